@@ -1,0 +1,200 @@
+//! The choices that fix every object's header, references and alignment.
+
+use crate::{Address, MarkWord, ObjectRef, Shape, ShapeKind};
+
+/// How a reference is stored in the heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Raw,
+    /// 32 bits: zero is null, and anything else stands for `base + (bits << shift)`.
+    Compressed {
+        base: usize,
+        shift: u8,
+    },
+}
+
+/// How an object names its [`Shape`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClassPointer {
+    /// The shape's address, in the eight bytes after the mark word.
+    Wide,
+    /// The shape's address, in the four bytes after the mark word.
+    Narrow,
+    /// The shape's address divided by [`Shape::SIZE`], in the top of the mark word.
+    InMarkWord,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub encoding: Encoding,
+    pub class_pointer: ClassPointer,
+    /// A power of two from 8 to 256.
+    pub alignment: usize,
+}
+
+impl Layout {
+    pub const CLASS_POINTER_OFFSET: usize = 8;
+
+    #[inline(always)]
+    pub const fn reference_size(&self) -> usize {
+        match self.encoding {
+            Encoding::Raw => 8,
+            Encoding::Compressed { .. } => 4,
+        }
+    }
+
+    #[inline(always)]
+    pub const fn header_size(&self) -> usize {
+        match self.class_pointer {
+            ClassPointer::Wide => 16,
+            ClassPointer::Narrow => 12,
+            ClassPointer::InMarkWord => 8,
+        }
+    }
+
+    /// Where an array keeps its 32-bit length.
+    #[inline(always)]
+    pub const fn length_offset(&self) -> usize {
+        self.header_size()
+    }
+
+    /// Where the first element of an array is.
+    #[inline(always)]
+    pub const fn array_base(&self, element_size: usize) -> usize {
+        match self.class_pointer {
+            ClassPointer::Wide => 24,
+            ClassPointer::InMarkWord if element_size < 8 => 12,
+            ClassPointer::Narrow | ClassPointer::InMarkWord => 16,
+        }
+    }
+
+    #[inline(always)]
+    pub const fn align(&self, bytes: usize) -> usize {
+        (bytes + self.alignment - 1) & !(self.alignment - 1)
+    }
+
+    /// The bytes that an object of this shape takes. `length` counts only for arrays.
+    #[inline(always)]
+    pub const fn size_for(&self, shape: &Shape, length: usize) -> usize {
+        match shape.kind {
+            ShapeKind::Instance | ShapeKind::Weak(_) => shape.base_size as usize,
+            ShapeKind::PrimitiveArray | ShapeKind::ReferenceArray => {
+                self.align(shape.base_size as usize + (length << shape.element_shift))
+            }
+        }
+    }
+
+    /// The mark word of a new object of this shape.
+    #[inline(always)]
+    pub fn fresh_mark(&self, shape: &Shape) -> MarkWord {
+        match self.class_pointer {
+            ClassPointer::InMarkWord => {
+                MarkWord(MarkWord::FRESH.0 | ((shape.address().0 / Shape::SIZE) as u64) << MarkWord::CLASS_SHIFT)
+            }
+            ClassPointer::Wide | ClassPointer::Narrow => MarkWord::FRESH,
+        }
+    }
+
+    /// Writes the header of a new object, and an array's length.
+    ///
+    /// # Safety
+    /// The caller owns `size_for(shape, length)` bytes at `object`.
+    #[inline(always)]
+    pub unsafe fn write_header(&self, object: ObjectRef, shape: &Shape, length: usize) {
+        let start = object.address();
+        // SAFETY: all of it lies in the bytes that the caller owns.
+        unsafe {
+            start.write(self.fresh_mark(shape));
+            match self.class_pointer {
+                ClassPointer::Wide => (start + Self::CLASS_POINTER_OFFSET).write(shape.address()),
+                ClassPointer::Narrow => (start + Self::CLASS_POINTER_OFFSET).write(shape.address().0 as u32),
+                ClassPointer::InMarkWord => {}
+            }
+            if shape.is_array() {
+                (start + self.length_offset()).write(length as u32);
+            }
+        }
+    }
+
+    /// # Safety
+    /// `object` has a header and is not forwarded.
+    #[inline(always)]
+    pub unsafe fn shape_of(&self, object: ObjectRef) -> &'static Shape {
+        let start = object.address();
+        // SAFETY: the header names a shape. Shapes lie below 4 GB, so the low half of a wide pointer is all of it.
+        unsafe {
+            let shape = match self.class_pointer {
+                ClassPointer::InMarkWord => (start.read::<usize>() >> MarkWord::CLASS_SHIFT) * Shape::SIZE,
+                _ => (start + Self::CLASS_POINTER_OFFSET).read::<u32>() as usize,
+            };
+            &*(shape as *const Shape)
+        }
+    }
+
+    /// # Safety
+    /// `array` is an array.
+    #[inline(always)]
+    pub unsafe fn length_of(&self, array: ObjectRef) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { (array.address() + self.length_offset()).read::<u32>() as usize }
+    }
+
+    /// # Safety
+    /// As for [`Layout::shape_of`].
+    #[inline(always)]
+    pub unsafe fn size_of(&self, object: ObjectRef) -> usize {
+        // SAFETY: the caller's promise, and the length is read only from an array.
+        unsafe {
+            let shape = self.shape_of(object);
+            self.size_for(shape, if shape.is_array() { self.length_of(object) } else { 0 })
+        }
+    }
+
+    /// The bits that stand for `value` in a slot of the heap.
+    #[inline(always)]
+    pub const fn encode(&self, value: Option<ObjectRef>) -> usize {
+        match (value, self.encoding) {
+            (None, _) => 0,
+            (Some(object), Encoding::Raw) => object.address().0,
+            (Some(object), Encoding::Compressed { base, shift }) => (object.address().0 - base) >> shift,
+        }
+    }
+
+    #[inline(always)]
+    pub const fn decode(&self, bits: usize) -> Option<ObjectRef> {
+        match self.encoding {
+            Encoding::Compressed { base, shift } if bits != 0 => ObjectRef::at(Address(base + (bits << shift))),
+            _ => ObjectRef::at(Address(bits)),
+        }
+    }
+
+    /// Reads a reference slot of the heap, with no barrier.
+    ///
+    /// # Safety
+    /// `slot` is a reference field or element.
+    #[inline(always)]
+    pub unsafe fn load_reference(&self, slot: Address) -> Option<ObjectRef> {
+        // SAFETY: the caller's promise.
+        self.decode(unsafe {
+            match self.encoding {
+                Encoding::Raw => slot.read::<usize>(),
+                Encoding::Compressed { .. } => slot.read::<u32>() as usize,
+            }
+        })
+    }
+
+    /// Writes a reference slot of the heap, with no barrier.
+    ///
+    /// # Safety
+    /// `slot` is a reference field or element.
+    #[inline(always)]
+    pub unsafe fn store_reference(&self, slot: Address, value: Option<ObjectRef>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.encoding {
+                Encoding::Raw => slot.write(self.encode(value)),
+                Encoding::Compressed { .. } => slot.write(self.encode(value) as u32),
+            }
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The first word of every object.
+//!
+//! ```text
+//!  63     42   38      8        7         6   3   2   0
+//! | class   | | hash    | self-forwarded | age   | tag |
+//! ```
+//!
+//! The word is never displaced, so a collector can read any object's class and age in any lock state.
+
+/// What the tag bits say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)]
+pub enum LockState {
+    /// Held by the thread that has the object on its lock stack.
+    Thin = 0b00,
+    Unlocked = 0b01,
+    /// The object has a monitor.
+    Fat = 0b10,
+    /// Seen only by a collector: the rest of the word is the new address.
+    Forwarded = 0b11,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct MarkWord(pub u64);
+
+impl MarkWord {
+    pub const LOCK_MASK: u64 = 0b11;
+    pub const AGE_SHIFT: u32 = 3;
+    pub const MAX_AGE: u8 = 15;
+    pub const SELF_FORWARDED: u64 = 1 << 7;
+    pub const HASH_SHIFT: u32 = 8;
+    pub const HASH_MASK: u64 = (1 << 31) - 1;
+    pub const CLASS_SHIFT: u32 = 42;
+    /// A new object's word, without the class bits of a compact header.
+    pub const FRESH: MarkWord = MarkWord(LockState::Unlocked as u64);
+
+    #[inline(always)]
+    pub const fn lock_state(self) -> LockState {
+        match self.0 & Self::LOCK_MASK {
+            0b00 => LockState::Thin,
+            0b01 => LockState::Unlocked,
+            0b10 => LockState::Fat,
+            _ => LockState::Forwarded,
+        }
+    }
+
+    #[inline(always)]
+    pub const fn with_lock_state(self, state: LockState) -> MarkWord {
+        MarkWord(self.0 & !Self::LOCK_MASK | state as u64)
+    }
+
+    /// The identity hash, or zero if nobody has asked for it yet.
+    #[inline(always)]
+    pub const fn hash(self) -> u32 {
+        (self.0 >> Self::HASH_SHIFT & Self::HASH_MASK) as u32
+    }
+
+    #[inline(always)]
+    pub const fn with_hash(self, hash: u32) -> MarkWord {
+        MarkWord(self.0 & !(Self::HASH_MASK << Self::HASH_SHIFT) | (hash as u64 & Self::HASH_MASK) << Self::HASH_SHIFT)
+    }
+
+    #[inline(always)]
+    pub const fn age(self) -> u8 {
+        (self.0 >> Self::AGE_SHIFT) as u8 & Self::MAX_AGE
+    }
+
+    #[inline(always)]
+    pub const fn with_age(self, age: u8) -> MarkWord {
+        let mask = (Self::MAX_AGE as u64) << Self::AGE_SHIFT;
+        MarkWord(self.0 & !mask | (age as u64) << Self::AGE_SHIFT & mask)
+    }
+}

@@ -1,0 +1,135 @@
+//! All that a collector knows of a class.
+//!
+//! Shapes live in one table below 512 MB. A shape's address therefore is its narrow class pointer, needs no decoding,
+//! fits an instruction's immediate, and after division by [`Shape::SIZE`] fits the 22 bits of a compact header.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+
+use crate::{Address, Layout, Storage};
+
+/// The kinds of `java.lang.ref`, in the order in which a collector clears them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strength {
+    Soft,
+    Weak,
+    Final,
+    Phantom,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShapeKind {
+    Instance,
+    /// An instance with a referent, which its reference runs leave out.
+    Weak(Strength),
+    PrimitiveArray,
+    ReferenceArray,
+}
+
+/// `count` adjacent reference fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ReferenceRun {
+    pub offset: u32,
+    pub count: u32,
+}
+
+/// The VM's half of a shape, which generated code reaches from an object's header. No collector reads it.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct VmWords {
+    /// The VM's record of the class.
+    pub class: AtomicUsize,
+    /// An array of method addresses: the virtual methods, and after them one block for each interface.
+    pub vtable: AtomicUsize,
+    /// An array of `[u32; 2]`, ended by zeros: an interface's shape, and the index in `vtable` of its block.
+    pub itable: AtomicUsize,
+    /// An array of `u32`, ended by zero: the shapes of the supertypes that `display` does not hold.
+    pub secondary_supers: AtomicUsize,
+    /// The address of a word that holds the address of the class's `java.lang.Class`.
+    pub mirror: AtomicUsize,
+    /// The shapes of the superclass chain from the root down to this class itself, then zeros (Cohen, 1991).
+    pub display: [AtomicU32; VmWords::DISPLAY_LENGTH],
+    /// The index at which every subtype's `display` holds this shape, or `DISPLAY_LENGTH` for a secondary type.
+    pub display_index: AtomicU32,
+    /// The shape of a reference array's elements.
+    pub element: AtomicU32,
+}
+
+impl VmWords {
+    pub const DISPLAY_LENGTH: usize = 8;
+}
+
+#[derive(Debug)]
+#[repr(C, align(128))]
+pub struct Shape {
+    pub kind: ShapeKind,
+    /// The logarithm of an array's element size.
+    pub element_shift: u8,
+    /// An instance's size, or the offset of an array's first element.
+    pub base_size: u32,
+    pub references: Box<[ReferenceRun]>,
+    pub vm: VmWords,
+}
+
+const _: () = assert!(size_of::<Shape>() == Shape::SIZE);
+
+impl Shape {
+    pub const SIZE: usize = 128;
+    const TABLE_START: usize = 256 << 20;
+    const TABLE_BYTES: usize = 256 << 20;
+    /// The first address above the table.
+    pub const TABLE_END: Address = Address(Self::TABLE_START + Self::TABLE_BYTES);
+
+    /// Enters the shape of a class's instances in the table. `None` if the table is full.
+    pub fn instance(size: usize, references: Vec<ReferenceRun>, weak: Option<Strength>) -> Option<&'static Shape> {
+        let kind = weak.map_or(ShapeKind::Instance, ShapeKind::Weak);
+        let references = references.into();
+        Shape { kind, element_shift: 0, base_size: size as u32, references, vm: VmWords::default() }.enter()
+    }
+
+    /// Enters the shape of an array class in the table. `None` if the table is full.
+    pub fn array(layout: &Layout, element: Storage) -> Option<&'static Shape> {
+        let size = element.size(layout);
+        Shape {
+            kind: if element == Storage::Reference { ShapeKind::ReferenceArray } else { ShapeKind::PrimitiveArray },
+            element_shift: size.trailing_zeros() as u8,
+            base_size: layout.array_base(size) as u32,
+            references: Box::default(),
+            vm: VmWords::default(),
+        }
+        .enter()
+    }
+
+    #[inline(always)]
+    pub fn address(&self) -> Address {
+        Address(std::ptr::from_ref(self) as usize)
+    }
+
+    #[inline(always)]
+    pub const fn is_array(&self) -> bool {
+        matches!(self.kind, ShapeKind::PrimitiveArray | ShapeKind::ReferenceArray)
+    }
+
+    fn enter(self) -> Option<&'static Shape> {
+        static NEXT: OnceLock<AtomicUsize> = OnceLock::new();
+        let place =
+            NEXT.get_or_init(|| AtomicUsize::new(Self::reserve_table())).fetch_add(Self::SIZE, Ordering::Relaxed);
+        (place < Self::TABLE_END.0).then(|| {
+            let place = place as *mut Shape;
+            // SAFETY: the entry is mapped, aligned, and handed out only once.
+            unsafe {
+                place.write(self);
+                &*place
+            }
+        })
+    }
+
+    fn reserve_table() -> usize {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        // SAFETY: MAP_FIXED_NOREPLACE never disturbs an existing mapping.
+        let start = unsafe { libc::mmap(Self::TABLE_START as *mut _, Self::TABLE_BYTES, protection, flags, -1, 0) };
+        assert_eq!(start as usize, Self::TABLE_START, "the address range of the shape table is taken");
+        Self::TABLE_START
+    }
+}

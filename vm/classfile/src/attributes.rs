@@ -1,0 +1,186 @@
+//! Attributes (JVMS 4.7), decoded on demand.
+
+use crate::reader::Reader;
+use crate::{ConstantPool, Result, malformed};
+
+/// A list of attributes whose lengths add up.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Attributes<'a>(&'a [u8]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ExceptionHandler {
+    pub start: u16,
+    pub end: u16,
+    pub handler: u16,
+    /// The class's index in the constant pool, or zero for any exception.
+    pub catch_type: u16,
+}
+
+impl ExceptionHandler {
+    pub fn covers(&self, bci: u16) -> bool {
+        (self.start..self.end).contains(&bci)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Code<'a> {
+    pub max_stack: u16,
+    pub max_locals: u16,
+    pub bytes: &'a [u8],
+    pub handlers: Vec<ExceptionHandler>,
+    pub attributes: Attributes<'a>,
+}
+
+#[derive(Clone, Debug)]
+pub struct BootstrapMethod {
+    pub method_handle: u16,
+    pub arguments: Vec<u16>,
+}
+
+/// Indices in the constant pool. `outer` and `name` may be zero.
+#[derive(Clone, Copy, Debug)]
+pub struct InnerClass {
+    pub inner: u16,
+    pub outer: u16,
+    pub name: u16,
+    pub access: u16,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RecordComponent<'a> {
+    pub name: u16,
+    pub descriptor: u16,
+    pub attributes: Attributes<'a>,
+}
+
+impl<'a> Attributes<'a> {
+    pub(crate) fn parse(reader: &mut Reader<'a>) -> Result<Attributes<'a>> {
+        let count = reader.u16()?;
+        let start = reader.0;
+        for _ in 0..count {
+            Self::next(reader)?;
+        }
+        Ok(Attributes(&start[..start.len() - reader.0.len()]))
+    }
+
+    fn next(reader: &mut Reader<'a>) -> Result<(u16, &'a [u8])> {
+        let (name, length) = (reader.u16()?, reader.u32()?);
+        Ok((name, reader.take(length as usize)?))
+    }
+
+    /// Each attribute's name index and body.
+    pub fn iter(&self) -> impl Iterator<Item = (u16, &'a [u8])> + use<'a> {
+        let mut reader = Reader(self.0);
+        std::iter::from_fn(move || if reader.0.is_empty() { None } else { Self::next(&mut reader).ok() })
+    }
+
+    /// The body of the first attribute with this name.
+    pub fn find(&self, pool: &ConstantPool, name: &str) -> Option<&'a [u8]> {
+        self.iter().find(|&(index, _)| pool.utf8(index) == Ok(name)).map(|(_, body)| body)
+    }
+
+    fn decode<T>(
+        &self,
+        pool: &ConstantPool,
+        name: &str,
+        body: impl FnOnce(&mut Reader<'a>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.find(pool, name).map(|bytes| body(&mut Reader(bytes))).transpose()
+    }
+
+    /// An attribute that is one index, such as `SourceFile`, `Signature`, `ConstantValue` or `NestHost`.
+    pub fn index(&self, pool: &ConstantPool, name: &str) -> Result<Option<u16>> {
+        self.decode(pool, name, Reader::u16)
+    }
+
+    /// An attribute that is a list of indices: `Exceptions`, `NestMembers` or `PermittedSubclasses`.
+    pub fn indices(&self, pool: &ConstantPool, name: &str) -> Result<Option<Vec<u16>>> {
+        self.decode(pool, name, |reader| reader.list(Reader::u16))
+    }
+
+    pub fn code(&self, pool: &ConstantPool) -> Result<Option<Code<'a>>> {
+        self.decode(pool, "Code", |reader| {
+            let (max_stack, max_locals, length) = (reader.u16()?, reader.u16()?, reader.u32()?);
+            if !(1..=0xffff).contains(&length) {
+                return malformed(format!("Invalid method Code length {length}"));
+            }
+            let bytes = reader.take(length as usize)?;
+            let handlers = reader.list(|r| {
+                Ok(ExceptionHandler { start: r.u16()?, end: r.u16()?, handler: r.u16()?, catch_type: r.u16()? })
+            })?;
+            Ok(Code { max_stack, max_locals, bytes, handlers, attributes: Attributes::parse(reader)? })
+        })
+    }
+
+    pub fn bootstrap_methods(&self, pool: &ConstantPool) -> Result<Vec<BootstrapMethod>> {
+        let method = |r: &mut Reader| Ok(BootstrapMethod { method_handle: r.u16()?, arguments: r.list(Reader::u16)? });
+        Ok(self.decode(pool, "BootstrapMethods", |reader| reader.list(method))?.unwrap_or_default())
+    }
+
+    pub fn inner_classes(&self, pool: &ConstantPool) -> Result<Vec<InnerClass>> {
+        let class =
+            |r: &mut Reader| Ok(InnerClass { inner: r.u16()?, outer: r.u16()?, name: r.u16()?, access: r.u16()? });
+        Ok(self.decode(pool, "InnerClasses", |reader| reader.list(class))?.unwrap_or_default())
+    }
+
+    /// The enclosing class, and the method's name and type or zero.
+    pub fn enclosing_method(&self, pool: &ConstantPool) -> Result<Option<(u16, u16)>> {
+        self.decode(pool, "EnclosingMethod", |reader| Ok((reader.u16()?, reader.u16()?)))
+    }
+
+    /// Each parameter's name or zero, and its access flags.
+    pub fn method_parameters(&self, pool: &ConstantPool) -> Result<Option<Vec<(u16, u16)>>> {
+        self.decode(pool, "MethodParameters", |r| (0..r.u8()?).map(|_| Ok((r.u16()?, r.u16()?))).collect())
+    }
+
+    pub fn record_components(&self, pool: &ConstantPool) -> Result<Option<Vec<RecordComponent<'a>>>> {
+        self.decode(pool, "Record", |reader| {
+            reader.list(|r| {
+                Ok(RecordComponent { name: r.u16()?, descriptor: r.u16()?, attributes: Attributes::parse(r)? })
+            })
+        })
+    }
+
+    /// The descriptors of the annotations that are visible at run time, up to the first malformed one.
+    pub fn annotation_types<'p>(&self, pool: &'p ConstantPool) -> impl Iterator<Item = &'p str> + use<'a, 'p> {
+        let mut reader = Reader(self.find(pool, "RuntimeVisibleAnnotations").unwrap_or(&[0, 0]));
+        (0..reader.u16().unwrap_or(0)).map_while(move |_| pool.utf8(skip_annotation(&mut reader, 0).ok()?).ok())
+    }
+}
+
+/// Returns the index of the annotation's type.
+fn skip_annotation(reader: &mut Reader, depth: u8) -> Result<u16> {
+    let annotation_type = reader.u16()?;
+    reader.list(|reader| reader.u16().and_then(|_| skip_element(reader, depth)))?;
+    Ok(annotation_type)
+}
+
+fn skip_element(reader: &mut Reader, depth: u8) -> Result<()> {
+    let Some(depth) = depth.checked_add(1) else { return malformed("Annotations are nested too deeply") };
+    match reader.u8()? {
+        b'@' => skip_annotation(reader, depth).map(drop),
+        b'[' => reader.list(|reader| skip_element(reader, depth)).map(drop),
+        b'e' => reader.u32().map(drop),
+        _ => reader.u16().map(drop),
+    }
+}
+
+impl Code<'_> {
+    /// The source line of the instruction at `bci`.
+    pub fn line_number(&self, pool: &ConstantPool, bci: u16) -> Option<u16> {
+        let tables = self.attributes.iter().filter(|&(name, _)| pool.utf8(name) == Ok("LineNumberTable"));
+        let entries = tables.flat_map(|(_, body)| body.get(2..).unwrap_or_default().chunks_exact(4));
+        let entries = entries.map(|e| (u16::from_be_bytes([e[0], e[1]]), u16::from_be_bytes([e[2], e[3]])));
+        // Among entries with one start, the first counts for that instruction and the last for those after it.
+        let mut best = None;
+        for (start, line) in entries {
+            if start == bci {
+                return Some(line);
+            }
+            if start < bci && best.is_none_or(|(best_start, _)| start >= best_start) {
+                best = Some((start, line));
+            }
+        }
+        best.map(|(_, line)| line)
+    }
+}

@@ -1,0 +1,35 @@
+//! Class files (JVMS chapter 4), their bytecode (chapter 6), and the JDK's module image.
+//!
+//! Parsing borrows from the file's bytes and checks its structure; attributes are decoded when they are asked for.
+#![forbid(unsafe_code)]
+
+pub mod access;
+mod attributes;
+mod bytecode;
+mod class;
+pub mod descriptor;
+mod flow;
+mod image;
+pub mod mutf8;
+mod pool;
+mod reader;
+
+pub use attributes::*;
+pub use bytecode::*;
+pub use class::{ClassFile, Member};
+pub use descriptor::{BasicType, Kind, Signature};
+pub use flow::{Flow, FrameKinds};
+pub use image::Image;
+pub use pool::{Constant, ConstantPool, MemberRef};
+
+/// A defect that the JVM reports as a ClassFormatError.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct FormatError(pub String);
+
+pub type Result<T> = std::result::Result<T, FormatError>;
+
+#[cold]
+fn malformed<T>(cause: impl Into<String>) -> Result<T> {
+    Err(FormatError(cause.into()))
+}

@@ -1,0 +1,64 @@
+//! What the interpreter needs in order to take over from compiled code, and what a stack trace shows.
+
+use bumpalo::collections::Vec;
+use heapsmith_heap_layout::{Shape, Storage};
+
+use super::{MethodId, StateId, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum StateValue {
+    /// Never read again, or the second slot of a long or double. The interpreter gets zero.
+    Dead,
+    Value(Value),
+    /// The entry of the snapshot's `objects` with this `id`.
+    Virtual(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Resume {
+    /// The instruction at `bci` has not run, and its operands are on the stack.
+    Before,
+    /// The call at `bci` is in progress, and its arguments have left the stack.
+    InCall,
+}
+
+/// One Java frame, in slots: a long or double takes two, with the value in the first.
+#[derive(Clone, Debug)]
+pub struct FrameState<'a> {
+    pub method: MethodId,
+    pub bci: u16,
+    pub resume: Resume,
+    pub locals: Vec<'a, StateValue>,
+    pub stack: Vec<'a, StateValue>,
+    /// What a synchronized method unlocks when it ends.
+    pub method_lock: StateValue,
+    /// The frame into which this one is inlined, always `InCall`.
+    pub caller: Option<StateId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FieldSlot {
+    pub offset: u32,
+    pub storage: Storage,
+}
+
+/// An object that compiled code did not allocate, and deoptimization must.
+#[derive(Clone, Debug)]
+pub struct VirtualObject<'a> {
+    pub id: u32,
+    pub shape: &'static Shape,
+    /// Of an array.
+    pub length: u32,
+    /// Fields and elements that are not listed are zero.
+    pub fields: Vec<'a, (FieldSlot, StateValue)>,
+}
+
+/// The state of all the Java frames in a compiled frame, at one node.
+#[derive(Clone, Debug)]
+pub struct Snapshot<'a> {
+    /// The innermost frame.
+    pub frame: StateId,
+    pub objects: Vec<'a, VirtualObject<'a>>,
+    /// Locks that the program holds and compiled code did not take: one entry for each level, outermost first.
+    pub elided_locks: Vec<'a, StateValue>,
+}

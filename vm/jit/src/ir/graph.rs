@@ -1,0 +1,84 @@
+//! Blocks and nodes.
+//!
+//! What the back end receives: `order` lists the reachable blocks with the entry first, every block after its
+//! dominator and each loop's warm blocks together; no edge is critical; and a node comes after its inputs, except that
+//! constants need be in no block.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+
+use super::{Condition, FrameState, Operation, Snapshot, Type};
+
+/// A node, and the value that it computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StateId(pub u32);
+
+#[derive(Debug)]
+pub struct Node<'a> {
+    pub operation: Operation<'a>,
+    pub ty: Type,
+    pub inputs: Vec<'a, Value>,
+    /// Present on every node that can deoptimize or reach a safepoint.
+    pub snapshot: Option<Snapshot<'a>>,
+}
+
+#[derive(Debug)]
+pub enum Terminator<'a> {
+    Jump(BlockId),
+    Branch {
+        condition: Condition,
+        left: Value,
+        right: Value,
+        taken: BlockId,
+        not_taken: BlockId,
+        probability: f32,
+    },
+    /// On an `Int`. The cases are sorted by key, and several may share a block.
+    Switch {
+        key: Value,
+        cases: Vec<'a, (i32, BlockId)>,
+        default: BlockId,
+    },
+    /// Follows a call with `OnException::Edge`, which is the block's last node. Neither successor has another
+    /// predecessor, and `handler` starts with `CaughtException`.
+    Catch {
+        normal: BlockId,
+        handler: BlockId,
+    },
+    Return(Option<Value>),
+    /// Leaves the compiled frame with this exception, which is not null. The frame holds no lock.
+    Unwind(Value),
+    /// Follows `Deoptimize`.
+    Unreachable,
+}
+
+#[derive(Debug)]
+pub struct Block<'a> {
+    /// Each block once, even if several cases of its switch lead here.
+    pub predecessors: Vec<'a, BlockId>,
+    /// Each has one input for each predecessor, in that order.
+    pub phis: Vec<'a, Value>,
+    pub nodes: Vec<'a, Value>,
+    pub terminator: Terminator<'a>,
+    /// Estimated executions for each entry to the compiled code.
+    pub frequency: f32,
+}
+
+#[derive(Debug)]
+pub struct Graph<'a> {
+    pub arena: &'a Bump,
+    /// One for each parameter, the receiver included. For on-stack replacement, one `Long`: the address of the
+    /// interpreter's locals, eight bytes each, which the entry block reads before any safepoint.
+    pub parameters: Vec<'a, Type>,
+    pub result: Type,
+    pub nodes: Vec<'a, Node<'a>>,
+    pub blocks: Vec<'a, Block<'a>>,
+    pub states: Vec<'a, FrameState<'a>>,
+    pub order: Vec<'a, BlockId>,
+}

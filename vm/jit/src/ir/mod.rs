@@ -1,0 +1,10 @@
+//! The SSA graph: basic blocks of scheduled nodes, with frame states and exception edges.
+#![forbid(unsafe_code)]
+
+mod frame_state;
+mod graph;
+mod operation;
+
+pub use frame_state::*;
+pub use graph::*;
+pub use operation::*;

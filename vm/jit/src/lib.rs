@@ -1,0 +1,3 @@
+//! The optimising compiler: bytecode to SSA, optimisations, and x86-64.
+
+pub mod ir;
