@@ -1,3 +1,4 @@
 //! The optimising compiler: bytecode to SSA, optimisations, and x86-64.
 
+pub mod abi;
 pub mod ir;
