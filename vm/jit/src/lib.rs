@@ -2,3 +2,6 @@
 
 pub mod abi;
 pub mod ir;
+mod settings;
+
+pub use settings::{EscapeSettings, JitSettings, Mode};

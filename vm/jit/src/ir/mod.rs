@@ -1,9 +1,11 @@
 //! The SSA graph: basic blocks of scheduled nodes, with frame states and exception edges.
 #![forbid(unsafe_code)]
 
+mod construction;
 mod frame_state;
 mod graph;
 mod operation;
+mod printer;
 
 pub use frame_state::*;
 pub use graph::*;

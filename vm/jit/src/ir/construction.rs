@@ -1,0 +1,149 @@
+//! Making and indexing graphs.
+
+use std::ops::{Index, IndexMut};
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+
+use super::{Block, BlockId, FrameState, Graph, Node, Operation, Snapshot, StateId, Terminator, Type, Value};
+
+impl<'a> Graph<'a> {
+    pub const ENTRY: BlockId = BlockId(0);
+
+    /// A graph that has only its entry block, which is empty.
+    pub fn new(arena: &'a Bump, parameters: &[Type], result: Type) -> Graph<'a> {
+        let mut graph = Graph {
+            arena,
+            parameters: Vec::from_iter_in(parameters.iter().copied(), arena),
+            result,
+            nodes: Vec::with_capacity_in(128, arena),
+            blocks: Vec::with_capacity_in(16, arena),
+            states: Vec::with_capacity_in(16, arena),
+            order: Vec::new_in(arena),
+        };
+        graph.add_block(1.0);
+        graph
+    }
+
+    /// Collects into the graph's arena.
+    pub fn list<T>(&self, items: impl IntoIterator<Item = T>) -> Vec<'a, T> {
+        Vec::from_iter_in(items, self.arena)
+    }
+
+    /// A new block, last in `order`.
+    pub fn add_block(&mut self, frequency: f32) -> BlockId {
+        let id = BlockId(self.blocks.len() as u32);
+        let (predecessors, phis, nodes) = (self.list([]), self.list([]), self.list([]));
+        self.blocks.push(Block { predecessors, phis, nodes, terminator: Terminator::Unreachable, frequency });
+        self.order.push(id);
+        id
+    }
+
+    /// A new node that is in no block.
+    pub fn add_node(&mut self, operation: Operation<'a>, ty: Type, inputs: &[Value]) -> Value {
+        let mut list = Vec::with_capacity_in(inputs.len(), self.arena);
+        list.extend_from_slice_copy(inputs);
+        self.nodes.push(Node { operation, ty, inputs: list, snapshot: None });
+        Value(self.nodes.len() as u32 - 1)
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: i64) -> Value {
+        self.add_node(Operation::Constant(bits), ty, &[])
+    }
+
+    /// A new node at the end of `block`.
+    pub fn append(&mut self, block: BlockId, operation: Operation<'a>, ty: Type, inputs: &[Value]) -> Value {
+        let value = self.add_node(operation, ty, inputs);
+        self[block].nodes.push(value);
+        value
+    }
+
+    pub fn add_phi(&mut self, block: BlockId, ty: Type, inputs: &[Value]) -> Value {
+        let value = self.add_node(Operation::Phi, ty, inputs);
+        self[block].phis.push(value);
+        value
+    }
+
+    pub fn add_state(&mut self, state: FrameState<'a>) -> StateId {
+        self.states.push(state);
+        StateId(self.states.len() as u32 - 1)
+    }
+
+    /// A snapshot with no virtual objects and no elided locks.
+    pub fn snapshot(&self, frame: StateId) -> Snapshot<'a> {
+        Snapshot { frame, objects: self.list([]), elided_locks: self.list([]) }
+    }
+
+    /// Ends a block that has no successors yet, and makes it the last predecessor of each new one.
+    pub fn terminate(&mut self, block: BlockId, terminator: Terminator<'a>) {
+        for successor in terminator.successors() {
+            if self[successor].predecessors.last() != Some(&block) {
+                self[successor].predecessors.push(block);
+            }
+        }
+        self[block].terminator = terminator;
+    }
+
+    /// The bits of a `Constant`.
+    pub fn bits(&self, value: Value) -> Option<i64> {
+        match self[value].operation {
+            Operation::Constant(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// A frame and those into which it is inlined, innermost first.
+    pub fn frames(&self, innermost: StateId) -> impl Iterator<Item = &FrameState<'a>> {
+        std::iter::successors(Some(&self[innermost]), |frame| frame.caller.map(|caller| &self[caller]))
+    }
+}
+
+impl Terminator<'_> {
+    /// A block comes once for each edge that leads to it.
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = BlockId> + '_ {
+        let (cases, rest) = match *self {
+            Terminator::Jump(target) => (&[][..], [Some(target), None]),
+            Terminator::Branch { taken: first, not_taken: second, .. }
+            | Terminator::Catch { normal: first, handler: second } => (&[][..], [Some(first), Some(second)]),
+            Terminator::Switch { ref cases, default, .. } => (&cases[..], [Some(default), None]),
+            Terminator::Return(_) | Terminator::Unwind(_) | Terminator::Unreachable => (&[][..], [None, None]),
+        };
+        cases.iter().map(|&(_, target)| target).chain(rest.into_iter().flatten())
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = Value> + use<> {
+        let inputs = match *self {
+            Terminator::Branch { left, right, .. } => [Some(left), Some(right)],
+            Terminator::Switch { key: value, .. } | Terminator::Unwind(value) => [Some(value), None],
+            Terminator::Return(value) => [value, None],
+            Terminator::Jump(_) | Terminator::Catch { .. } | Terminator::Unreachable => [None, None],
+        };
+        inputs.into_iter().flatten()
+    }
+}
+
+macro_rules! indexed_by {
+    ($($id:ident => $list:ident: $item:ident),*) => {$(
+        impl $id {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl<'a> Index<$id> for Graph<'a> {
+            type Output = $item<'a>;
+
+            fn index(&self, id: $id) -> &$item<'a> {
+                &self.$list[id.index()]
+            }
+        }
+
+        impl IndexMut<$id> for Graph<'_> {
+            fn index_mut(&mut self, id: $id) -> &mut Self::Output {
+                &mut self.$list[id.index()]
+            }
+        }
+    )*};
+}
+
+indexed_by!(Value => nodes: Node, BlockId => blocks: Block, StateId => states: FrameState);

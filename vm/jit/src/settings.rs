@@ -1,0 +1,78 @@
+//! The `[jit]` and `[escape]` tables of a configuration.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    /// Hot methods are compiled in the background.
+    #[default]
+    Mixed,
+    Interpreted,
+    /// A method is compiled before its first call.
+    Compiled,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct JitSettings {
+    pub mode: Mode,
+    /// The calls after which a method is compiled.
+    pub compile_threshold: u32,
+    /// The trips round its loops after which a running method is compiled, and entered by on-stack replacement.
+    pub osr_threshold: u32,
+    pub inlining: bool,
+    /// Replaces calls of well-known library methods by machine operations.
+    pub intrinsics: bool,
+    /// Value numbering with algebraic simplification, and the removal of checks that earlier ones imply.
+    pub value_numbering: bool,
+    pub load_elimination: bool,
+    pub loop_unrolling: bool,
+    pub loop_invariant_motion: bool,
+    pub range_check_elimination: bool,
+    /// Checks the graph's invariants after every pass.
+    pub verify: bool,
+    /// Writes a line to standard error for each compilation and deoptimization.
+    pub log: bool,
+    /// Writes the graph after every pass to standard error, for methods whose `Class.name` contains this text.
+    pub dump: String,
+}
+
+impl Default for JitSettings {
+    fn default() -> JitSettings {
+        JitSettings {
+            mode: Mode::Mixed,
+            compile_threshold: 2000,
+            osr_threshold: 10_000,
+            inlining: true,
+            intrinsics: true,
+            value_numbering: true,
+            load_elimination: true,
+            loop_unrolling: true,
+            loop_invariant_motion: true,
+            range_check_elimination: true,
+            verify: false,
+            log: false,
+            dump: String::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EscapeSettings {
+    /// When off, every allocation and lock in the bytecode happens.
+    pub analysis: bool,
+    /// Keeps the fields of an object that needs no address in registers.
+    pub scalar_replacement: bool,
+    /// Allocates an object that escapes on some paths on those paths alone.
+    pub partial: bool,
+    /// Drops the locking of objects that no other thread can reach.
+    pub lock_elision: bool,
+}
+
+impl Default for EscapeSettings {
+    fn default() -> EscapeSettings {
+        EscapeSettings { analysis: true, scalar_replacement: true, partial: true, lock_elision: true }
+    }
+}
