@@ -2,18 +2,50 @@
 
 use std::cell::Cell;
 
+use heapsmith_heap_layout::Address;
+use memoffset::offset_of;
+
+use crate::memory::Region;
+
 /// One thread's allocation buffer and barrier state. Only that thread touches it, or a collector in a pause.
 /// It must not move between `Heap::attach` and `Heap::detach`.
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct Mutator {
-    pub(crate) top: Cell<usize>,
-    pub(crate) limit: Cell<usize>,
+    top: Cell<usize>,
+    limit: Cell<usize>,
+    /// The bytes allocated so far, less `top`, so that bumping `top` counts them for free. It wraps.
+    allocated: Cell<u64>,
+    /// The size of the buffer to ask for next.
+    pub(crate) buffer_size: Cell<usize>,
 }
 
 impl Mutator {
+    pub(crate) const TOP: i32 = offset_of!(Mutator, top) as i32;
+    pub(crate) const LIMIT: i32 = offset_of!(Mutator, limit) as i32;
+    pub(crate) const ALLOCATED: i32 = offset_of!(Mutator, allocated) as i32;
+
     /// The bytes of all objects that this thread has allocated, exactly.
     pub fn allocated_bytes(&self) -> u64 {
-        todo!()
+        self.allocated.get().wrapping_add(self.top.get() as u64)
+    }
+
+    /// Counts an object that did not come from this thread's buffer.
+    pub(crate) fn count(&self, size: usize) {
+        self.allocated.set(self.allocated.get().wrapping_add(size as u64));
+    }
+
+    /// What is left of the buffer.
+    pub(crate) fn buffer(&self) -> Region {
+        Region { start: Address(self.top.get()), end: Address(self.limit.get()) }
+    }
+
+    /// Returns what was left of the old buffer.
+    pub(crate) fn replace_buffer(&self, buffer: Region) -> Region {
+        let rest = self.buffer();
+        self.allocated.set(self.allocated_bytes().wrapping_sub(buffer.start.0 as u64));
+        self.top.set(buffer.start.0);
+        self.limit.set(buffer.end.0);
+        rest
     }
 }

@@ -1,5 +1,8 @@
 //! Where fields go in an object.
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
 use crate::{Layout, ReferenceRun};
 
 /// How a field or an array element is held in memory.
@@ -31,31 +34,38 @@ impl Storage {
 }
 
 /// The bytes that a class and its superclasses occupy. A subclass starts from a clone of its parent's.
+///
+/// Fields are packed to the offsets that HotSpot 17 gives them: primitives from wide to narrow and then references,
+/// each in the smallest gap that takes it, a superclass's gaps included.
 #[derive(Clone, Debug)]
 pub struct FieldLayout {
     layout: Layout,
     end: usize,
+    /// Padding below `end`, in ascending order.
+    gaps: Vec<Range<usize>>,
+    /// In ascending order.
     references: Vec<u32>,
 }
 
 impl FieldLayout {
     /// A header and no fields.
     pub fn new(layout: Layout) -> FieldLayout {
-        FieldLayout { layout, end: layout.header_size(), references: Vec::new() }
+        FieldLayout { layout, end: layout.header_size(), gaps: Vec::new(), references: Vec::new() }
     }
 
     /// Places one class's fields and returns their offsets, in the order given.
     pub fn place(&mut self, fields: &[Storage]) -> Vec<u32> {
-        let place = |field: &Storage| {
-            let size = field.size(&self.layout);
-            let offset = self.end.next_multiple_of(size);
-            self.end = offset + size;
-            if *field == Storage::Reference {
-                self.references.push(offset as u32);
+        let mut order: Vec<usize> = (0..fields.len()).collect();
+        order.sort_by_key(|&index| (fields[index] == Storage::Reference, Reverse(fields[index].size(&self.layout))));
+        let mut offsets = vec![0; fields.len()];
+        for index in order {
+            offsets[index] = self.occupy(fields[index].size(&self.layout)) as u32;
+            if fields[index] == Storage::Reference {
+                self.references.push(offsets[index]);
             }
-            offset as u32
-        };
-        fields.iter().map(place).collect()
+        }
+        self.references.sort_unstable();
+        offsets
     }
 
     /// The size of an instance, padding included.
@@ -63,9 +73,73 @@ impl FieldLayout {
         self.layout.align(self.end)
     }
 
-    /// The reference fields, without the one at `except` (a weak reference's referent).
+    /// The reference fields in ascending order, without the one at `except` (a weak reference's referent).
     pub fn reference_runs(&self, except: Option<u32>) -> Vec<ReferenceRun> {
-        let strong = self.references.iter().filter(|&&offset| Some(offset) != except);
-        strong.map(|&offset| ReferenceRun { offset, count: 1 }).collect()
+        let strong: Vec<u32> = self.references.iter().copied().filter(|&offset| Some(offset) != except).collect();
+        let runs = strong.chunk_by(|first, second| second - first == self.layout.reference_size() as u32);
+        runs.map(|run| ReferenceRun { offset: run[0], count: run.len() as u32 }).collect()
+    }
+
+    /// Takes `size` bytes, aligned to their size.
+    fn occupy(&mut self, size: usize) -> usize {
+        let fits = |&index: &usize| self.gaps[index].start.next_multiple_of(size) + size <= self.gaps[index].end;
+        let smallest = (0..self.gaps.len()).rev().filter(fits).min_by_key(|&index| self.gaps[index].len());
+        let index = smallest.unwrap_or_else(|| {
+            let start = self.end;
+            self.end = start.next_multiple_of(size) + size;
+            self.gaps.push(start..self.end);
+            self.gaps.len() - 1
+        });
+        let gap = self.gaps[index].clone();
+        let offset = gap.start.next_multiple_of(size);
+        let rest = [gap.start..offset, offset + size..gap.end];
+        self.gaps.splice(index..=index, rest.into_iter().filter(|rest| !rest.is_empty()));
+        offset
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Storage::*;
+    use super::*;
+    use crate::{ClassPointer, Encoding};
+
+    const COMPRESSED: Encoding = Encoding::Compressed { base: 0, shift: 3 };
+    const EVERY_TYPE: [Storage; 9] = [U8, I8, U16, I16, I32, F32, I64, F64, Reference];
+
+    fn empty(encoding: Encoding, class_pointer: ClassPointer) -> FieldLayout {
+        FieldLayout::new(Layout { encoding, class_pointer, alignment: 8 })
+    }
+
+    #[test]
+    fn a_class_and_its_subclass_get_the_offsets_of_hotspot_17() {
+        let expected = [
+            (COMPRESSED, ClassPointer::Narrow, [40, 41, 36, 38, 12, 32, 16, 24, 44], [56, 48, 60, 42]),
+            (COMPRESSED, ClassPointer::Wide, [44, 45, 40, 42, 32, 36, 16, 24, 48], [52, 56, 64, 46]),
+            (Encoding::Raw, ClassPointer::Narrow, [40, 41, 36, 38, 12, 32, 16, 24, 48], [44, 56, 64, 42]),
+            (Encoding::Raw, ClassPointer::Wide, [44, 45, 40, 42, 32, 36, 16, 24, 48], [64, 56, 72, 46]),
+        ];
+        for (encoding, class_pointer, parent, child) in expected {
+            let mut fields = empty(encoding, class_pointer);
+            assert_eq!(fields.place(&EVERY_TYPE), parent);
+            assert_eq!(fields.place(&[I8, I64, Reference, I16]), child);
+        }
+    }
+
+    #[test]
+    fn a_reference_fills_the_gap_in_its_superclass() {
+        let mut fields = empty(COMPRESSED, ClassPointer::Narrow);
+        assert_eq!(fields.place(&[I64]), [16]);
+        assert_eq!(fields.place(&[Reference]), [12]);
+        assert_eq!(fields.instance_size(), 24);
+    }
+
+    #[test]
+    fn adjacent_references_form_one_run_without_the_referent() {
+        let mut fields = empty(COMPRESSED, ClassPointer::Narrow);
+        fields.place(&[Reference; 4]);
+        assert_eq!(fields.reference_runs(None), [ReferenceRun { offset: 12, count: 4 }]);
+        let split = [ReferenceRun { offset: 12, count: 1 }, ReferenceRun { offset: 20, count: 2 }];
+        assert_eq!(fields.reference_runs(Some(16)), split);
     }
 }

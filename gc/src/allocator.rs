@@ -1,0 +1,143 @@
+//! How threads share the space in which they allocate: the fast path and the refill of each [`Strategy`].
+//!
+//! A buffer's unused end becomes a gap when the buffer is retired, and every buffer is retired when a pause begins.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use heapsmith_heap_layout::Address;
+
+use crate::collector::Request;
+use crate::machine::Machine;
+use crate::memory::Region;
+use crate::snippet::{Arithmetic, Relation, Test, Width};
+use crate::{Mutator, Strategy};
+
+/// The largest object that compiled code allocates inline.
+pub const MAX_INLINE_SIZE: usize = 16 << 10;
+/// A thread's buffers start small, for the many threads that allocate little, and double up to the largest.
+const SMALLEST_BUFFER: usize = 2 << 10;
+const LARGEST_BUFFER: usize = 512 << 10;
+/// A buffer is given up when less than this part of it is left. Until then, what does not fit is allocated beside it.
+const WASTE_FRACTION: usize = 64;
+
+/// The buffer that all threads bump under `Strategy::Cas`.
+///
+/// Its last bytes are never allocated, so a value of `top` belongs to one buffer only. A swap of `top` that succeeds
+/// has therefore been checked against the right `limit`.
+#[repr(C, align(128))]
+struct SharedBuffer {
+    top: AtomicUsize,
+    limit: AtomicUsize,
+}
+
+/// A `top` above every limit.
+const CLOSED: usize = 1 << 62;
+
+pub struct Allocator {
+    strategy: Strategy,
+    alignment: usize,
+    largest_buffer: usize,
+    shared: Box<SharedBuffer>,
+}
+
+impl Allocator {
+    /// No buffer is larger than `largest_buffer`, unless one object is.
+    pub fn new(strategy: Strategy, alignment: usize, largest_buffer: usize) -> Allocator {
+        let shared = Box::new(SharedBuffer { top: CLOSED.into(), limit: 0.into() });
+        let largest_buffer = largest_buffer.min(LARGEST_BUFFER).next_multiple_of(alignment);
+        Allocator { strategy, alignment, largest_buffer, shared }
+    }
+
+    pub fn attach(&self, mutator: &Mutator) {
+        mutator.buffer_size.set(SMALLEST_BUFFER.min(self.largest_buffer));
+    }
+
+    /// The address of `size` bytes.
+    #[inline(always)]
+    pub fn fast_path<M: Machine>(&self, machine: &mut M, size: M::Value) -> Option<M::Value> {
+        let mutator = machine.mutator();
+        match self.strategy {
+            Strategy::Tlab => {
+                let top = machine.load(Width::U64, mutator, Mutator::TOP);
+                let end = machine.compute(top, Arithmetic::Add, size);
+                let limit = machine.load(Width::U64, mutator, Mutator::LIMIT);
+                machine.give_up_if(Test(end, Relation::Above, limit))?;
+                machine.store(Width::U64, mutator, Mutator::TOP, end);
+                Some(top)
+            }
+            Strategy::Cas => {
+                let shared = machine.constant(self.shared.top.as_ptr() as usize);
+                let top = machine.load(Width::U64, shared, 0);
+                let end = machine.compute(top, Arithmetic::Add, size);
+                let limit = machine.load(Width::U64, shared, memoffset::offset_of!(SharedBuffer, limit) as i32);
+                machine.give_up_if(Test(end, Relation::Above, limit))?;
+                let seen = machine.compare_and_swap(shared, top, end);
+                machine.give_up_if(Test(seen, Relation::NotEqual, top))?;
+                let before = machine.load(Width::U64, mutator, Mutator::ALLOCATED);
+                let after = machine.compute(before, Arithmetic::Add, size);
+                machine.store(Width::U64, mutator, Mutator::ALLOCATED, after);
+                Some(top)
+            }
+            Strategy::Lock => None,
+        }
+    }
+
+    /// Whether the fast path can have failed only by losing a race.
+    pub fn is_worth_retrying(&self, size: usize) -> bool {
+        self.strategy == Strategy::Cas && self.shared_rest() >= size
+    }
+
+    /// Takes `size` bytes from `space`, alone or at the start of a new buffer. The caller holds the heap's lock.
+    pub fn slow_path(
+        &self,
+        mutator: &Mutator,
+        size: usize,
+        space: impl FnOnce(Request) -> Option<Region>,
+    ) -> Option<Address> {
+        let (rest, buffer_size, reserve) = match self.strategy {
+            Strategy::Tlab => (mutator.buffer().size(), mutator.buffer_size.get(), 0),
+            Strategy::Cas => (self.shared_rest(), self.largest_buffer, self.alignment),
+            Strategy::Lock => (0, 0, 0),
+        };
+        let alone = size + reserve > buffer_size / 2 || rest > buffer_size / WASTE_FRACTION;
+        let mut region = space(if alone { Request::exactly(size) } else { Request { size, up_to: buffer_size } })?;
+        let object = region.take(size);
+        mutator.count(size);
+        mutator.buffer_size.set((mutator.buffer_size.get() * 2).min(self.largest_buffer));
+        match self.strategy {
+            _ if region.is_empty() => {}
+            Strategy::Cas => {
+                self.retire_shared();
+                self.shared.limit.store(region.end.0 - reserve, Ordering::SeqCst);
+                self.shared.top.store(region.start.0, Ordering::SeqCst);
+            }
+            // SAFETY: nothing was allocated in the rest of the old buffer, and now nothing can be.
+            _ => unsafe { mutator.replace_buffer(region).make_gap() },
+        }
+        Some(object.start)
+    }
+
+    /// Takes a thread's buffer away. A thread that left much of it unused gets a smaller one next.
+    pub fn retire(&self, mutator: &Mutator) {
+        let rest = mutator.replace_buffer(Region::default());
+        // SAFETY: as in `slow_path`.
+        unsafe { rest.make_gap() };
+        let smallest = SMALLEST_BUFFER.min(self.largest_buffer);
+        mutator.buffer_size.set((mutator.buffer_size.get() / 4).next_multiple_of(self.alignment).max(smallest));
+    }
+
+    /// The caller holds the heap's lock.
+    pub fn retire_shared(&self) {
+        let top = self.shared.top.swap(CLOSED, Ordering::SeqCst);
+        if top != CLOSED {
+            let end = self.shared.limit.load(Ordering::SeqCst) + self.alignment;
+            // SAFETY: the swap took the rest of the buffer from every other thread.
+            unsafe { Region { start: Address(top), end: Address(end) }.make_gap() };
+        }
+    }
+
+    fn shared_rest(&self) -> usize {
+        let top = self.shared.top.load(Ordering::Acquire);
+        self.shared.limit.load(Ordering::Acquire).saturating_sub(top)
+    }
+}

@@ -1,0 +1,3 @@
+//! The collectors.
+
+pub mod epsilon;

@@ -1,0 +1,48 @@
+//! Anonymous memory from Linux. A page is zero and costs nothing until it is first written.
+
+use std::io;
+
+use heapsmith_heap_layout::Address;
+
+use super::Region;
+
+pub const HUGE_PAGE: usize = 2 << 20;
+
+pub fn physical_memory() -> usize {
+    // SAFETY: `sysconf` only reads.
+    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as usize * libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// Readable and writable memory, on huge pages where the system grants them.
+#[derive(Debug)]
+pub struct Mapping(Region);
+
+impl Mapping {
+    /// Fails if any of the range is taken.
+    pub fn at(start: Address, size: usize) -> io::Result<Mapping> {
+        Mapping::map(start, size, libc::MAP_FIXED_NOREPLACE)
+    }
+
+    pub fn region(&self) -> Region {
+        self.0
+    }
+
+    fn map(start: Address, size: usize, placement: i32) -> io::Result<Mapping> {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | placement;
+        // SAFETY: neither placement disturbs an existing mapping.
+        let start = unsafe { libc::mmap(start.as_ptr(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+        if start == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: the advice changes no contents. A system without huge pages refuses it, which does no harm.
+        unsafe { libc::madvise(start, size, libc::MADV_HUGEPAGE) };
+        Ok(Mapping(Region::new(Address(start as usize), size)))
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: this value owns the range.
+        unsafe { libc::munmap(self.0.start.as_ptr(), self.0.size()) };
+    }
+}

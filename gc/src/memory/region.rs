@@ -1,0 +1,77 @@
+//! A range of addresses, and the gap word that keeps a range of objects walkable.
+//!
+//! In a pause, the used part of every space is a sequence of objects and gaps. A gap starts with a word that holds
+//! its size under the tag of a forwarded object, which no header has outside an evacuation.
+
+use heapsmith_heap_layout::{Address, Layout, LockState, MarkWord, ObjectRef};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Region {
+    pub start: Address,
+    pub end: Address,
+}
+
+impl Region {
+    #[inline(always)]
+    pub fn new(start: Address, size: usize) -> Region {
+        Region { start, end: start + size }
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        self.end - self.start
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
+    /// Removes the first `size` bytes and returns them.
+    #[inline(always)]
+    pub fn take(&mut self, size: usize) -> Region {
+        debug_assert!(size <= self.size());
+        let taken = Region::new(self.start, size);
+        self.start = taken.end;
+        taken
+    }
+
+    /// # Safety
+    /// The region is heap memory in which nothing lives.
+    #[inline]
+    pub unsafe fn make_gap(self) {
+        if !self.is_empty() {
+            // SAFETY: a region of the heap is a whole number of words.
+            unsafe { self.start.write(MarkWord(self.size() as u64).with_lock_state(LockState::Forwarded)) }
+        }
+    }
+
+    /// The gap that starts at `start`, if that is no object.
+    ///
+    /// # Safety
+    /// An object or a gap starts there.
+    #[inline]
+    pub unsafe fn gap_at(start: Address) -> Option<Region> {
+        // SAFETY: the caller's promise.
+        let word = unsafe { start.read::<MarkWord>() };
+        (word.lock_state() == LockState::Forwarded)
+            .then(|| Region::new(start, (word.0 & !MarkWord::LOCK_MASK) as usize))
+    }
+
+    /// Presents each object, before its size is read.
+    ///
+    /// # Safety
+    /// The region is a sequence of objects and gaps.
+    pub unsafe fn walk(self, layout: &Layout, mut visit: impl FnMut(ObjectRef)) {
+        let mut next = self.start;
+        while let Some(object) = ObjectRef::at(next).filter(|_| next < self.end) {
+            // SAFETY: `next` is where the previous object or gap ended.
+            next = unsafe {
+                Region::gap_at(next).map(|gap| gap.end).unwrap_or_else(|| {
+                    visit(object);
+                    next + layout.size_of(object)
+                })
+            };
+        }
+    }
+}
