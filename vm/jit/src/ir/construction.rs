@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
-use super::{Block, BlockId, FrameState, Graph, Node, Operation, Snapshot, StateId, Terminator, Type, Value};
+use super::{Block, BlockId, FrameState, Graph, Node, Operation, Snapshot, Stamp, StateId, Terminator, Type, Value};
 
 impl<'a> Graph<'a> {
     pub const ENTRY: BlockId = BlockId(0);
@@ -43,7 +43,7 @@ impl<'a> Graph<'a> {
     pub fn add_node(&mut self, operation: Operation<'a>, ty: Type, inputs: &[Value]) -> Value {
         let mut list = Vec::with_capacity_in(inputs.len(), self.arena);
         list.extend_from_slice_copy(inputs);
-        self.nodes.push(Node { operation, ty, inputs: list, snapshot: None });
+        self.nodes.push(Node { operation, ty, inputs: list, snapshot: None, stamp: Stamp::of(ty) });
         Value(self.nodes.len() as u32 - 1)
     }
 

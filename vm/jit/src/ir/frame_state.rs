@@ -42,6 +42,13 @@ pub struct FieldSlot {
     pub storage: Storage,
 }
 
+/// Unless `reference` is the same object as `placeholder`, it (which may be null) stands for the virtual object.
+#[derive(Clone, Copy, Debug)]
+pub struct Alternative {
+    pub reference: Value,
+    pub placeholder: Value,
+}
+
 /// An object that compiled code did not allocate, and deoptimization must.
 #[derive(Clone, Debug)]
 pub struct VirtualObject<'a> {
@@ -51,6 +58,8 @@ pub struct VirtualObject<'a> {
     pub length: u32,
     /// Fields and elements that are not listed are zero.
     pub fields: Vec<'a, (FieldSlot, StateValue)>,
+    /// Set where a virtual object has merged with real ones.
+    pub alternative: Option<Alternative>,
 }
 
 /// The state of all the Java frames in a compiled frame, at one node.

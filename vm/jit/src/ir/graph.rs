@@ -7,7 +7,7 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
-use super::{Condition, FrameState, Operation, Snapshot, Type};
+use super::{Condition, FrameState, Operation, Snapshot, Stamp, Type};
 
 /// A node, and the value that it computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,6 +26,8 @@ pub struct Node<'a> {
     pub inputs: Vec<'a, Value>,
     /// Present on every node that can deoptimize or reach a safepoint.
     pub snapshot: Option<Snapshot<'a>>,
+    /// What holds of the value wherever it is used.
+    pub stamp: Stamp,
 }
 
 #[derive(Debug)]

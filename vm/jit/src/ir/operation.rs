@@ -113,8 +113,8 @@ pub enum Order {
 pub enum Location {
     /// Never changes once the object is visible.
     Immutable,
-    /// Overlaps fields at the same offset.
-    Field,
+    /// Overlaps fields at the same offset that the class with this shape address declares.
+    Field(u32),
     /// Overlaps elements of the same storage.
     Element,
     /// A weak reference's referent: a load takes the weak-read barrier.
@@ -124,7 +124,8 @@ pub enum Location {
 
 /// The memory at `base + (index << shift) + offset`. Its inputs come first: the base (a `Reference`, or a `Long`
 /// address), and if there is a `shift`, the index (an `Int` that is not negative, or a `Long`).
-/// Writing a `Reference` takes the collector's barriers.
+/// Writing a `Reference` takes the collector's barriers. A plain address outside the heap is read as an `I64` whose
+/// node has the type `Reference`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     pub storage: Storage,
@@ -225,12 +226,14 @@ pub enum Operation<'a> {
         shape: ShapeId,
         fields: &'a [FieldSlot],
     },
-    /// The snapshot is the state once the lock is held.
+    /// The snapshot is the state once the lock is held. There is none if no other thread can reach the object, and
+    /// then the node reaches no safepoint.
     MonitorEnter,
     /// The lock is held. Reaches no safepoint.
     MonitorExit,
 
-    /// Inputs: the arguments, one for each parameter. The snapshot is `InCall`.
+    /// Inputs: the arguments, one for each parameter. The snapshot is `InCall`, or for a routine of the VM `Before`:
+    /// then the interpreter drops the result and runs the instruction, or throws the routine's exception there.
     Call {
         callee: Callee,
         on_exception: OnException,
@@ -249,4 +252,6 @@ pub enum Operation<'a> {
     Deoptimize(Reason),
     /// A safepoint. The back end adds the stack check, which serves as the poll at method entry.
     Poll,
+    /// Only holds a snapshot, for passes that add guards or allocations. The back end never sees one.
+    Checkpoint,
 }

@@ -20,7 +20,7 @@ impl Display for Access {
             write!(out, " {:?}", self.order)?;
         }
         match self.location {
-            Location::Field | Location::Element => Ok(()),
+            Location::Field(_) | Location::Element => Ok(()),
             other => write!(out, " {other:?}"),
         }
     }
