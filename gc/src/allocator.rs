@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use heapsmith_heap_layout::Address;
 
-use crate::collector::Request;
 use crate::machine::Machine;
 use crate::memory::Region;
 use crate::snippet::{Arithmetic, Relation, Test, Width};
+use crate::spaces::Request;
 use crate::{Mutator, Strategy};
 
 /// The largest object that compiled code allocates inline.

@@ -1,21 +1,67 @@
-//! What the heap asks of a collector.
+//! What the heap asks of a collector. Every call is made under the heap's lock, and only on slow paths.
 
-use crate::memory::Region;
+use heapsmith_heap_layout::{Address, ObjectRef};
 
-/// A request for an object's bytes, and for more if they can serve as a buffer.
-#[derive(Clone, Copy, Debug)]
-pub struct Request {
-    pub size: usize,
-    pub up_to: usize,
-}
+use crate::barriers::{AnyBarrier, NoBarrier};
+use crate::memory::{Bitmap, Region};
+use crate::spaces::Request;
+use crate::{Pause, SpaceUsage};
 
-impl Request {
-    pub fn exactly(size: usize) -> Request {
-        Request { size, up_to: size }
+pub trait Collector: Send {
+    /// `None` asks for a collection.
+    fn allocate(&mut self, request: Request) -> Option<Region>;
+
+    /// Collects with at least `pause.effort`, and leaves room for `pause.wanted` bytes if it can.
+    fn collect(&mut self, pause: &mut Pause);
+
+    /// Every space that holds objects.
+    fn spaces(&self) -> Vec<SpaceUsage>;
+
+    /// The size to which the heap has grown.
+    fn capacity(&self) -> usize;
+
+    /// If not, the world is never stopped for it.
+    fn collects(&self) -> bool {
+        true
+    }
+
+    /// Asked once, at the start.
+    fn barrier(&self) -> Box<dyn AnyBarrier> {
+        Box::new(NoBarrier)
+    }
+
+    /// For `gc.verify`: whether the barrier has recorded all it should about `slot`, which holds `target`.
+    fn remembers(&self, _slot: Address, _target: ObjectRef) -> bool {
+        true
     }
 }
 
-pub trait Collector: Send {
-    fn allocate(&mut self, request: Request) -> Option<Region>;
-    fn occupied(&self) -> Region;
+/// A space with its own full collection, which can be the whole heap or stand behind a nursery.
+pub trait MatureSpace: Send {
+    /// Fails rather than let the space extend beyond `limit`.
+    fn allocate(&mut self, request: Request, limit: Address) -> Option<Region>;
+
+    /// Takes back the unused end of an allocated region.
+    fn give_back(&mut self, rest: Region);
+
+    fn usage(&self) -> SpaceUsage;
+
+    /// Traces the whole heap and reclaims this space. It may empty the nursery too, by taking its objects in.
+    fn collect(&mut self, pause: &mut Pause, nursery: Option<&mut Young>);
+
+    /// How far the space has to extend to take an object of `size` bytes, and some more like it.
+    fn extent_needed(&mut self, size: usize) -> usize {
+        let SpaceUsage { extent, used, .. } = self.usage();
+        let fits =
+            size == 0 || self.allocate(Request::exactly(size), extent.end).map(|hole| self.give_back(hole)).is_some();
+        extent.size() + if fits { 0 } else { size + used / 2 }
+    }
+}
+
+/// The nursery, as a full collection sees it.
+pub struct Young<'a> {
+    /// Where its objects are, in ascending order and above the mature space. Cleared if they were taken in.
+    pub regions: Vec<Region>,
+    /// A bit for the first word of each mature object, and no others. The collection keeps that true.
+    pub starts: &'a mut Bitmap,
 }

@@ -1,6 +1,6 @@
 //! What a collector may ask of its VM.
 
-use heapsmith_heap_layout::{Address, ObjectRef};
+use heapsmith_heap_layout::{Address, Layout, ObjectRef};
 
 use crate::Mutator;
 
@@ -8,8 +8,19 @@ use crate::Mutator;
 pub trait Host {
     /// Stops every other mutator, runs `work` on this thread, and lets them go again.
     ///
-    /// Other pauses may happen before `work` runs, so the caller holds no lock and no object address.
+    /// Other pauses may happen before `work` runs, so the caller holds no lock and no object address. None happens
+    /// between `work` and the return.
     fn stop_the_world(&self, work: &mut dyn FnMut(&mut dyn World));
+
+    /// The same, unless the pauses that came first have made it pointless. A host does best to ask `is_needed` when
+    /// this thread's turn has come and before it stops anybody.
+    fn stop_the_world_if(&self, is_needed: &dyn Fn() -> bool, work: &mut dyn FnMut(&mut dyn World)) {
+        self.stop_the_world(&mut |world| {
+            if is_needed() {
+                work(world);
+            }
+        });
+    }
 }
 
 /// The VM while it is stopped.
@@ -44,6 +55,34 @@ pub enum RootSlot {
     Wide(Address),
     /// Four bytes with a compressed reference.
     Narrow(Address),
+}
+
+impl RootSlot {
+    /// # Safety
+    /// As for [`RootVisitor::visit`].
+    #[inline(always)]
+    pub unsafe fn load(self, layout: &Layout) -> Option<ObjectRef> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                RootSlot::Wide(slot) => slot.read(),
+                RootSlot::Narrow(slot) => layout.load_reference(slot),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`RootVisitor::visit`].
+    #[inline(always)]
+    pub unsafe fn store(self, layout: &Layout, value: Option<ObjectRef>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                RootSlot::Wide(slot) => slot.write(value),
+                RootSlot::Narrow(slot) => layout.store_reference(slot, value),
+            }
+        }
+    }
 }
 
 pub trait RootVisitor {

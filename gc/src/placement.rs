@@ -45,9 +45,8 @@ pub fn reserve(settings: &LayoutSettings, size: usize) -> Result<(Mapping, Layou
 fn lowest_free_range(lowest: usize, size: usize) -> Result<Mapping, SettingsError> {
     let mut attempts = (lowest..HIGHEST_END - size).step_by(STEP).map(|start| Mapping::at(Address(start), size));
     let attempt = attempts.find(|attempt| !matches!(attempt, Err(error) if error.kind() == ErrorKind::AlreadyExists));
-    attempt.unwrap_or_else(|| Err(ErrorKind::OutOfMemory.into())).map_err(|error| SettingsError {
-        key: "heap.max",
-        problem: format!("cannot reserve {} of addresses for the heap: {error}", ByteSize(size)),
+    attempt.unwrap_or_else(|| Err(ErrorKind::OutOfMemory.into())).map_err(|error| {
+        SettingsError::new("heap.max", format!("cannot reserve {} of addresses for the heap: {error}", ByteSize(size)))
     })
 }
 
@@ -58,5 +57,5 @@ fn out_of_reach(settings: &LayoutSettings, size: usize) -> SettingsError {
     };
     let size = ByteSize(size);
     let problem = format!("compressed references cannot span the heap's {size} of addresses; lower heap.max, {advice}");
-    SettingsError { key, problem }
+    SettingsError::new(key, problem)
 }

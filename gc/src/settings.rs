@@ -1,5 +1,6 @@
 //! The tables `[heap]`, `[gc]`, `[allocation]` and `[layout]` of the configuration.
 
+use heapsmith_heap_layout::MarkWord;
 use serde::{Deserialize, Serialize};
 
 use crate::ByteSize;
@@ -19,12 +20,14 @@ pub struct Settings {
 pub struct HeapSettings {
     pub initial: Option<ByteSize>,
     pub max: Option<ByteSize>,
+    /// The size of eden. When absent, it follows how much survives.
+    pub nursery: Option<ByteSize>,
 }
 
 impl HeapSettings {
     const DEFAULT_INITIAL: usize = 64 << 20;
     /// What compressed references can span, less the nursery's address range.
-    const LARGEST_DEFAULT_MAX: usize = 14 << 30;
+    const LARGEST_DEFAULT_MAX: usize = 28 << 30;
 
     pub fn initial_bytes(&self) -> usize {
         self.initial.map_or_else(|| Self::DEFAULT_INITIAL.min(self.max_bytes()), |initial| initial.0)
@@ -42,6 +45,8 @@ pub struct GcSettings {
     pub collector: String,
     /// When absent, true for the collectors that can take a nursery.
     pub generational: Option<bool>,
+    /// How many collections an object may survive in the nursery. When absent, the most that a header can count.
+    pub max_tenuring: Option<u8>,
     pub threads: usize,
     /// Check the heap around every collection, and overwrite what it frees.
     pub verify: bool,
@@ -52,7 +57,7 @@ pub struct GcSettings {
 impl Default for GcSettings {
     fn default() -> GcSettings {
         let collector = "mark-compact".to_owned();
-        GcSettings { collector, generational: None, threads: 1, verify: false, stress: ByteSize(0) }
+        GcSettings { collector, generational: None, max_tenuring: None, threads: 1, verify: false, stress: ByteSize(0) }
     }
 }
 
@@ -118,15 +123,22 @@ pub struct SettingsError {
     /// The dotted name of the setting to change.
     pub key: &'static str,
     pub problem: String,
+    /// The values that the setting can have, if it is a name that is not among them.
+    pub choices: Vec<&'static str>,
 }
 
 impl SettingsError {
+    pub(crate) fn new(key: &'static str, problem: impl Into<String>) -> SettingsError {
+        SettingsError { key, problem: problem.into(), choices: Vec::new() }
+    }
+
     pub(crate) fn unless(holds: bool, key: &'static str, problem: impl Into<String>) -> Result<(), SettingsError> {
-        if holds { Ok(()) } else { Err(SettingsError { key, problem: problem.into() }) }
+        if holds { Ok(()) } else { Err(SettingsError::new(key, problem)) }
     }
 }
 
 impl Settings {
+    const SMALLEST_NURSERY: ByteSize = ByteSize(64 << 10);
     const SMALLEST_HEAP: ByteSize = ByteSize(2 << 20);
     const LARGEST_HEAP: ByteSize = ByteSize(4096 << 30);
 
@@ -140,6 +152,16 @@ impl Settings {
             format!("{max} is not between {smallest} and {largest}"),
         )?;
         SettingsError::unless(initial <= max, "heap.initial", format!("{initial} is more than heap.max, {max}"))?;
+        SettingsError::unless(
+            self.heap.nursery.is_none_or(|nursery| (Self::SMALLEST_NURSERY..max).contains(&nursery)),
+            "heap.nursery",
+            format!("must be at least {} and less than heap.max, {max}", Self::SMALLEST_NURSERY),
+        )?;
+        SettingsError::unless(
+            self.gc.max_tenuring.is_none_or(|age| age <= MarkWord::MAX_AGE),
+            "gc.max_tenuring",
+            format!("must be at most {}", MarkWord::MAX_AGE),
+        )?;
         SettingsError::unless(
             layout.alignment.is_power_of_two() && (8..=256).contains(&layout.alignment),
             "layout.alignment",

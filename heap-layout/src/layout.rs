@@ -120,15 +120,24 @@ impl Layout {
     /// `object` has a header and is not forwarded.
     #[inline(always)]
     pub unsafe fn shape_of(&self, object: ObjectRef) -> &'static Shape {
+        // SAFETY: the header names a shape.
+        unsafe { &*self.shape_address(object).as_ptr() }
+    }
+
+    /// What the header holds as the address of the shape, valid or not.
+    ///
+    /// # Safety
+    /// The bytes of a header can be read at `object`.
+    #[inline(always)]
+    pub unsafe fn shape_address(&self, object: ObjectRef) -> Address {
         let start = object.address();
-        // SAFETY: the header names a shape. Shapes lie below 4 GB, so the low half of a wide pointer is all of it.
-        unsafe {
-            let shape = match self.class_pointer {
+        // SAFETY: the caller's promise. Shapes lie below 4 GB, so the low half of a wide pointer is all of it.
+        Address(unsafe {
+            match self.class_pointer {
                 ClassPointer::InMarkWord => (start.read::<usize>() >> MarkWord::CLASS_SHIFT) * Shape::SIZE,
                 _ => (start + Self::CLASS_POINTER_OFFSET).read::<u32>() as usize,
-            };
-            &*(shape as *const Shape)
-        }
+            }
+        })
     }
 
     /// # Safety

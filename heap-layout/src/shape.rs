@@ -71,6 +71,9 @@ pub struct Shape {
     pub vm: VmWords,
 }
 
+/// The first free entry of the table, once that is mapped.
+static NEXT: OnceLock<AtomicUsize> = OnceLock::new();
+
 const _: () = assert!(size_of::<Shape>() == Shape::SIZE);
 
 impl Shape {
@@ -110,8 +113,13 @@ impl Shape {
         matches!(self.kind, ShapeKind::PrimitiveArray | ShapeKind::ReferenceArray)
     }
 
+    /// Whether a shape has been entered at this address.
+    pub fn is_entry(address: Address) -> bool {
+        let end = NEXT.get().map_or(0, |next| next.load(Ordering::Relaxed)).min(Self::TABLE_END.0);
+        (Self::TABLE_START..end).contains(&address.0) && address.0.is_multiple_of(Self::SIZE)
+    }
+
     fn enter(self) -> Option<&'static Shape> {
-        static NEXT: OnceLock<AtomicUsize> = OnceLock::new();
         let place =
             NEXT.get_or_init(|| AtomicUsize::new(Self::reserve_table())).fetch_add(Self::SIZE, Ordering::Relaxed);
         (place < Self::TABLE_END.0).then(|| {

@@ -1,5 +1,8 @@
 //! What mutators do around their reads and writes of references, on a collector's behalf.
 
+mod card_table;
+
+pub use card_table::CardTable;
 use heapsmith_heap_layout::Address;
 
 use crate::Mutator;

@@ -13,11 +13,28 @@ pub fn physical_memory() -> usize {
     unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as usize * libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
+/// Gives back the whole huge pages inside `region`.
+///
+/// # Safety
+/// The region is part of a [`Mapping`], and nothing in it is needed.
+pub unsafe fn release(region: Region) {
+    let (start, end) = (region.start.0.next_multiple_of(HUGE_PAGE), region.end.0 / HUGE_PAGE * HUGE_PAGE);
+    if start < end {
+        // SAFETY: the caller's promise.
+        unsafe { libc::madvise(start as *mut _, end - start, libc::MADV_DONTNEED) };
+    }
+}
+
 /// Readable and writable memory, on huge pages where the system grants them.
 #[derive(Debug)]
 pub struct Mapping(Region);
 
 impl Mapping {
+    /// For a side table. The heap's own range, which is far larger, has been granted already.
+    pub fn anywhere(size: usize) -> Mapping {
+        Mapping::map(Address(0), size, 0).expect("the system refuses addresses for a side table of the heap")
+    }
+
     /// Fails if any of the range is taken.
     pub fn at(start: Address, size: usize) -> io::Result<Mapping> {
         Mapping::map(start, size, libc::MAP_FIXED_NOREPLACE)

@@ -1,7 +1,11 @@
-//! Address ranges, and the memory that the operating system puts behind them.
+//! Address ranges, side bitmaps, and the memory that the operating system puts behind them.
 
+mod bitmap;
 mod linux;
 mod region;
+mod x86_64;
 
-pub use linux::{HUGE_PAGE, Mapping, physical_memory};
+pub use bitmap::Bitmap;
+pub use linux::{HUGE_PAGE, Mapping, physical_memory, release};
 pub use region::Region;
+pub use x86_64::{prefetch, with_bit_instructions};

@@ -27,6 +27,18 @@ impl Region {
         self.start == self.end
     }
 
+    #[inline(always)]
+    pub fn contains(self, address: Address) -> bool {
+        address.0.wrapping_sub(self.start.0) < self.size()
+    }
+
+    /// The part that `other` covers too, which may be empty.
+    #[inline(always)]
+    pub fn overlap(self, other: Region) -> Region {
+        let start = self.start.max(other.start);
+        Region { start, end: self.end.min(other.end).max(start) }
+    }
+
     /// Removes the first `size` bytes and returns them.
     #[inline(always)]
     pub fn take(&mut self, size: usize) -> Region {
@@ -34,6 +46,39 @@ impl Region {
         let taken = Region::new(self.start, size);
         self.start = taken.end;
         taken
+    }
+
+    /// # Safety
+    /// The caller owns the region.
+    #[inline(always)]
+    pub unsafe fn fill(self, byte: u8) {
+        // SAFETY: the caller's promise.
+        unsafe { self.start.as_ptr::<u8>().write_bytes(byte, self.size()) }
+    }
+
+    /// Copies a region of whole words. Most objects are so small that a call would cost more than the copy.
+    ///
+    /// # Safety
+    /// The caller owns both places, and `target` is not inside the region, though it may be its start.
+    #[inline(always)]
+    pub unsafe fn copy_to(self, target: Address) {
+        const INLINE_LIMIT: usize = 128;
+        let size = self.size();
+        // SAFETY: the caller's promise. An ascending copy never overwrites what it has yet to read, but for the last
+        // word, which is read first.
+        unsafe {
+            if size > INLINE_LIMIT {
+                return self.start.as_ptr::<u8>().copy_to(target.as_ptr(), size);
+            }
+            let last = (self.start + (size - 8)).read::<u64>();
+            for offset in (0..INLINE_LIMIT).step_by(16) {
+                if offset + 16 > size {
+                    break;
+                }
+                (target + offset).write((self.start + offset).read::<[u64; 2]>());
+            }
+            (target + (size - 8)).write(last);
+        }
     }
 
     /// # Safety

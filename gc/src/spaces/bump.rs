@@ -2,30 +2,42 @@
 
 use heapsmith_heap_layout::Address;
 
-use crate::collector::Request;
+use super::Request;
 use crate::memory::Region;
 
+#[derive(Clone, Copy, Debug)]
 pub struct BumpSpace {
-    range: Region,
-    top: Address,
+    occupied: Region,
 }
 
 impl BumpSpace {
-    pub fn new(range: Region) -> BumpSpace {
-        BumpSpace { range, top: range.start }
+    pub fn at(start: Address) -> BumpSpace {
+        BumpSpace { occupied: Region::new(start, 0) }
     }
 
+    #[inline(always)]
     pub fn occupied(&self) -> Region {
-        Region { start: self.range.start, end: self.top }
+        self.occupied
     }
 
-    /// Fails rather than let the space hold more than `limit` bytes.
-    pub fn allocate(&mut self, request: Request, limit: usize) -> Option<Region> {
-        let room = limit.min(self.range.size()).saturating_sub(self.occupied().size());
-        let region = Region::new(self.top, request.up_to.min(room));
-        (region.size() >= request.size).then(|| {
-            self.top = region.end;
+    /// Fails rather than extend beyond `limit`.
+    #[inline(always)]
+    pub fn allocate(&mut self, request: Request, limit: Address) -> Option<Region> {
+        let room = limit.0.saturating_sub(self.occupied.end.0);
+        (room >= request.size).then(|| {
+            let region = Region::new(self.occupied.end, request.up_to.min(room));
+            self.occupied.end = region.end;
             region
         })
+    }
+
+    /// Makes `top` the end of what is occupied.
+    pub fn set_top(&mut self, top: Address) {
+        self.occupied.end = top;
+    }
+
+    /// Frees everything, and returns where it was.
+    pub fn clear(&mut self) -> Region {
+        std::mem::replace(self, BumpSpace::at(self.occupied.start)).occupied
     }
 }

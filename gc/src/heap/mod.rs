@@ -1,0 +1,235 @@
+//! The heap, as a VM uses it.
+
+mod collection;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use heapsmith_heap_layout::{Address, Layout, ObjectRef, Shape};
+use parking_lot::Mutex;
+
+use self::collection::Guarded;
+use crate::allocator::{Allocator, MAX_INLINE_SIZE};
+use crate::barriers::AnyBarrier;
+use crate::collectors::Recipe;
+use crate::machine::{Executor, Recorder};
+use crate::memory::{Mapping, Region};
+use crate::sizing::Sizing;
+use crate::snippet::FastPaths;
+use crate::{Cause, Effort, Event, Host, Mutator, Settings, SettingsError, Usage, placement};
+
+/// No buffer is more than this part of the heap or of a fixed nursery, so that many threads can each have one.
+const BUFFERS_PER_HEAP: usize = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OutOfMemory;
+
+pub struct Heap {
+    layout: Layout,
+    allocator: Allocator,
+    barrier: Box<dyn AnyBarrier>,
+    fast_paths: FastPaths,
+    settings: Settings,
+    max: usize,
+    collects: bool,
+    collections: AtomicU64,
+    guarded: Mutex<Guarded>,
+    addresses: Mapping,
+}
+
+#[inline(always)]
+fn address_of(value: Option<ObjectRef>) -> Address {
+    value.map_or(Address(0), ObjectRef::address)
+}
+
+impl Heap {
+    pub fn new(settings: &Settings) -> Result<Heap, SettingsError> {
+        Heap::with_recipe(settings, Recipe::named(&settings.gc.collector)?)
+    }
+
+    /// A heap whose collector need not be in the registry.
+    pub fn with_recipe(settings: &Settings, recipe: Recipe) -> Result<Heap, SettingsError> {
+        let settings = recipe.resolve(settings)?;
+        let (addresses, layout) = placement::reserve(&settings.layout, Recipe::addresses_needed(&settings))?;
+        let collector = recipe.build(&settings, addresses.region());
+
+        let mut largest_buffer = settings.heap.nursery.map_or(collector.capacity(), |size| size.0) / BUFFERS_PER_HEAP;
+        if settings.gc.stress.0 != 0 {
+            largest_buffer = largest_buffer.min(settings.gc.stress.0.div_ceil(4));
+        }
+        let allocator = Allocator::new(settings.allocation.strategy, layout.alignment, largest_buffer);
+        let allocate = Recorder::record(|machine, [size]| allocator.fast_path(machine, size));
+        let allocate = allocate.result.is_some().then_some(allocate);
+        let barrier = collector.barrier();
+        Ok(Heap {
+            layout,
+            allocator,
+            fast_paths: FastPaths { allocate, max_inline_size: MAX_INLINE_SIZE, ..barrier.record() },
+            barrier,
+            max: Sizing::new(&settings.heap).max(),
+            settings,
+            collects: collector.collects(),
+            collections: AtomicU64::new(0),
+            guarded: Mutex::new(Guarded::new(collector)),
+            addresses,
+        })
+    }
+
+    /// With nothing left to the machine or the collector to choose.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    #[inline]
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub fn fast_paths(&self) -> &FastPaths {
+        &self.fast_paths
+    }
+
+    /// The subscriber is called at the end of each pause, under the heap's lock, so it must not call the heap.
+    pub fn subscribe(&self, subscriber: impl FnMut(&Event) + Send + 'static) {
+        self.guarded.lock().subscribers.push(Box::new(subscriber));
+    }
+
+    /// Prepares a thread to allocate. No pause is in progress, and none starts before the host lists the mutator.
+    pub fn attach(&self, mutator: &Mutator) {
+        self.allocator.attach(mutator);
+    }
+
+    /// Takes back what an ending thread holds. No pause is in progress.
+    pub fn detach(&self, mutator: &Mutator) {
+        self.allocator.retire(mutator);
+        self.guarded.lock().allocated_by_detached += mutator.allocated_bytes();
+    }
+
+    /// The fast path alone: a zeroed object with its header, or `None`. Never collects.
+    #[inline]
+    pub fn try_allocate(&self, mutator: &Mutator, shape: &'static Shape, length: usize) -> Option<ObjectRef> {
+        let start = self.allocate_quickly(mutator, self.layout.size_for(shape, length))?;
+        // SAFETY: the bytes were just allocated.
+        Some(unsafe { self.initialise(start, shape, length) })
+    }
+
+    /// A zeroed object with its header. Collects if it must.
+    #[inline]
+    pub fn allocate(
+        &self,
+        mutator: &Mutator,
+        host: &dyn Host,
+        shape: &'static Shape,
+        length: usize,
+    ) -> Result<ObjectRef, OutOfMemory> {
+        let size = self.layout.size_for(shape, length);
+        let start =
+            self.allocate_quickly(mutator, size).map_or_else(|| self.allocate_slowly(mutator, host, size), Ok)?;
+        // SAFETY: the bytes were just allocated.
+        Ok(unsafe { self.initialise(start, shape, length) })
+    }
+
+    #[inline(always)]
+    fn allocate_quickly(&self, mutator: &Mutator, size: usize) -> Option<Address> {
+        // SAFETY: this is the heap's own fast path.
+        let mut machine = unsafe { Executor::new(mutator) };
+        self.allocator.fast_path(&mut machine, size as u64).map(|start| Address(start as usize))
+    }
+
+    /// # Safety
+    /// The caller owns the bytes of such an object at `start`.
+    #[inline(always)]
+    unsafe fn initialise(&self, start: Address, shape: &Shape, length: usize) -> ObjectRef {
+        // SAFETY: the caller's promise, and no space starts at zero.
+        unsafe {
+            let object = ObjectRef::at(start).unwrap_unchecked();
+            Region::new(start, self.layout.size_for(shape, length)).fill(0);
+            self.layout.write_header(object, shape, length);
+            object
+        }
+    }
+
+    /// Collects the whole heap.
+    pub fn collect(&self, host: &dyn Host, cause: Cause) {
+        if self.collects {
+            let start = Instant::now();
+            host.stop_the_world(&mut |world| _ = self.run_pause(world, start, cause, Effort::Full, None));
+        }
+    }
+
+    /// Stops the world and presents every object that has not been reclaimed yet, dead or alive.
+    /// `visit` runs under the heap's lock, and does not follow the references of an object that may be dead.
+    pub fn walk(&self, host: &dyn Host, visit: &mut dyn FnMut(ObjectRef)) {
+        host.stop_the_world(&mut |world| {
+            let guarded = self.guarded.lock();
+            self.retire_buffers(world);
+            for space in guarded.collector.spaces() {
+                // SAFETY: the buffers are retired.
+                unsafe { space.extent.walk(&self.layout, &mut *visit) };
+            }
+        });
+    }
+
+    /// Stops the world and adds up the bytes of all objects that any thread has allocated, exactly.
+    pub fn allocated_bytes(&self, host: &dyn Host) -> u64 {
+        let mut total = 0;
+        host.stop_the_world(&mut |world| {
+            total = self.guarded.lock().allocated_by_detached;
+            world.visit_mutators(&mut |mutator| total += mutator.allocated_bytes());
+        });
+        total
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.guarded.lock().usage(self.max)
+    }
+
+    /// How many pauses have collected.
+    pub fn collections(&self) -> u64 {
+        self.collections.load(Ordering::Relaxed)
+    }
+
+    /// # Safety
+    /// `slot` is a reference slot of `object`, into which the caller is about to store `value`.
+    #[inline]
+    pub unsafe fn before_write(&self, mutator: &Mutator, object: ObjectRef, slot: Address, value: Option<ObjectRef>) {
+        // SAFETY: the caller's promise.
+        let machine = unsafe { Executor::new(mutator) };
+        self.barrier.run_before_write(machine, object.address(), slot, address_of(value));
+    }
+
+    /// # Safety
+    /// `slot` is a reference slot of `object`, into which the caller has just stored `value`.
+    #[inline]
+    pub unsafe fn after_write(&self, mutator: &Mutator, object: ObjectRef, slot: Address, value: Option<ObjectRef>) {
+        // SAFETY: the caller's promise.
+        let machine = unsafe { Executor::new(mutator) };
+        self.barrier.run_after_write(machine, object.address(), slot, address_of(value));
+    }
+
+    /// Runs `write`, which overwrites `count` slots from `first`, between the barrier's range hooks.
+    ///
+    /// # Safety
+    /// Those are reference slots of `object`, and `write` reaches no safepoint.
+    pub unsafe fn write_range(
+        &self,
+        mutator: &Mutator,
+        object: ObjectRef,
+        first: Address,
+        count: usize,
+        write: impl FnOnce(),
+    ) {
+        let slots = Region::new(first, count * self.layout.reference_size());
+        debug_assert!(object.address() < first);
+        let mut write = Some(write);
+        self.barrier.run_write_range(mutator, slots, &mut || write.take().map_or((), |write| write()));
+    }
+
+    /// # Safety
+    /// `referent` was just read from a weak reference or a weak root.
+    #[inline]
+    pub unsafe fn weak_read(&self, mutator: &Mutator, referent: Option<ObjectRef>) {
+        // SAFETY: the caller's promise.
+        self.barrier.run_weak_read(unsafe { Executor::new(mutator) }, address_of(referent));
+    }
+}

@@ -1,0 +1,167 @@
+//! A side table with one bit for each word of the heap.
+
+use heapsmith_heap_layout::Address;
+
+use super::{Mapping, Region};
+
+const WORD: usize = 8;
+const BITS: usize = u64::BITS as usize;
+
+/// Every address given to it lies in the range that it covers, or at its end. Debug builds check that.
+pub struct Bitmap {
+    /// Where the bits for address zero would be.
+    origin: usize,
+    memory: Mapping,
+}
+
+impl Bitmap {
+    /// The bytes of heap that one `u64` of the table describes. Such blocks are aligned.
+    pub const BLOCK: usize = WORD * BITS;
+
+    pub fn covering(range: Region) -> Bitmap {
+        let memory = Mapping::anywhere(range.size() / BITS + 2 * WORD);
+        Bitmap { origin: memory.region().start.0.wrapping_sub(range.start.0 / Self::BLOCK * WORD), memory }
+    }
+
+    /// The bits of the block that `address` is in.
+    #[inline(always)]
+    pub fn block(&self, address: Address) -> u64 {
+        // SAFETY: the table covers the address.
+        unsafe { self.entry(address).read() }
+    }
+
+    #[inline(always)]
+    pub fn is_set(&self, address: Address) -> bool {
+        self.block(address) & 1 << Self::bit(address) != 0
+    }
+
+    /// Returns whether the bit was clear.
+    #[inline(always)]
+    pub fn set(&mut self, address: Address) -> bool {
+        let (block, bit) = (self.block(address), 1 << Self::bit(address));
+        self.put(address, block | bit);
+        block & bit == 0
+    }
+
+    /// The region is not empty.
+    #[inline(always)]
+    pub fn set_all(&mut self, region: Region) {
+        let last = Address(region.end.0 - WORD);
+        let (head, tail) = (!0 << Self::bit(region.start), !0 >> (BITS - 1 - Self::bit(last)));
+        if self.entry(region.start) == self.entry(last) {
+            self.put(last, self.block(last) | head & tail);
+        } else {
+            self.put(region.start, self.block(region.start) | head);
+            self.put(last, self.block(last) | tail);
+            let between = Region { start: self.entry(region.start) + WORD, end: self.entry(last) };
+            if !between.is_empty() {
+                // SAFETY: entries of this table.
+                unsafe { between.fill(!0) };
+            }
+        }
+    }
+
+    /// Clears every block that the region touches.
+    pub fn clear_blocks(&mut self, region: Region) {
+        let end = self.entry(Address(region.end.0.next_multiple_of(Self::BLOCK)));
+        // SAFETY: entries of this table.
+        unsafe { Region { start: self.entry(region.start), end }.fill(0) };
+    }
+
+    /// Clears the bits that `other` lacks, in every block that the region touches.
+    pub fn intersect(&mut self, other: &Bitmap, region: Region) {
+        for block in Self::blocks(region) {
+            self.put(block, self.block(block) & other.block(block));
+        }
+    }
+
+    /// The start of each block that the region touches.
+    pub fn blocks(region: Region) -> impl Iterator<Item = Address> {
+        (region.start.0 / Self::BLOCK..region.end.0.div_ceil(Self::BLOCK)).map(|index| Address(index * Self::BLOCK))
+    }
+
+    /// How many bytes of the block below `address` have their bits set.
+    #[inline(always)]
+    pub fn bytes_set_in_block_below(&self, address: Address) -> usize {
+        (self.block(address) & !(!0 << Self::bit(address))).count_ones() as usize * WORD
+    }
+
+    /// The first address in the region whose bit is set, or else the region's end.
+    #[inline(always)]
+    pub fn next_set(&self, region: Region) -> Address {
+        self.next(region, 0)
+    }
+
+    /// The first address in the region whose bit is clear, or else the region's end.
+    #[inline(always)]
+    pub fn next_clear(&self, region: Region) -> Address {
+        self.next(region, !0)
+    }
+
+    /// The last address from `floor` up to and including `address` whose bit is set.
+    #[inline(always)]
+    pub fn last_set(&self, floor: Address, address: Address) -> Option<Address> {
+        let mut block = Address(address.0 & !(Self::BLOCK - 1));
+        let mut bits = self.block(block) & !0 >> (BITS - 1 - Self::bit(address));
+        while bits == 0 && block > floor {
+            block = Address(block.0 - Self::BLOCK);
+            bits = self.block(block);
+        }
+        bits.checked_ilog2().map(|bit| block + bit as usize * WORD).filter(|&found| found >= floor)
+    }
+
+    #[inline(always)]
+    fn next(&self, region: Region, flip: u64) -> Address {
+        let mut block = Address(region.start.0 & !(Self::BLOCK - 1));
+        let mut bits = (self.block(block) ^ flip) & !0 << Self::bit(region.start);
+        while bits == 0 {
+            block = block + Self::BLOCK;
+            if block >= region.end {
+                return region.end;
+            }
+            bits = self.block(block) ^ flip;
+        }
+        region.end.min(block + bits.trailing_zeros() as usize * WORD)
+    }
+
+    #[inline(always)]
+    fn put(&mut self, address: Address, bits: u64) {
+        // SAFETY: the table covers the address.
+        unsafe { self.entry(address).write(bits) }
+    }
+
+    #[inline(always)]
+    fn entry(&self, address: Address) -> Address {
+        let entry = Address(self.origin.wrapping_add(address.0 / Self::BLOCK * WORD));
+        debug_assert!(self.memory.region().contains(entry), "{address:x?} is outside the heap");
+        entry
+    }
+
+    #[inline(always)]
+    fn bit(address: Address) -> usize {
+        address.0 / WORD % BITS
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn searches_find_the_edges_of_every_run() {
+        let range = Region::new(Address(1 << 30), 4 * Bitmap::BLOCK);
+        let mut bitmap = Bitmap::covering(range);
+        for first in (0..130).map(|word| range.start + word * WORD) {
+            for words in [1, 2, 63, 64, 65, 126] {
+                let run = Region::new(first, words * WORD);
+                bitmap.set_all(run);
+                assert_eq!(bitmap.next_set(range), run.start);
+                assert_eq!(bitmap.next_clear(Region { start: first, ..range }), run.end);
+                assert_eq!(bitmap.next_set(Region { start: run.end, ..range }), range.end);
+                assert_eq!(bitmap.last_set(range.start, range.end), Some(Address(run.end.0 - WORD)));
+                assert_eq!(bitmap.last_set(run.end, range.end), None);
+                bitmap.clear_blocks(run);
+            }
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! The copying nursery, which goes in front of any mature space (Ungar, 1984; Appel, 1989).
+//!
+//! ```text
+//! | cards | mature ->      free      | eden ->      | unused | survivor | survivor |
+//!         ^ start                    ^ boundary     ^ start + capacity
+//! ```
+//!
+//! Eden ends where the heap's capacity does and is placed afresh whenever it is empty, so it can have most of a heap
+//! that is nearly empty and none of one that is nearly full. With no eden, objects are born mature.
+//! The mature extent, eden and the survivors never add up to more than the capacity, so a full collection can always
+//! move every young object into the mature space. What a nursery collection cannot promote stays a survivor: the
+//! survivor spaces have the addresses for a whole eden, and the memory for it only until the full collection that follows.
+
+mod policy;
+mod scavenge;
+
+use std::sync::Arc;
+
+use heapsmith_heap_layout::{Address, ObjectRef};
+
+use self::policy::Policy;
+use crate::allocator::MAX_INLINE_SIZE;
+use crate::barriers::{AnyBarrier, CardTable};
+use crate::collector::{Collector, MatureSpace, Young};
+use crate::memory::{Bitmap, HUGE_PAGE, Region, release};
+use crate::sizing::Sizing;
+use crate::spaces::{BumpSpace, Request};
+use crate::{Cause, Effort, Pause, Settings, SpaceUsage};
+
+pub struct Generational {
+    mature: Box<dyn MatureSpace>,
+    /// The first word of each mature object, by which a card's objects are found.
+    starts: Bitmap,
+    /// Mature buffers whose objects are not in `starts` yet.
+    unindexed: Vec<Region>,
+    cards: Arc<CardTable>,
+    eden: BumpSpace,
+    survivors: BumpSpace,
+    /// The other survivor space, which is empty between collections.
+    reserve: BumpSpace,
+    start: Address,
+    sizing: Sizing,
+    policy: Policy,
+}
+
+impl Generational {
+    /// The sizes of the card table, of the range that the mature space shares with eden, and of a survivor space.
+    fn parts(settings: &Settings) -> [usize; 3] {
+        let shared = settings.heap.max_bytes().next_multiple_of(HUGE_PAGE);
+        let survivor = Policy::new(settings).most_young_bytes().next_multiple_of(HUGE_PAGE);
+        [CardTable::size_for(shared + 2 * survivor), shared, survivor]
+    }
+
+    pub fn addresses_needed(settings: &Settings) -> usize {
+        let [cards, shared, survivor] = Self::parts(settings);
+        cards + shared + 2 * survivor
+    }
+
+    /// `mature` makes the mature space, which starts where the range that it is given does.
+    pub fn new(settings: &Settings, mut heap: Region, mature: fn(Region) -> Box<dyn MatureSpace>) -> Generational {
+        let [cards, shared, survivor] = Self::parts(settings);
+        let cards = heap.take(cards);
+        let mut collector = Generational {
+            mature: mature(heap),
+            starts: Bitmap::covering(heap),
+            unindexed: Vec::new(),
+            cards: Arc::new(CardTable::new(cards, heap)),
+            eden: BumpSpace::at(heap.start),
+            survivors: BumpSpace::at(heap.start + shared),
+            reserve: BumpSpace::at(heap.start + shared + survivor),
+            start: heap.start,
+            sizing: Sizing::new(&settings.heap),
+            policy: Policy::new(settings),
+        };
+        collector.sizing.grow_to(collector.policy.least_capacity());
+        collector.policy.note_full(collector.free(), 0);
+        collector.place_eden(0);
+        collector
+    }
+
+    fn end(&self) -> Address {
+        self.start + self.sizing.capacity()
+    }
+
+    fn eden_size(&self) -> usize {
+        self.end() - self.eden.occupied().start
+    }
+
+    /// What is free when eden is empty.
+    fn free(&self) -> usize {
+        self.sizing.capacity().saturating_sub(self.mature.usage().used + self.survivors.occupied().size())
+    }
+
+    /// Sizes the empty eden, so that an object of `wanted` bytes fits in it or below it.
+    fn place_eden(&mut self, wanted: usize) {
+        let above_mature =
+            (self.end() - self.mature.usage().extent.end).saturating_sub(self.survivors.occupied().size());
+        let mut size = self.policy.eden_size(self.free(), above_mature);
+        if self.policy.is_large(wanted, size) {
+            size = self.policy.eden_size(self.free().saturating_sub(wanted), above_mature.saturating_sub(wanted));
+        }
+        self.set_eden_size(size);
+    }
+
+    fn set_eden_size(&mut self, size: usize) {
+        self.eden = BumpSpace::at(Address(self.end().0 - size));
+        self.cards.move_boundary(self.eden.occupied().start);
+    }
+
+    fn allocate_mature(&mut self, request: Request) -> Option<Region> {
+        let limit = Address(self.cards.boundary().0.saturating_sub(self.survivors.occupied().size()));
+        let region = self.mature.allocate(request, limit)?;
+        let is_buffer = region.size() > request.size;
+        if is_buffer {
+            self.unindexed.push(region);
+        } else {
+            self.starts.set(region.start);
+        }
+        // Compiled code fills in a small new object without the barrier.
+        if is_buffer || request.size <= MAX_INLINE_SIZE {
+            self.cards.dirty_all(region);
+        }
+        Some(region)
+    }
+
+    fn collect_all(&mut self, pause: &mut Pause) {
+        let regions = vec![self.eden.occupied(), self.survivors.occupied()];
+        let mut young = Young { regions, starts: &mut self.starts };
+        self.mature.collect(pause, Some(&mut young));
+        if young.regions.is_empty() {
+            self.eden.clear();
+            self.survivors.clear();
+            self.cards.take_dirty(self.start);
+        } else {
+            // The mature space can grow into eden's place only when that is empty.
+            self.scavenge(pause, 0);
+            self.set_eden_size(0);
+            if !self.survivors.occupied().is_empty() {
+                self.scavenge(pause, 0);
+            }
+        }
+        let (live, old_end) = (self.mature.usage().used, self.end());
+        let for_eden = self.policy.least_capacity().max(live / 4);
+        self.sizing.resize(live, self.mature.extent_needed(pause.wanted) + for_eden);
+        // SAFETY: the heap no longer reaches there.
+        unsafe { release(Region { start: self.end().min(old_end), end: old_end }) };
+        self.policy.note_full(self.free(), pause.work.marked);
+    }
+
+    /// Gives back the memory that the survivor spaces took when promotion failed.
+    fn release_overflow(&self, size: usize) {
+        for space in [self.survivors, self.reserve] {
+            // SAFETY: nothing lives above a space's top, and each survivor space has addresses for all young objects.
+            unsafe { release(Region { start: space.occupied().end, end: space.occupied().start + size }) };
+        }
+    }
+}
+
+impl Collector for Generational {
+    fn allocate(&mut self, request: Request) -> Option<Region> {
+        if self.policy.is_large(request.size, self.eden_size()) {
+            self.allocate_mature(request).or_else(|| self.eden.allocate(request, self.end()))
+        } else {
+            self.eden.allocate(request, self.end())
+        }
+    }
+
+    fn collect(&mut self, pause: &mut Pause) {
+        for buffer in self.unindexed.drain(..) {
+            // SAFETY: buffers are retired in a pause.
+            unsafe { buffer.walk(&pause.layout, |object| _ = self.starts.set(object.address())) };
+        }
+        if pause.effort > Effort::Young || self.eden_size() == 0 || self.policy.is_full_due(self.free()) {
+            self.collect_all(pause);
+        } else if self.scavenge(pause, self.policy.tenuring_age()).promotion_failed {
+            let overflow = self.survivors.occupied().size();
+            pause.cause = Cause::PromotionFailure;
+            self.collect_all(pause);
+            self.release_overflow(overflow);
+        }
+        self.place_eden(pause.wanted);
+    }
+
+    fn spaces(&self) -> Vec<SpaceUsage> {
+        let young = [("eden", self.eden), ("survivor", self.survivors)];
+        let young = young.map(|(name, space)| SpaceUsage::dense(name, space.occupied()));
+        [self.mature.usage()].into_iter().chain(young).collect()
+    }
+
+    fn capacity(&self) -> usize {
+        self.sizing.capacity()
+    }
+
+    fn barrier(&self) -> Box<dyn AnyBarrier> {
+        Box::new(self.cards.clone())
+    }
+
+    fn remembers(&self, slot: Address, target: ObjectRef) -> bool {
+        let boundary = self.cards.boundary();
+        slot >= boundary || target.address() < boundary || self.cards.is_dirty(slot)
+    }
+}

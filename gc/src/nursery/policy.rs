@@ -1,0 +1,133 @@
+//! The nursery's decisions: how large eden is, when objects are promoted, and when a full collection is due.
+//!
+//! An eden that fits the processor's cache is the quickest to allocate in, and a large one is the cheapest to collect.
+//! So eden is as small as it can be while its collections cost less than cache misses would. Cost is estimated from
+//! counts and never from the clock, so that a program collects at the same points on every run.
+
+use heapsmith_heap_layout::MarkWord;
+
+use crate::Settings;
+use crate::sizing::GRAIN;
+
+/// Until the first collection says how much survives.
+const FIRST_EDEN: usize = 64 << 20;
+const SMALLEST_CHOSEN_EDEN: usize = 4 << 20;
+const LARGEST_CHOSEN_EDEN: usize = 1 << 30;
+/// Eden is this many times the part of a survivor space that is used.
+const SURVIVOR_RATIO: usize = 8;
+/// From this size, an object is born mature if full collections are cheap.
+const LARGE_OBJECT: usize = 256 << 10;
+
+/// What a collection spends on each thing, in rough nanoseconds.
+const COST_OF_OBJECT: usize = 5;
+const COST_OF_CARD: usize = 20;
+const COST_OF_THREAD: usize = 4000;
+const BYTES_COPIED_PER_COST: usize = 16;
+/// Allocating this many bytes outside the cache, rather than in it, costs one.
+const EDEN_BYTES_PER_COST: usize = 128;
+
+/// What one nursery collection met.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Survival {
+    /// The bytes that were in eden.
+    pub allocated: usize,
+    pub threads: usize,
+    pub cards: usize,
+    pub objects: usize,
+    /// Of the objects that stay young, by their new age.
+    pub bytes_by_age: [usize; MarkWord::MAX_AGE as usize + 1],
+    pub promoted: usize,
+    pub promotion_failed: bool,
+}
+
+pub struct Policy {
+    fixed_eden: Option<usize>,
+    max_heap: usize,
+    max_tenuring: u8,
+    desired_eden: usize,
+    tenuring_age: u8,
+    survival_is_low: bool,
+    free_after_full: usize,
+    full_is_cheap: bool,
+}
+
+impl Policy {
+    pub fn new(settings: &Settings) -> Policy {
+        let fixed_eden = settings.heap.nursery.map(|size| size.0);
+        let max_tenuring = settings.gc.max_tenuring.unwrap_or(MarkWord::MAX_AGE);
+        Policy {
+            fixed_eden,
+            max_heap: settings.heap.max_bytes(),
+            max_tenuring,
+            desired_eden: fixed_eden.unwrap_or(FIRST_EDEN),
+            tenuring_age: max_tenuring,
+            survival_is_low: false,
+            free_after_full: 0,
+            full_is_cheap: true,
+        }
+    }
+
+    /// A bound on eden and the survivors together.
+    pub fn most_young_bytes(&self) -> usize {
+        let eden = self.fixed_eden.unwrap_or(LARGEST_CHOSEN_EDEN);
+        (eden + self.survivor_capacity(eden)).min(self.max_heap + GRAIN)
+    }
+
+    /// The free memory that a fixed eden needs for itself and its survivors.
+    pub fn least_capacity(&self) -> usize {
+        self.fixed_eden.map_or(0, |eden| 2 * eden)
+    }
+
+    /// Zero if an eden would be too small to be worth collecting. `contiguous` is the part of `free` that it can have.
+    pub fn eden_size(&self, free: usize, contiguous: usize) -> usize {
+        let share = match self.fixed_eden {
+            Some(_) => free,
+            None if self.survival_is_low => free / 4 * 3,
+            None => free / 2,
+        };
+        let size = self.desired_eden.min(share).min(contiguous) / GRAIN * GRAIN;
+        if size < (free / 64).min(self.desired_eden / GRAIN * GRAIN) { 0 } else { size }
+    }
+
+    pub fn survivor_capacity(&self, eden: usize) -> usize {
+        eden / SURVIVOR_RATIO
+    }
+
+    pub fn tenuring_age(&self) -> u8 {
+        self.tenuring_age
+    }
+
+    /// Whether an object of this size is born mature.
+    pub fn is_large(&self, size: usize, eden: usize) -> bool {
+        size > eden / 2 || self.full_is_cheap && size >= LARGE_OBJECT
+    }
+
+    /// It is when promotion has taken most of what the last one freed, and eden feels that.
+    pub fn is_full_due(&self, free: usize) -> bool {
+        free < (self.free_after_full / 3).min(2 * self.desired_eden)
+    }
+
+    pub fn note_full(&mut self, free: usize, marked: usize) {
+        self.free_after_full = free;
+        self.full_is_cheap = marked < free / 4;
+    }
+
+    pub fn note_young(&mut self, survival: &Survival, survivor_capacity: usize) {
+        let mut sums = survival.bytes_by_age.iter().scan(0, |sum, bytes| {
+            *sum += bytes;
+            Some(*sum)
+        });
+        let crowded_from = sums.position(|sum| sum > survivor_capacity / 2);
+        self.tenuring_age = crowded_from.map_or(self.max_tenuring, |age| self.max_tenuring.min(age as u8));
+
+        let copied = survival.promoted + survival.bytes_by_age.iter().sum::<usize>();
+        self.survival_is_low = copied < survival.allocated / 5;
+        let cost = survival.objects * COST_OF_OBJECT
+            + survival.cards * COST_OF_CARD
+            + survival.threads * COST_OF_THREAD
+            + copied / BYTES_COPIED_PER_COST;
+        // It grows at once and shrinks by steps, since a phase with much survival tends to come again.
+        let balanced = (cost * EDEN_BYTES_PER_COST).max(self.desired_eden / 4 * 3);
+        self.desired_eden = self.fixed_eden.unwrap_or(balanced.clamp(SMALLEST_CHOSEN_EDEN, LARGEST_CHOSEN_EDEN));
+    }
+}

@@ -1,0 +1,131 @@
+//! Marking: sets the bit of every word of every live object in a side bitmap, and writes to no object.
+//!
+//! The first bit is set when an object is found, and the others when it is scanned. In between it passes through a
+//! short queue while its header is fetched (Cher, Hosking and Vijaykumar, 2004), so that cache misses overlap.
+
+use heapsmith_heap_layout::{Address, ObjectRef};
+
+use super::references::{self, Tracer};
+use super::worklist::Worklist;
+use super::{Format, with_format};
+use crate::Pause;
+use crate::memory::{Bitmap, Region, prefetch, with_bit_instructions};
+
+const QUEUE: usize = 32;
+/// For roots: marking cannot tell which objects are young, so it says that any may be.
+const ALL_YOUNG: Address = Address(0);
+
+/// The mark bitmap, which is clear between collections.
+pub struct Marks(Bitmap);
+
+impl Marks {
+    pub fn covering(heap: Region) -> Marks {
+        Marks(Bitmap::covering(heap))
+    }
+
+    pub fn live(&self) -> &Bitmap {
+        &self.0
+    }
+
+    /// Marks all that the roots reach, settles references, and clears the weak roots of the dead.
+    pub fn mark(&mut self, pause: &mut Pause) {
+        pause.make_full();
+        with_format!(pause.layout, |format| {
+            let mut marker = Marker { format, live: &mut self.0, worklist: Worklist::default(), bytes: 0 };
+            let discovered = pause.phase("mark", |pause| {
+                pause.update_roots(ALL_YOUNG, |object| marker.keep(object));
+                marker.finish()
+            });
+            pause.phase("references", |pause| {
+                references::process(&mut marker, pause, discovered);
+                pause.update_weak_roots(ALL_YOUNG, |object| marker.survivor(object));
+            });
+            pause.work.marked += marker.bytes;
+        });
+    }
+
+    /// Ends a collection. The regions are all those in which objects were.
+    pub fn clear(&mut self, regions: &[Region]) {
+        regions.iter().for_each(|&region| self.0.clear_blocks(region));
+    }
+}
+
+struct Marker<'a, F> {
+    format: F,
+    live: &'a mut Bitmap,
+    worklist: Worklist<ObjectRef>,
+    bytes: usize,
+}
+
+impl<F: Format> Marker<'_, F> {
+    #[inline(always)]
+    fn drain(&mut self) {
+        let mut queue = [None; QUEUE];
+        let (mut head, mut tail) = (0, 0);
+        loop {
+            while tail - head < QUEUE
+                && let Some(object) = self.worklist.stack.pop()
+            {
+                prefetch(object.address());
+                queue[tail % QUEUE] = Some(object);
+                tail += 1;
+            }
+            if let Some(object) = queue[head % QUEUE].take() {
+                head += 1;
+                self.scan(object);
+            } else if let Some(slots) = self.worklist.next_slice() {
+                self.scan_slots(slots);
+            } else {
+                return;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, object: ObjectRef) {
+        // SAFETY: whatever a root or a live object refers to is an object.
+        unsafe {
+            let (shape, region) = self.format.inspect(object);
+            self.live.set_all(region);
+            self.bytes += region.size();
+            self.worklist.discover_if_weak(object, shape);
+            self.format.scan(
+                object,
+                shape,
+                #[inline(always)]
+                |slots| {
+                    let slots = self.worklist.first_slice(slots);
+                    self.scan_slots(slots);
+                },
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn scan_slots(&mut self, slots: Region) {
+        // SAFETY: slots of a live object.
+        unsafe { self.format.each_target(slots, |_, target| _ = self.keep(target)) }
+    }
+}
+
+impl<F: Format> Tracer for Marker<'_, F> {
+    fn survivor(&self, object: ObjectRef) -> Option<ObjectRef> {
+        self.live.is_set(object.address()).then_some(object)
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, object: ObjectRef) -> ObjectRef {
+        if self.live.set(object.address()) {
+            self.worklist.stack.push(object);
+        }
+        object
+    }
+
+    fn finish(&mut self) -> Vec<ObjectRef> {
+        with_bit_instructions(
+            #[inline(always)]
+            || self.drain(),
+        );
+        std::mem::take(&mut self.worklist.discovered)
+    }
+}

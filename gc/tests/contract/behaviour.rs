@@ -1,0 +1,89 @@
+//! What sets each collector apart.
+
+use std::sync::mpsc::{Receiver, channel};
+
+use heapsmith_gc::testing::TestVm;
+use heapsmith_gc::{ByteSize, CompressedMode, Effort, Event, PauseReport};
+use heapsmith_heap_layout::Encoding;
+
+use crate::{MIB, boot, churn, collect, node, root, settings};
+
+pub fn subscribe(vm: &TestVm) -> Receiver<PauseReport> {
+    let (sender, receiver) = channel();
+    vm.heap.subscribe(move |Event::Pause(report)| _ = sender.send(report.clone()));
+    receiver
+}
+
+#[test]
+fn epsilon_runs_out_without_collecting() {
+    let vm = boot(&settings("epsilon", false, 2 * MIB));
+    let thread = &vm.attach(1);
+    let arrays = std::iter::from_fn(|| thread.allocate(0, vm.shapes.longs, 126).ok()).count();
+    collect(thread);
+    assert!((2000..=2048).contains(&arrays));
+    assert_eq!(vm.heap.collections(), 0);
+}
+
+#[test]
+fn mark_compact_closes_the_gaps_in_order_and_mark_sweep_refills_them() {
+    for (collector, moves) in [("mark-compact", true), ("mark-sweep", false)] {
+        let vm = boot(&settings(collector, false, 2 * MIB));
+        let thread = &vm.attach(3);
+        let first = node(thread, 1);
+        let dead = thread.allocate(0, vm.shapes.longs, 100).expect("it fits");
+        let second = node(thread, 2);
+        thread.state.roots[0].set(None);
+        collect(thread);
+        assert_eq!([root(thread, 1), root(thread, 2)], [first, if moves { dead } else { second }]);
+        assert_eq!(vm.heap.usage().used, 2 * vm.shapes.node.base_size as usize);
+        assert_eq!(node(thread, 0) == dead, !moves);
+    }
+}
+
+#[test]
+fn an_object_is_promoted_when_it_has_reached_the_tenuring_age() {
+    let mut settings = settings("mark-compact", true, 8 * MIB);
+    settings.gc.max_tenuring = Some(3);
+    let vm = boot(&settings);
+    let (reports, thread) = (subscribe(&vm), &vm.attach(2));
+    thread.allocate(1, vm.shapes.longs, 1000).expect("it fits");
+    (0..5).for_each(|_| churn(thread));
+    let young = reports.try_iter().filter(|report| report.effort == Effort::Young);
+    assert_eq!(Vec::from_iter(young.map(|report| report.work.promoted)), [0, 0, 0, 8016, 0]);
+}
+
+#[test]
+fn eden_starts_large_shrinks_while_little_survives_and_grows_when_much_does() {
+    let mut settings = settings("mark-compact", true, 256 * MIB);
+    settings.heap.initial = settings.heap.max;
+    settings.gc.verify = false;
+    let vm = boot(&settings);
+    let (reports, thread) = (subscribe(&vm), &vm.attach(2));
+    let eden_of_next_collection = || {
+        churn(thread);
+        reports.try_iter().last().map(|report| report.before.used - report.after.used).expect("there was a collection")
+    };
+    let edens = [(); 16].map(|()| eden_of_next_collection());
+    assert!(edens[0] > 32 * MIB && edens[15] < 16 * MIB, "{edens:?}");
+
+    for _ in 0..100_000 {
+        let link = node(thread, 0);
+        thread.set(link, 0, thread.state.roots[1].replace(Some(link)));
+    }
+    eden_of_next_collection();
+    assert!(eden_of_next_collection() > 2 * edens[15]);
+}
+
+#[test]
+fn each_compressed_mode_can_be_forced_and_a_large_heap_is_scaled() {
+    let encoding = |mode, max| {
+        let mut settings = settings("mark-compact", true, 0);
+        settings.heap.max = Some(ByteSize(max));
+        settings.layout.compressed_mode = mode;
+        boot(&settings).heap.layout().encoding
+    };
+    assert_eq!(encoding(CompressedMode::Unscaled, 4 * MIB), Encoding::Compressed { base: 0, shift: 0 });
+    assert_eq!(encoding(CompressedMode::ZeroBased, 4 * MIB), Encoding::Compressed { base: 0, shift: 3 });
+    assert!(matches!(encoding(CompressedMode::Based, 4 * MIB), Encoding::Compressed { base: 1.., shift: 3 }));
+    assert!(matches!(encoding(CompressedMode::Auto, 4 << 30), Encoding::Compressed { shift: 3, .. }));
+}

@@ -1,0 +1,113 @@
+//! Heaps that fill, grow and shrink, and structures that are very long or very wide.
+
+use heapsmith_gc::testing::TestThread;
+use heapsmith_gc::{ByteSize, Heap, Settings};
+
+use crate::{MIB, boot, churn, collect, count_objects, every_collector, node, root, settings};
+
+/// Lengthens the chain in root 1 by nodes that each hold an array, and returns how many fitted.
+fn lengthen_chain(thread: &TestThread, links: usize, longs: usize) -> usize {
+    let (roots, shapes) = (&thread.state.roots, &thread.vm.shapes);
+    let add = |_: &usize| {
+        let link = thread.allocate(2, shapes.longs, longs).and_then(|_| thread.allocate(0, shapes.node, 0));
+        link.inspect(|&link| {
+            thread.set(link, 0, roots[1].replace(Some(link)));
+            thread.set(link, 1, roots[2].take());
+        })
+        .is_ok()
+    };
+    (0..links).take_while(add).count()
+}
+
+fn drop_roots(thread: &TestThread) {
+    thread.state.roots.iter().for_each(|root| root.set(None));
+}
+
+#[test]
+fn live_data_can_fill_the_heap_and_the_heap_recovers() {
+    for settings in every_collector(8 * MIB) {
+        let usable = if settings.gc.collector == "semispace" { 4 * MIB } else { 8 * MIB };
+        let vm = boot(&settings);
+        let thread = &vm.attach(3);
+        for longs in [10, 2_500, 10] {
+            let link_size = vm.heap.layout().size_for(vm.shapes.longs, longs) + vm.shapes.node.base_size as usize;
+            let held = lengthen_chain(thread, usize::MAX, longs) * link_size;
+            assert!((usable / 100 * 97..=usable).contains(&held), "{held} bytes fitted");
+            drop_roots(thread);
+        }
+        assert!(thread.allocate(0, vm.shapes.longs, usable / 8 - 1024).is_ok());
+        drop_roots(thread);
+        assert!(thread.allocate(0, vm.shapes.longs, i32::MAX as usize).is_err());
+    }
+}
+
+#[test]
+fn the_heap_grows_with_its_live_data_and_shrinks_without_it() {
+    for mut settings in every_collector(256 * MIB) {
+        settings.heap.initial = Some(ByteSize(2 * MIB));
+        let vm = boot(&settings);
+        let thread = &vm.attach(3);
+        (0..20).for_each(|_| churn(thread));
+        assert_eq!(vm.heap.usage().committed, 2 * MIB);
+        assert_eq!(lengthen_chain(thread, 1000, 1000), 1000);
+        assert!((8 * MIB..64 * MIB).contains(&vm.heap.usage().committed));
+        assert!(thread.allocate(0, vm.shapes.longs, 10 * MIB).is_ok());
+        drop_roots(thread);
+        (0..30).for_each(|_| collect(thread));
+        assert!(vm.heap.usage().committed < 3 * MIB);
+    }
+}
+
+#[test]
+fn a_long_chain_and_a_wide_array_are_traced() {
+    const COUNT: usize = 200_000;
+    for mut settings in every_collector(64 * MIB) {
+        settings.gc.verify = false;
+        let vm = boot(&settings);
+        let thread = &vm.attach(4);
+        assert_eq!(lengthen_chain(thread, COUNT, 0), COUNT);
+        thread.allocate(3, vm.shapes.references, COUNT).expect("the array fits");
+        for index in 0..COUNT {
+            let element = node(thread, 0);
+            thread.set(root(thread, 3), index, Some(element));
+        }
+        churn(thread);
+        collect(thread);
+        assert_eq!(count_objects(thread), 3 * COUNT + 1);
+    }
+}
+
+#[test]
+fn a_nursery_too_large_to_promote_falls_back_on_a_full_collection() {
+    for mut settings in every_collector(16 * MIB).into_iter().filter(|each| each.gc.generational == Some(true)) {
+        settings.heap.nursery = Some(ByteSize(14 * MIB));
+        let vm = boot(&settings);
+        let reports = crate::behaviour::subscribe(&vm);
+        let thread = &vm.attach(3);
+        assert_eq!(lengthen_chain(thread, 10_000, 100), 10_000);
+        churn(thread);
+        assert_eq!(reports.try_recv().map(|report| report.cause), Ok(heapsmith_gc::Cause::PromotionFailure));
+        collect(thread);
+        assert_eq!(count_objects(thread), 20_000);
+    }
+}
+
+#[test]
+fn contradictory_settings_name_the_key_to_change() {
+    type Change = fn(&mut Settings);
+    let changes: [(Change, &str); 8] = [
+        (|settings| settings.gc.collector = "mark-swep".into(), "gc.collector"),
+        (|settings| settings.gc.generational = Some(true), "gc.generational"),
+        (|settings| settings.gc.threads = 0, "gc.threads"),
+        (|settings| settings.heap.nursery = Some(ByteSize(MIB)), "heap.nursery"),
+        (|settings| settings.heap.initial = Some(ByteSize(9 * MIB)), "heap.initial"),
+        (|settings| settings.heap.max = Some(ByteSize(1024)), "heap.max"),
+        (|settings| settings.heap.max = Some(ByteSize(33 << 30)), "heap.max"),
+        (|settings| settings.layout.alignment = 12, "layout.alignment"),
+    ];
+    for (change, key) in changes {
+        let mut settings = settings("epsilon", false, 8 * MIB);
+        change(&mut settings);
+        assert_eq!(Heap::new(&settings).err().map(|error| error.key), Some(key));
+    }
+}
