@@ -112,9 +112,18 @@ impl<'a> Attributes<'a> {
         })
     }
 
-    pub fn bootstrap_methods(&self, pool: &ConstantPool) -> Result<Vec<BootstrapMethod>> {
-        let method = |r: &mut Reader| Ok(BootstrapMethod { method_handle: r.u16()?, arguments: r.list(Reader::u16)? });
-        Ok(self.decode(pool, "BootstrapMethods", |reader| reader.list(method))?.unwrap_or_default())
+    pub fn bootstrap_method(&self, pool: &ConstantPool, index: u16) -> Result<Option<BootstrapMethod>> {
+        let found = self.decode(pool, "BootstrapMethods", |reader| {
+            if index >= reader.u16()? {
+                return Ok(None);
+            }
+            for _ in 0..index {
+                let (_, arguments) = (reader.u16()?, reader.u16()?);
+                reader.take(2 * usize::from(arguments))?;
+            }
+            Ok(Some(BootstrapMethod { method_handle: reader.u16()?, arguments: reader.list(Reader::u16)? }))
+        });
+        found.map(Option::flatten)
     }
 
     pub fn inner_classes(&self, pool: &ConstantPool) -> Result<Vec<InnerClass>> {

@@ -1,1 +1,22 @@
-//! The Java virtual machine proper.
+//! The Java virtual machine proper: loading and linking, the interpreter, threads and monitors, natives and JNI.
+//!
+//! The modules form layers, and each imports only from those before it: `options`, `model`, `state`, `memory`,
+//! `loading` and `sync`, `lifecycle`, `interpreter`, `jni`, `natives` and `compiled`, `boot`, `launch`. The ways back
+//! up are in `state::tier`.
+
+mod boot;
+mod compiled;
+mod interpreter;
+mod jni;
+mod launch;
+mod lifecycle;
+mod loading;
+mod memory;
+mod model;
+mod natives;
+mod options;
+mod state;
+mod sync;
+
+pub use launch::{LaunchError, run};
+pub use options::{AssertionScope, Ending, ExitHook, HistogramRow, Main, Options};

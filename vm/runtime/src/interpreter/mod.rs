@@ -1,0 +1,20 @@
+//! The interpreter.
+//!
+//! On its first call a method is decoded to register form: every local and operand-stack slot has a fixed home in the
+//! frame, and an operation names the homes of its operands. An operation that refers to the constant pool rewrites
+//! itself to a specialised one once that is resolved. Interpreted calls stay in one loop, on a stack of their own.
+
+mod calls;
+mod decode;
+mod execute;
+mod frames;
+mod operation;
+mod program;
+mod quicken;
+mod resume;
+mod unwind;
+
+pub use calls::{invoke, invoke_at, target_of_primitive};
+pub use decode::body_of;
+pub use frames::{bci_of, visit_roots};
+pub use resume::{RebuiltFrame, resume};

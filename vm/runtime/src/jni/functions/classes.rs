@@ -1,0 +1,142 @@
+//! Classes, their members, and the fields and locks of objects.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{Ordering, fence};
+
+use heapsmith_classfile::BasicType;
+
+use super::calls::from_c;
+use super::functions;
+use crate::jni::entry::{Handle, Utf};
+use crate::jni::invocation::{FAILED, LATEST_VERSION, OK, java_vm};
+use crate::jni::system_v::AnyResult;
+use crate::loading::{Definition, field_of, method_of};
+use crate::memory::{CLASS_MODULE, Object, Place};
+use crate::model::{Behaviour, Class, Field, Loader, Method};
+use crate::state::error::{NO_SUCH_FIELD, NO_SUCH_METHOD};
+use crate::state::{Local, Result, Thread, Thrown, Value};
+
+/// A `JNINativeMethod`.
+#[repr(C)]
+struct Registration {
+    name: Utf,
+    descriptor: Utf,
+    function: usize,
+}
+
+functions! {
+    [4] => |_| AnyResult::new(LATEST_VERSION as u64);
+    [5] => |env, name: Utf, loader: Handle, bytes: *const u8, length: i32| env.enter(|thread| define(thread, name, loader, bytes, length));
+    [6] => |env, name: Utf| env.enter(|thread| find_class(thread, &name.text()?));
+    [7] => |env, method: Handle| env.enter(|thread| Ok(id(method_of(method.require(thread)?))));
+    [8] => |env, field: Handle| env.enter(|thread| Ok(id(field_of(field.require(thread)?))));
+    [9] => |env, _: Handle, method: &'static Method| env.enter(|thread| thread.reflect_method(method));
+    [10] => |env, class: Handle| env.enter(|thread| {
+        let class = class.class(thread)?;
+        Ok(class.superclass.filter(|_| !class.is_interface()).map(|superclass| thread.mirror(superclass)))
+    });
+    [11] => |env, class: Handle, other: Handle| env.enter(|thread| Ok(class.class(thread)?.is_subtype_of(other.class(thread)?)));
+    [12] => |env, _: Handle, field: &'static Field| env.enter(|thread| thread.reflect_field(field));
+    [27] => |env, class: Handle| env.enter(|thread| thread.instantiate(class.class(thread)?));
+    [31] => |env, object: Handle| env.enter(|thread| Ok(thread.mirror(object.require(thread)?.class())));
+    [32] => |env, object: Handle, class: Handle| env.enter(|thread| {
+        class.class(thread).map(|class| object.object(thread).is_none_or(|object| object.is_instance_of(class)))
+    });
+    [33] => |env, class: Handle, name: Utf, descriptor: Utf| env.enter(|thread| method_id(thread, class, name, descriptor, false));
+    [113] => |env, class: Handle, name: Utf, descriptor: Utf| env.enter(|thread| method_id(thread, class, name, descriptor, true));
+    [94] => |env, class: Handle, name: Utf, descriptor: Utf| env.enter(|thread| field_id(thread, class, name, descriptor, false));
+    [144] => |env, class: Handle, name: Utf, descriptor: Utf| env.enter(|thread| field_id(thread, class, name, descriptor, true));
+    (95..=103).chain(145..=153) => |env, object: Handle, field: &Field| env.enter(|thread| get_field(thread, object, field));
+    (104..=112).chain(154..=162) => |env, object: Handle, field: &Field, integer: u64, float: f64| env.enter(|thread| {
+        let bits = if matches!(field.basic_type, BasicType::Float | BasicType::Double) { float.to_bits() } else { integer };
+        thread.write(place(thread, object, field)?, field.basic_type, from_c(thread, field.basic_type, bits));
+        Ok(if field.is_volatile() { fence(Ordering::SeqCst) })
+    });
+    [215] => |env, class: Handle, methods: *const Registration, count: i32| env.enter_or(FAILED.into(), |thread| {
+        // SAFETY: C code passes that many.
+        (0..count as usize).try_for_each(|index| register(class.class(thread)?, unsafe { &*methods.add(index) }))
+    });
+    [216] => |env, class: Handle| env.enter(|thread| {
+        class.class(thread).map(|class| class.methods.iter().for_each(|method| method.native.store(0, Ordering::Release)))
+    });
+    [217] => |env, object: Handle| env.enter_or(FAILED.into(), |thread| object.require(thread).map(Object::keep).map(|object| thread.lock(object)));
+    [218] => |env, object: Handle| env.enter_or(FAILED.into(), |thread| thread.unlock(object.require(thread)?));
+    [219] => |_, vm: &mut usize| {
+        *vm = java_vm();
+        AnyResult::new(OK as u64)
+    };
+    [233] => |env, class: Handle| env.enter(|thread| Ok(class.require(thread)?.field(&CLASS_MODULE).reference().map(Object::keep)));
+}
+
+fn id<T>(member: &'static T) -> i64 {
+    std::ptr::from_ref(member) as i64
+}
+
+fn define(thread: &mut Thread, name: Utf, loader: Handle, bytes: *const u8, length: i32) -> Result<Local> {
+    let (loader, name) = (thread.loader_of(loader.local(thread)), name.text().ok());
+    // SAFETY: C code passes that many bytes.
+    let bytes = loader.arena.keep_all(unsafe { std::slice::from_raw_parts(bytes, length.max(0) as usize) }.to_vec());
+    let class = thread.define(Definition { name: name.as_deref(), ..Definition::new(loader, bytes) })?;
+    Ok(thread.mirror(class))
+}
+
+/// That of the running native method, or in `JNI_OnLoad` that of the class which is loading the library.
+fn calling_loader(thread: &mut Thread) -> Result<&'static Loader> {
+    const LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
+    let mut caller = thread.vm.core.object;
+    thread.walk(|frame| {
+        caller = frame.method.class;
+        ControlFlow::Break(())
+    });
+    if caller.name == LIBRARIES {
+        let mirror = thread.call_static(LIBRARIES, "getFromClass", "()Ljava/lang/Class;", &[])?.reference();
+        caller = mirror.map_or(caller, |mirror| mirror.get(thread).mirrored());
+    }
+    Ok(caller.loader)
+}
+
+fn find_class(thread: &mut Thread, name: &str) -> Result<Local> {
+    let loader = calling_loader(thread)?;
+    let class = thread.load_class(loader, name)?;
+    thread.initialise(class).map(|()| thread.mirror(class))
+}
+
+fn initialised(thread: &mut Thread, class: Handle) -> Result<&'static Class> {
+    let class = class.class(thread)?;
+    thread.initialise(class).map(|()| class)
+}
+
+fn method_id(thread: &mut Thread, class: Handle, name: Utf, descriptor: Utf, is_static: bool) -> Result<i64> {
+    let (class, name) = (initialised(thread, class)?, name.text()?);
+    let method = thread.resolve_method(None, class, &name, &descriptor.text()?).ok();
+    method.filter(|method| method.is_static() == is_static).map(id).ok_or_else(|| Thrown::new(NO_SUCH_METHOD, name))
+}
+
+fn field_id(thread: &mut Thread, class: Handle, name: Utf, descriptor: Utf, is_static: bool) -> Result<i64> {
+    let (class, name) = (initialised(thread, class)?, name.text()?);
+    let field = class.find_field(&name, &descriptor.text()?);
+    field.filter(|field| field.is_static() == is_static).map(id).ok_or_else(|| Thrown::new(NO_SUCH_FIELD, name))
+}
+
+fn place<'t>(thread: &'t Thread, object: Handle, field: &Field) -> Result<Place<'t>> {
+    Ok(if field.is_static() { thread.static_field(field) } else { object.require(thread)?.at(field) })
+}
+
+fn get_field(thread: &Thread, object: Handle, field: &Field) -> Result<Value> {
+    let place = place(thread, object, field)?;
+    Ok(if field.is_referent() {
+        place.referent().map(Object::keep).into()
+    } else {
+        thread.read(place, field.basic_type)
+    })
+}
+
+fn register(class: &'static Class, registration: &Registration) -> Result<()> {
+    let (name, descriptor) = (registration.name.text()?, registration.descriptor.text()?);
+    let method = class.find_method(&name, &descriptor).filter(|method| method.behaviour == Behaviour::Native);
+    let method =
+        method.ok_or_else(|| Thrown::new(NO_SUCH_METHOD, format!("{class}.{name}{descriptor} is no native method")))?;
+    let native = class.loader.arena.keep(crate::jni::downcall::wrap(method, registration.function));
+    method.native.store(std::ptr::from_ref(native) as usize, Ordering::Release);
+    Ok(())
+}

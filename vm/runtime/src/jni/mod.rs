@@ -1,0 +1,17 @@
+//! The Java Native Interface, and the symbols through which the executable stands in for `libjvm.so`.
+//!
+//! C code sees only handles, and its thread counts as stopped until it calls back in.
+
+mod buffers;
+mod downcall;
+mod entry;
+mod exports;
+mod functions;
+mod invocation;
+mod library;
+mod system_v;
+
+pub use buffers::{buffer_address, new_direct_buffer};
+pub use downcall::link;
+pub use exports::{monotonic_nanos, nanos_of, processor_count};
+pub use library::Library;

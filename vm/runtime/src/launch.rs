@@ -1,0 +1,111 @@
+//! Running a program from start to end.
+
+use std::convert::Infallible;
+use std::path::{Path, PathBuf};
+
+use heapsmith_classfile::Image;
+use heapsmith_gc::Heap;
+
+use crate::jni::Library;
+use crate::options::{Main, Options};
+use crate::state::error::NO_SUCH_METHOD;
+use crate::state::{Local, NewThread, Result, Thread, Thrown, Upcalls, Vm};
+use crate::{boot, compiled, interpreter, natives};
+
+/// Why the VM could not start.
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    #[error("cannot read the JDK's classes in {}: {cause}; point --jdk or JAVA_HOME at a complete JDK 17", path.display())]
+    Image { path: PathBuf, cause: String },
+    #[error("cannot load the JDK's native library: {0}; point --jdk or JAVA_HOME at a JDK 17 for this system")]
+    Library(String),
+    #[error("cannot start the main thread: {0}; try a smaller -Xss")]
+    Thread(#[from] std::io::Error),
+}
+
+/// Runs the program, and ends the process with its exit code. One process runs one VM.
+pub fn run(mut options: Options, heap: Heap) -> std::result::Result<Infallible, LaunchError> {
+    let path = options.jdk.join("lib/modules");
+    let image = open_image(&path).map_err(|cause| LaunchError::Image { path, cause: cause.to_string() })?;
+    options.stack_size = options.stack_size.max(Options::MIN_STACK_SIZE);
+    add_launcher_properties(&mut options);
+    let upcalls = Upcalls {
+        invoke: interpreter::invoke,
+        bind_native: natives::bind,
+        bci_of: interpreter::bci_of,
+        visit_interpreted: interpreter::visit_roots,
+    };
+    let tier = compiled::new_tier(&options, &heap);
+    let vm: &'static Vm = Box::leak(Box::new(Vm::new(options, heap, image, upcalls, tier)));
+    Library::open_java(&vm.library_folder()).map_err(LaunchError::Library)?;
+    let main = NewThread::first(vm, vm.options.stack_size)?.spawn("main".into(), |thread| main_thread(thread))?;
+    std::panic::resume_unwind(main.join().expect_err("the main thread ends the process"))
+}
+
+fn open_image(path: &Path) -> std::result::Result<Image<'static>, Box<dyn std::error::Error>> {
+    // SAFETY: an installed JDK's image does not change.
+    let mapped = unsafe { memmap2::Mmap::map(&std::fs::File::open(path)?) }?;
+    Ok(Image::parse(Box::leak(Box::new(mapped)))?)
+}
+
+fn add_launcher_properties(options: &mut Options) {
+    let (Main::Class(what) | Main::Jar(what) | Main::Module(what)) = &options.main;
+    let command = std::iter::once(what).chain(&options.arguments).cloned().collect::<Vec<_>>().join(" ");
+    options.properties.push(("sun.java.command".into(), command));
+    options.properties.extend(match &options.main {
+        Main::Class(_) => None,
+        Main::Jar(jar) => Some(("java.class.path".into(), jar.clone())),
+        Main::Module(module) => module.split('/').next().map(|name| ("jdk.module.main".into(), name.into())),
+    });
+}
+
+fn main_thread(thread: &mut Thread) -> ! {
+    let group = match boot::boot(thread) {
+        Ok(Some(group)) => group,
+        Ok(None) => thread.halt(1),
+        Err(thrown) => abandon(thread, "the JDK could not be started", thrown),
+    };
+    let uncaught = thread.scope(call_main).err();
+    let status = i32::from(uncaught.is_some());
+    thread.end_java_thread(uncaught);
+    thread.await_other_threads();
+    if let Err(thrown) = shut_down(thread, group) {
+        abandon(thread, "the shutdown hooks could not be run", thrown);
+    }
+    thread.halt(status)
+}
+
+fn abandon(thread: &mut Thread, what: &str, thrown: Thrown) -> ! {
+    let exception = thread.catch(thrown);
+    let advice = if thread.is_a(exception, crate::state::error::OUT_OF_MEMORY) { "; raise -Xmx" } else { "" };
+    eprintln!("heapsmith: {what}: {}{advice}", thread.describe(exception));
+    thread.halt(1)
+}
+
+/// If the class is missing or has no `main`, the JDK's launcher says so and exits.
+fn call_main(thread: &mut Thread) -> Result<()> {
+    let options = &thread.vm.options;
+    let (mode, what): (i32, _) = match &options.main {
+        Main::Class(name) => (1, name),
+        Main::Jar(path) => (2, path),
+        Main::Module(name) => (3, name),
+    };
+    let arguments = [true.into(), mode.into(), thread.new_string(what)?.into()];
+    let mirror = thread.call_static(
+        "sun/launcher/LauncherHelper",
+        "checkAndLoadMain",
+        "(ZILjava/lang/String;)Ljava/lang/Class;",
+        &arguments,
+    )?;
+    let class = mirror.reference().ok_or_else(Thrown::null_pointer)?.get(thread).mirrored();
+    let main =
+        class.find_method("main", "([Ljava/lang/String;)V").ok_or_else(|| Thrown::new(NO_SUCH_METHOD, "main"))?;
+    thread.initialise(class)?;
+    let arguments = thread.string_array(&options.arguments)?;
+    thread.call(main, &[arguments.into()]).map(drop)
+}
+
+fn shut_down(thread: &mut Thread, group: Local) -> Result<()> {
+    thread.become_java_thread(group, "DestroyJavaVM")?;
+    thread.call_static("java/lang/Shutdown", "shutdown", "()V", &[]).map(drop)
+}

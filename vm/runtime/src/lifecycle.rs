@@ -1,0 +1,153 @@
+//! How Java threads and the VM begin and end.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use heapsmith_gc::Heap;
+
+use crate::memory::{KnownField, Object};
+use crate::options::{Ending, HistogramRow, Options};
+use crate::state::error::OUT_OF_MEMORY;
+use crate::state::{Local, Result, Thread, ThreadData, Thrown, throw};
+use crate::sync::{Status, THREAD_STATUS};
+
+const THREAD: &str = "java/lang/Thread";
+const NORMAL_PRIORITY: i32 = 5;
+
+/// The address of a live thread's `ThreadData`, or zero.
+static EETOP: KnownField = KnownField::new(THREAD, "eetop");
+static PRIORITY: KnownField = KnownField::new(THREAD, "priority");
+static DAEMON: KnownField = KnownField::new(THREAD, "daemon");
+static STACK_SIZE: KnownField = KnownField::new(THREAD, "stackSize");
+static NAME: KnownField = KnownField::new(THREAD, "name");
+static ID: KnownField = KnownField::new(THREAD, "tid");
+
+/// The VM's side of a `java.lang.Thread` that is alive.
+pub fn data_of(thread: Object) -> Option<&'static ThreadData> {
+    // SAFETY: only this module writes the field, and a `ThreadData` is never freed.
+    unsafe { (thread.field(&EETOP).get::<i64>() as *const ThreadData).as_ref() }
+}
+
+fn bind(object: Object, data: &ThreadData) {
+    data.state.java_thread.set(object.to_slot() as usize);
+    data.id.store(object.field(&ID).get(), Ordering::Relaxed);
+    data.daemon.store(object.field(&DAEMON).get(), Ordering::Relaxed);
+    object.field(&EETOP).set(data.address() as i64);
+}
+
+fn unbind(object: Object, status: i32) {
+    object.field(&THREAD_STATUS).set(status);
+    object.field(&EETOP).set(0_i64);
+}
+
+impl Thread {
+    /// Gives the current thread a new `java.lang.Thread`, whose constructor needs it to have one already.
+    pub fn become_java_thread(&mut self, group: Local, name: &str) -> Result<()> {
+        let class = self.boot_class(THREAD)?;
+        let (object, name) = (self.new_object(class)?, self.new_string(name)?);
+        object.get(self).field(&PRIORITY).set(NORMAL_PRIORITY);
+        bind(object.get(self), self);
+        self.send(object, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &[group.into(), name.into()])?;
+        bind(object.get(self), self);
+        self.set_status(Status::Runnable);
+        Ok(())
+    }
+
+    /// Starts a system thread that runs `work` as the given `java.lang.Thread`.
+    pub fn start_thread(
+        &mut self,
+        object: Local,
+        work: impl FnOnce(&mut Thread) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let stack_size = match object.get(self).field(&STACK_SIZE).get::<i64>() {
+            ..=0 => self.vm.options.stack_size,
+            asked => asked as usize,
+        };
+        let name = object.get(self).field(&NAME).reference().map(Object::text).unwrap_or_default().replace('\0', "");
+        let added = self.add_thread(stack_size.max(Options::MIN_STACK_SIZE), |thread, data| {
+            bind(object.get(thread), data);
+            object.get(thread).field(&THREAD_STATUS).set(Status::Runnable as i32);
+        });
+        let spawned = added.and_then(|new| {
+            let data = new.data;
+            let run = |thread: &mut Thread| {
+                let outcome = thread.scope(work);
+                thread.end_java_thread(outcome.err());
+            };
+            new.spawn(name, run).inspect_err(|_| self.discard_thread(data))
+        });
+        spawned.map(drop).or_else(|error| {
+            unbind(object.get(self), 0);
+            throw(OUT_OF_MEMORY, format!("unable to create native thread: {error}"))
+        })
+    }
+
+    /// Starts a daemon of the VM's own in the system thread group.
+    pub fn start_daemon(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&mut Thread) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        const GROUP: &str = "()Ljava/lang/ThreadGroup;";
+        let mut group = self
+            .send(self.java_thread().keep(), "getThreadGroup", GROUP, &[])?
+            .reference()
+            .ok_or_else(Thrown::null_pointer)?;
+        while let Some(parent) = self.send(group, "getParent", GROUP, &[])?.reference() {
+            group = parent;
+        }
+        let name = self.new_string(name)?;
+        let object =
+            self.construct(THREAD, "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &[group.into(), name.into()])?;
+        object.get(self).field(&DAEMON).set(true);
+        self.send(group, "add", "(Ljava/lang/Thread;)V", &[object.into()])?;
+        self.start_thread(object, work)
+    }
+
+    /// Reports an uncaught exception, and wakes those who wait for the current thread to end.
+    pub fn end_java_thread(&mut self, uncaught: Option<Thrown>) {
+        let object = self.java_thread().keep();
+        let call = |thread: &mut Thread, name, descriptor, arguments: &[_]| {
+            let method = thread.boot_class(THREAD)?.declared_method(name, descriptor).expect("the JDK declares it");
+            thread.call(method, arguments)
+        };
+        if let Some(exception) = uncaught.map(|thrown| self.catch(thrown))
+            && let Err(second) =
+                call(self, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V", &[object.into(), exception.into()])
+        {
+            let second = self.catch(second);
+            let name = object.get(self).field(&NAME).reference().map(Object::text).unwrap_or_default();
+            eprintln!(
+                "\nException: {} thrown from the UncaughtExceptionHandler in thread \"{name}\"",
+                second.get(self).class()
+            );
+        }
+        // The thread ends whether or not it manages to leave its group.
+        if call(self, "exit", "()V", &[object.into()]).is_err() {
+            self.state.exception.set(0);
+        }
+        self.lock(object);
+        unbind(object.get(self), Status::Terminated as i32);
+        self.notify(object.get(self), usize::MAX).and_then(|()| self.unlock(object.get(self))).expect("just locked");
+    }
+
+    /// Ends the process.
+    pub fn halt(&mut self, status: i32) -> ! {
+        static HALTING: AtomicBool = AtomicBool::new(false);
+        while HALTING.swap(true, Ordering::SeqCst) {
+            self.blocking(std::thread::park);
+        }
+        let vm = self.vm;
+        (vm.options.at_exit)(self);
+        std::process::exit(status)
+    }
+}
+
+impl Ending for Thread {
+    fn heap(&self) -> &Heap {
+        &self.vm.heap
+    }
+
+    fn histogram(&mut self) -> Vec<HistogramRow> {
+        Thread::histogram(self)
+    }
+}

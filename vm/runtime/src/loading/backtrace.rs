@@ -1,0 +1,99 @@
+//! Stack traces. A throwable keeps its frames in a `long[]`, each a method's address above a bytecode index.
+
+use std::ops::ControlFlow;
+
+use heapsmith_classfile::BasicType;
+
+use crate::memory::KnownField;
+use crate::model::{Behaviour, Method};
+use crate::state::{JavaFrame, Local, Result, Thread, ThreadData};
+
+/// As HotSpot's `MaxJavaStackTraceDepth`.
+const MAX_DEPTH: usize = 1024;
+const NATIVE_LINE: i32 = -2;
+const UNKNOWN_LINE: i32 = -1;
+
+static BACKTRACE: KnownField = KnownField::new("java/lang/Throwable", "backtrace");
+static DEPTH: KnownField = KnownField::new("java/lang/Throwable", "depth");
+
+const ELEMENT: &str = "java/lang/StackTraceElement";
+static DECLARING_CLASS_OBJECT: KnownField = KnownField::new(ELEMENT, "declaringClassObject");
+static DECLARING_CLASS: KnownField = KnownField::new(ELEMENT, "declaringClass");
+static METHOD_NAME: KnownField = KnownField::new(ELEMENT, "methodName");
+static FILE_NAME: KnownField = KnownField::new(ELEMENT, "fileName");
+static LINE_NUMBER: KnownField = KnownField::new(ELEMENT, "lineNumber");
+static CLASS_LOADER_NAME: KnownField = KnownField::new(ELEMENT, "classLoaderName");
+static MODULE_NAME: KnownField = KnownField::new(ELEMENT, "moduleName");
+static MODULE_VERSION: KnownField = KnownField::new(ELEMENT, "moduleVersion");
+static LOADER_NAME: KnownField = KnownField::new("java/lang/ClassLoader", "name");
+
+/// The frames that a stack trace of `thread` shows, after the innermost ones for which `skip` holds.
+pub fn visible_frames(thread: &ThreadData, mut skip: impl FnMut(&Method) -> bool) -> Vec<JavaFrame> {
+    let mut frames = Vec::new();
+    thread.walk(|frame| {
+        if !(frame.method.hints.hidden || frames.is_empty() && skip(frame.method)) {
+            frames.push(frame);
+        }
+        if frames.len() < MAX_DEPTH { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    frames
+}
+
+impl Thread {
+    pub fn fill_in_stack_trace(&mut self, throwable: Local) -> Result<()> {
+        let class = throwable.get(self).class();
+        let makes_it =
+            |method: &Method| matches!(method.name, "fillInStackTrace" | "<init>") && class.is_subtype_of(method.class);
+        let pack = |frame: JavaFrame| (frame.method.address() as i64) << 16 | i64::from(frame.bci);
+        let frames: Vec<i64> = visible_frames(self, makes_it).into_iter().map(pack).collect();
+        let backtrace = self.new_primitive_array(BasicType::Long, &frames)?;
+        throwable.get(self).field(&BACKTRACE).set_local(backtrace);
+        throwable.get(self).field(&DEPTH).set(frames.len() as i32);
+        Ok(())
+    }
+
+    pub fn backtrace_of(&self, throwable: Local) -> Vec<JavaFrame> {
+        let packed = throwable.get(self).field(&BACKTRACE).reference().map_or(&[][..], |array| array.elements::<i64>());
+        // SAFETY: only `fill_in_stack_trace` writes the array, which Java code never indexes.
+        packed
+            .iter()
+            .map(|&word| JavaFrame { method: unsafe { Method::from_address(word as usize >> 16) }, bci: word as u16 })
+            .collect()
+    }
+
+    /// Fills in a `StackTraceElement`.
+    pub fn describe_frame(&mut self, element: Local, JavaFrame { method, bci }: JavaFrame) -> Result<()> {
+        let (class, module) = (method.class, method.class.module);
+        let class_name = class.to_string();
+        let texts = [
+            (&DECLARING_CLASS, Some(class_name.as_str())),
+            (&METHOD_NAME, Some(method.name)),
+            (&FILE_NAME, class.source_file()),
+            (&MODULE_NAME, module.name.as_deref()),
+            (&MODULE_VERSION, module.version.if_set().map(String::as_str)),
+        ];
+        for (field, text) in texts {
+            let string = text.map(|text| self.intern_text(text)).transpose()?;
+            element.get(self).field(field).set_local(string);
+        }
+        let line = match method.behaviour {
+            Behaviour::Native => NATIVE_LINE,
+            _ => method.line_number(bci).map_or(UNKNOWN_LINE, i32::from),
+        };
+        let loader_name = class.loader.object.and_then(|loader| loader.get(self).field(&LOADER_NAME).reference());
+        let element = element.get(self);
+        element.field(&LINE_NUMBER).set(line);
+        element.field(&CLASS_LOADER_NAME).set_reference(loader_name);
+        element.field(&DECLARING_CLASS_OBJECT).set_local(self.mirror(class));
+        Ok(())
+    }
+
+    /// A `StackTraceElement[]`.
+    pub fn stack_trace(&mut self, frames: Vec<JavaFrame>) -> Result<Local> {
+        let class = self.boot_class(ELEMENT)?;
+        self.array_from(ELEMENT, frames, |thread, frame| {
+            let element = thread.new_object(class)?;
+            thread.describe_frame(element, frame).map(|()| element)
+        })
+    }
+}

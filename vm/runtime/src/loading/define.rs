@@ -1,0 +1,272 @@
+//! Deriving a class from a class file (JVMS 5.3.5).
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use heapsmith_classfile::{ClassFile, access};
+use heapsmith_gc::ReferenceFields;
+use heapsmith_heap_layout::{FieldLayout, Shape, Strength};
+
+use super::members::{DeclaredFields, declared_methods};
+use super::{dispatch_tables, subtyping};
+use crate::memory::{CLASS_DATA, PROTECTION_DOMAIN};
+use crate::model::{Class, ClassKind, Late, Link, Loader, Module};
+use crate::state::error::*;
+use crate::state::{Local, Thread};
+
+/// The newest class-file version of JDK 17.
+const MAX_VERSION: u16 = 61;
+const MIN_VERSION: u16 = 45;
+
+pub struct Definition<'a> {
+    pub loader: &'static Loader,
+    /// They last as long as the loader.
+    pub bytes: &'static [u8],
+    /// The name that the class must have, or for a hidden class the name to give it.
+    pub name: Option<&'a str>,
+    pub hidden: bool,
+    /// Whether the JDK's annotations for the VM count, though the loader is not the boot loader.
+    pub trusted: bool,
+    /// Of a hidden class that joins a nest.
+    pub nest_host: Option<&'static Class>,
+    pub protection_domain: Option<Local>,
+    pub class_data: Option<Local>,
+}
+
+impl Definition<'_> {
+    pub fn new(loader: &'static Loader, bytes: &'static [u8]) -> Self {
+        let trusted = loader.is_boot();
+        Definition {
+            loader,
+            bytes,
+            name: None,
+            hidden: false,
+            trusted,
+            nest_host: None,
+            protection_domain: None,
+            class_data: None,
+        }
+    }
+}
+
+pub(super) fn shape_table_full() -> Thrown {
+    Thrown::new(OUT_OF_MEMORY, "Compressed class space")
+}
+
+impl Class {
+    /// A class with no supertypes, members or file, for the caller to fill in.
+    pub(super) fn outline(
+        name: &'static str,
+        loader: &'static Loader,
+        module: &'static Module,
+        shape: &'static Shape,
+        field_layout: FieldLayout,
+    ) -> Class {
+        static NO_FILE: std::sync::LazyLock<ClassFile> = std::sync::LazyLock::new(ClassFile::default);
+        Class {
+            name,
+            kind: ClassKind::Instance,
+            access: access::PUBLIC | access::FINAL | access::ABSTRACT,
+            hidden: false,
+            loader,
+            module,
+            file: &NO_FILE,
+            superclass: None,
+            interfaces: &[],
+            all_interfaces: &[],
+            shape,
+            field_layout,
+            has_finalizer: false,
+            fields: Late::new(),
+            methods: Late::new(),
+            vtable: Late::new(),
+            mirror: Late::new(),
+            statics: Late::new(),
+            statics_shape: None,
+            links: Default::default(),
+            nest_host: Default::default(),
+            array_class: Default::default(),
+            subtypes: Default::default(),
+            initialisation: Default::default(),
+            initialiser: Default::default(),
+        }
+    }
+}
+
+impl Thread {
+    pub(super) fn module_of_class(&self, loader: &'static Loader, name: &str) -> &'static Module {
+        if loader.is_boot() && self.vm.java_base.object.if_set().is_none() {
+            return self.vm.java_base;
+        }
+        let package = name.rsplit_once('/').map_or("", |(package, _)| package);
+        loader.packages.lock().get(package).copied().unwrap_or(&loader.unnamed_module)
+    }
+
+    pub fn define(&mut self, definition: Definition) -> Result<&'static Class> {
+        self.check_native_stack()?;
+        let loader = definition.loader;
+        let in_file = |error| {
+            Thrown::new(CLASS_FORMAT, format!("{error} in class file {}", definition.name.unwrap_or("<Unknown>")))
+        };
+        let file = loader.arena.keep(ClassFile::parse(definition.bytes).map_err(in_file)?);
+        let name = checked_name(file, &definition)?;
+
+        let key = (std::ptr::from_ref(loader) as usize, name);
+        if self.defining.borrow().contains(&key) {
+            return throw(CLASS_CIRCULARITY, name);
+        }
+        self.defining.borrow_mut().push(key);
+        let supertypes = self.load_supertypes(loader, file, name);
+        self.defining.borrow_mut().pop();
+        let (superclass, interfaces) = supertypes?;
+
+        let class = self.derive(&definition, file, name, superclass, interfaces)?;
+        self.scope(|thread| thread.publish(class, &definition))
+    }
+
+    fn load_supertypes(
+        &mut self,
+        loader: &'static Loader,
+        file: &'static ClassFile,
+        name: &str,
+    ) -> Result<(Option<&'static Class>, Vec<&'static Class>)> {
+        let mut load = |index| self.load_class(loader, file.pool.class_name(index)?);
+        let interfaces = file.interfaces.iter().copied().map(&mut load).collect::<Result<_>>()?;
+        let is_root = name == "java/lang/Object" && loader.is_boot();
+        Ok(((!is_root).then(|| load(file.super_class)).transpose()?, interfaces))
+    }
+
+    fn derive(
+        &mut self,
+        definition: &Definition,
+        file: &'static ClassFile,
+        name: &'static str,
+        superclass: Option<&'static Class>,
+        interfaces: Vec<&'static Class>,
+    ) -> Result<&'static Class> {
+        let (vm, loader) = (self.vm, definition.loader);
+        let fields = DeclaredFields::lay_out(self.layout, file, definition, superclass)?;
+        if name == "java/lang/ref/Reference" && loader.is_boot() {
+            let [referent, next, discovered] = ["referent", "next", "discovered"].map(|name| fields.offset_of(name));
+            vm.reference_fields.set(ReferenceFields { referent, next, discovered });
+        }
+        let strength = strength_of(name, loader, superclass);
+        let runs = fields.instance.reference_runs(strength.map(|_| vm.reference_fields.referent));
+        let shape = Shape::instance(fields.instance.instance_size(), runs, strength).ok_or_else(shape_table_full)?;
+
+        let mut all_interfaces = superclass.map_or(Vec::new(), |superclass| superclass.all_interfaces.to_vec());
+        for interface in interfaces.iter().flat_map(|direct| std::iter::once(direct).chain(direct.all_interfaces)) {
+            if !all_interfaces.contains(interface) {
+                all_interfaces.push(interface);
+            }
+        }
+        let class = loader.arena.keep(Class {
+            access: file.access,
+            hidden: definition.hidden,
+            file,
+            superclass,
+            interfaces: loader.arena.keep_all(interfaces),
+            all_interfaces: loader.arena.keep_all(all_interfaces),
+            has_finalizer: has_finalizer(file, superclass)?,
+            statics_shape: fields.statics_shape()?,
+            ..Class::outline(name, loader, self.module_of_class(loader, name), shape, fields.instance.clone())
+        });
+        subtyping::link(class, superclass, class.all_interfaces);
+        self.check_supertypes(class)?;
+        class.fields.set(fields.into_fields(class));
+        let entry = vm.tier.interpreter_entry();
+        dispatch_tables::link(class, declared_methods(class, definition.trusted, entry)?, entry)?;
+        if definition.hidden {
+            class
+                .link(file.this_class)
+                .expect("the name was read")
+                .get_or_init(|| loader.arena.keep(Link::Class(class)));
+            class.nest_host.get_or_init(|| definition.nest_host.unwrap_or(class));
+        }
+        Ok(class)
+    }
+
+    /// Makes the class known. If the boot loader has got one of this name meanwhile, that one is the result.
+    fn publish(&mut self, class: &'static Class, definition: &Definition) -> Result<&'static Class> {
+        if self.vm.core.if_set().is_some() {
+            self.create_objects(class)?;
+            let mirror = class.mirror.get(self);
+            mirror.field(&PROTECTION_DOMAIN).set_local(definition.protection_domain);
+            mirror.field(&CLASS_DATA).set_local(definition.class_data);
+        }
+        for supertype in class.interfaces.iter().chain(class.superclass.filter(|_| !class.is_interface()).iter()) {
+            supertype.subtypes.lock().push(class);
+        }
+        self.vm.tier.on_class_defined(self, class);
+        if !class.hidden {
+            let known = *class.loader.classes.lock().entry(class.name).or_insert(class);
+            if known != class && class.loader.is_boot() {
+                return Ok(known);
+            } else if known != class {
+                let loader = self.describe_loader(class.loader);
+                return throw(LINKAGE, format!("loader {loader} attempted duplicate class definition for {class}."));
+            }
+            if let Some(loader) = self.loader_object(class.loader) {
+                self.send(loader, "addClass", "(Ljava/lang/Class;)V", &[self.mirror(class).into()])?;
+            }
+        }
+        self.vm.classes.lock().push(class);
+        Ok(class)
+    }
+
+    /// Allocates the class's mirror, and the object that holds its static fields.
+    pub fn create_objects(&mut self, class: &'static Class) -> Result<()> {
+        self.create_mirror(class)?;
+        if let Some(shape) = class.statics_shape {
+            subtyping::disguise(shape, self.vm.core.object);
+            let statics = self.allocate(shape, 0)?;
+            class.statics.set(self.vm.globals.add(statics));
+        }
+        Ok(())
+    }
+}
+
+fn checked_name(file: &'static ClassFile, definition: &Definition) -> Result<&'static str> {
+    static HIDDEN_CLASSES: AtomicU64 = AtomicU64::new(1);
+    let (name, major, minor) = (file.name()?, file.major_version, file.minor_version);
+    // From version 56 on, a minor version marks the use of preview features.
+    if !(MIN_VERSION..=MAX_VERSION).contains(&major) || major >= 56 && minor != 0 {
+        let message = format!(
+            "{name} has class file version {major}.{minor}, and this VM runs versions {MIN_VERSION}.0 to {MAX_VERSION}.0; \
+             compile it with --release 17"
+        );
+        return throw("java/lang/UnsupportedClassVersionError", message);
+    }
+    match definition.name {
+        _ if definition.hidden => {
+            let number = HIDDEN_CLASSES.fetch_add(1, Ordering::Relaxed);
+            Ok(definition.loader.arena.keep_str(&format!("{}+{number:#018x}", definition.name.unwrap_or(name))))
+        }
+        Some(wanted) if wanted != name => throw(NO_CLASS_DEF_FOUND, format!("{name} (wrong name: {wanted})")),
+        _ => Ok(name),
+    }
+}
+
+fn strength_of(name: &str, loader: &Loader, superclass: Option<&Class>) -> Option<Strength> {
+    match (name.strip_prefix("java/lang/ref/").filter(|_| loader.is_boot()), superclass?.shape.kind) {
+        (Some("SoftReference"), _) => Some(Strength::Soft),
+        (Some("WeakReference"), _) => Some(Strength::Weak),
+        (Some("FinalReference"), _) => Some(Strength::Final),
+        (Some("PhantomReference"), _) => Some(Strength::Phantom),
+        (_, heapsmith_heap_layout::ShapeKind::Weak(inherited)) => Some(inherited),
+        _ => None,
+    }
+}
+
+/// Whether `finalize` does anything but return.
+fn has_finalizer(file: &ClassFile, superclass: Option<&Class>) -> Result<bool> {
+    const RETURN: u8 = 177;
+    let pool = &file.pool;
+    let declared = file
+        .methods
+        .iter()
+        .find(|method| pool.utf8(method.name) == Ok("finalize") && pool.utf8(method.descriptor) == Ok("()V"));
+    Ok(match declared {
+        Some(method) => method.attributes.code(pool)?.is_none_or(|code| code.bytes != [RETURN]),
+        None => superclass.is_some_and(|superclass| superclass.has_finalizer),
+    })
+}

@@ -1,0 +1,23 @@
+//! Loading, linking and initialising classes (JVMS chapter 5), and making the objects that these steps hand to Java.
+
+mod access_control;
+mod backtrace;
+mod boxes;
+mod define;
+mod derived;
+mod dispatch_tables;
+mod dynamic;
+mod exceptions;
+mod initialise;
+mod lookup;
+mod members;
+mod reflected;
+mod resolve;
+mod subtyping;
+
+pub use access_control::describe_pair;
+pub use backtrace::visible_frames;
+pub use define::Definition;
+pub use dynamic::{MEMBER_TARGET, handle_primitive, is_signature_polymorphic};
+pub use reflected::{field_of, method_of};
+pub use resolve::in_source_form;

@@ -1,0 +1,83 @@
+//! New objects.
+
+use heapsmith_heap_layout::{ObjectRef, Shape, ShapeKind};
+
+use crate::model::Class;
+use crate::state::error::{NEGATIVE_ARRAY_SIZE, OUT_OF_MEMORY};
+use crate::state::{Local, Result, Thread, throw};
+
+/// The longest array that HotSpot allows.
+const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
+
+impl Thread {
+    /// A zeroed object, whose address is good until the next safepoint. `length` counts only for an array.
+    #[inline]
+    pub fn allocate(&mut self, shape: &'static Shape, length: i32) -> Result<ObjectRef> {
+        if (0..=MAX_ARRAY_LENGTH).contains(&length)
+            && let Some(object) = self.vm.heap.try_allocate(&self.state.mutator, shape, length as usize)
+        {
+            return Ok(object);
+        }
+        self.allocate_slowly(shape, length)
+    }
+
+    #[inline(never)]
+    fn allocate_slowly(&mut self, shape: &'static Shape, length: i32) -> Result<ObjectRef> {
+        match length {
+            ..0 => throw(NEGATIVE_ARRAY_SIZE, length.to_string()),
+            0..=MAX_ARRAY_LENGTH => {
+                let thread = self.data();
+                Ok(thread.vm.heap.allocate(&thread.state.mutator, &self.as_host(), shape, length as usize)?)
+            }
+            _ => throw(OUT_OF_MEMORY, "Requested array size exceeds VM limit"),
+        }
+    }
+
+    /// An instance on which no constructor has run.
+    pub fn new_object(&mut self, class: &'static Class) -> Result<Local> {
+        self.allocate(class.shape, 0).map(|object| self.keep(object))
+    }
+
+    /// `class` is the class of the array.
+    pub fn new_array(&mut self, class: &'static Class, length: i32) -> Result<Local> {
+        self.allocate(class.shape, length).map(|array| self.keep(array))
+    }
+
+    /// An array of arrays, with the given lengths in its first dimensions.
+    pub fn new_multi_array(&mut self, class: &'static Class, lengths: &[i32]) -> Result<Local> {
+        if let Some(length) = lengths.iter().find(|&&length| length < 0) {
+            return throw(NEGATIVE_ARRAY_SIZE, length.to_string());
+        }
+        let array = self.new_array(class, lengths[0])?;
+        if let (Some(component), [length, inner @ ..]) = (class.component(), lengths)
+            && !inner.is_empty()
+        {
+            for index in 0..*length as usize {
+                self.scope(|thread| {
+                    thread.new_multi_array(component, inner).map(|row| array.get(thread).element(index).set_local(row))
+                })?;
+            }
+        }
+        Ok(array)
+    }
+
+    /// A shallow copy with an identity of its own.
+    pub fn clone_object(&mut self, original: Local) -> Result<Local> {
+        let shape = original.get(self).shape();
+        let length = if shape.is_array() { original.get(self).length() } else { 0 };
+        let kept = self.allocate(shape, length as i32).map(|copy| self.keep(copy))?;
+        let (original, copy) = (original.get(self), kept.get(self));
+        if shape.is_array() {
+            super::copy_array(original, 0, copy, 0, length as i32)?;
+            return Ok(kept);
+        }
+        debug_assert_eq!(shape.kind, ShapeKind::Instance, "a reference object is not cloneable");
+        for field in
+            original.class().ancestry().flat_map(|class| class.fields.iter()).filter(|field| !field.is_static())
+        {
+            // SAFETY: the slot was just loaded from the same field.
+            unsafe { copy.at(field).store(field.basic_type, original.at(field).load(field.basic_type)) };
+        }
+        Ok(kept)
+    }
+}

@@ -1,0 +1,79 @@
+//! The Java objects that stand for the VM's classes and loaders, and the fields that tie the two together.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use super::{KnownField, Object};
+use crate::model::{Class, Loader};
+use crate::state::{Local, Result, Thread};
+
+static CLASS_RECORD: KnownField = KnownField::new("java/lang/Class", "vmRecord");
+static CLASS_LOADER: KnownField = KnownField::new("java/lang/Class", "classLoader");
+static COMPONENT_TYPE: KnownField = KnownField::new("java/lang/Class", "componentType");
+pub static CLASS_MODULE: KnownField = KnownField::new("java/lang/Class", "module");
+pub static CLASS_DATA: KnownField = KnownField::new("java/lang/Class", "classData");
+pub static PROTECTION_DOMAIN: KnownField = KnownField::new("java/lang/Class", "vmProtectionDomain");
+pub static SIGNERS: KnownField = KnownField::new("java/lang/Class", "vmSigners");
+static LOADER_RECORD: KnownField = KnownField::new("java/lang/ClassLoader", "vmRecord");
+static UNNAMED_MODULE: KnownField = KnownField::new("java/lang/ClassLoader", "unnamedModule");
+
+/// The name and descriptor of each field that the VM adds to a boot class.
+pub fn injected_fields(class: &str) -> &'static [(&'static str, &'static str)] {
+    const OBJECT: &str = "Ljava/lang/Object;";
+    match class {
+        "java/lang/Class" => &[("vmRecord", "J"), ("vmProtectionDomain", OBJECT), ("vmSigners", OBJECT)],
+        "java/lang/ClassLoader" | "java/lang/Module" => &[("vmRecord", "J")],
+        "java/lang/invoke/MemberName" => &[("vmtarget", "J")],
+        _ => &[],
+    }
+}
+
+impl Object<'_> {
+    /// The class that this `java.lang.Class` stands for.
+    #[inline]
+    pub fn mirrored(self) -> &'static Class {
+        assert!(self.class() == self.thread().vm.core.class, "{} is no Class", self.class());
+        // SAFETY: a mirror gets its record before anyone sees it.
+        unsafe { Class::from_address(self.field(&CLASS_RECORD).get::<i64>() as usize) }
+    }
+}
+
+impl Thread {
+    #[inline]
+    pub fn mirror(&self, class: &Class) -> Local {
+        class.mirror.get(self).keep()
+    }
+
+    pub fn create_mirror(&mut self, class: &'static Class) -> Result<()> {
+        let mirror = self.new_object(self.vm.core.class)?.get(self);
+        mirror.field(&CLASS_RECORD).set(class.address() as i64);
+        mirror.field(&CLASS_LOADER).set_reference(class.loader.object.map(|loader| loader.get(self)));
+        mirror.field(&CLASS_MODULE).set_reference(class.module.object.if_set().map(|module| module.get(self)));
+        mirror.field(&COMPONENT_TYPE).set_reference(class.component().map(|component| component.mirror.get(self)));
+        class.mirror.set(mirror.keep_globally());
+        class.shape.vm.mirror.store(class.mirror.address(), Ordering::Release);
+        Ok(())
+    }
+
+    /// The record of a `java.lang.ClassLoader`, or of the boot loader for null.
+    pub fn loader_of(&self, loader: Option<Local>) -> &'static Loader {
+        let Some(loader) = loader.map(|loader| loader.get(self)) else { return self.vm.boot_loader };
+        // SAFETY: the field is an aligned long that only this function writes.
+        let word = unsafe { AtomicI64::from_ptr(loader.field(&LOADER_RECORD).address().as_ptr()) };
+        if word.load(Ordering::Acquire) == 0 {
+            let _one_at_a_time = self.vm.classes.lock();
+            if word.load(Ordering::Acquire) == 0 {
+                let record = Loader::new(Some(loader.keep_globally()));
+                if let Some(module) = loader.field(&UNNAMED_MODULE).reference() {
+                    record.unnamed_module.object.set(module.keep_globally());
+                }
+                word.store(std::ptr::from_ref(record) as i64, Ordering::Release);
+            }
+        }
+        // SAFETY: the word was set above, by this thread or another.
+        unsafe { &*(word.load(Ordering::Acquire) as *const Loader) }
+    }
+
+    pub fn loader_object(&self, loader: &Loader) -> Option<Local> {
+        loader.object.map(|object| object.get(self).keep())
+    }
+}

@@ -1,0 +1,13 @@
+//! The runtime's side of the heap: reading and writing objects, allocating them, and giving collectors their roots.
+
+mod access;
+mod allocation;
+mod arrays;
+mod call;
+mod mirrors;
+mod roots;
+mod strings;
+
+pub use access::{KnownField, Object, Place};
+pub use arrays::copy_array;
+pub use mirrors::{CLASS_DATA, CLASS_MODULE, PROTECTION_DOMAIN, SIGNERS, injected_fields};

@@ -1,0 +1,278 @@
+//! Classes, interfaces, arrays and primitive types.
+
+use std::fmt;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
+
+use heapsmith_classfile::{BasicType, ClassFile, access};
+use heapsmith_heap_layout::{FieldLayout, Shape, VmWords};
+use once_cell::race::OnceRef;
+use parking_lot::Mutex;
+
+use super::{Dispatch, Field, Global, Late, Link, Loader, Method, Module, selector};
+
+#[derive(Clone, Copy)]
+pub enum ClassKind {
+    /// A class or an interface.
+    Instance,
+    Array {
+        component: &'static Class,
+    },
+    Primitive(BasicType),
+}
+
+/// JVMS 5.5.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Initialisation {
+    NotStarted,
+    Running,
+    Failed,
+    Done,
+}
+
+pub struct Class {
+    /// With slashes, as in a class file. A hidden class's name ends in `+0x` and a number.
+    pub name: &'static str,
+    pub kind: ClassKind,
+    pub access: u16,
+    pub hidden: bool,
+    pub loader: &'static Loader,
+    pub module: &'static Module,
+    /// Empty for arrays and primitive types.
+    pub file: &'static ClassFile<'static>,
+    /// `Object` for an interface or an array.
+    pub superclass: Option<&'static Class>,
+    pub interfaces: &'static [&'static Class],
+    /// Direct and inherited, each once.
+    pub all_interfaces: &'static [&'static Class],
+    /// Every class has one, even if it has no instances, because subtype tests use it.
+    pub shape: &'static Shape,
+    pub field_layout: FieldLayout,
+    /// That of `statics`, which passes for a plain `Object`.
+    pub statics_shape: Option<&'static Shape>,
+    pub has_finalizer: bool,
+
+    /// Those that it declares, in the file's order, and then the injected ones.
+    pub fields: Late<&'static [Field]>,
+    pub methods: Late<&'static [Method]>,
+    /// The virtual methods.
+    pub vtable: Late<&'static [&'static Method]>,
+    /// The `java.lang.Class`.
+    pub mirror: Late<Global>,
+    /// The object that holds the static fields, if there are any.
+    pub statics: Late<Global>,
+
+    /// What each entry of the constant pool has resolved to.
+    pub links: OnceLock<Box<[OnceRef<'static, Link>]>>,
+    pub nest_host: OnceLock<&'static Class>,
+    pub array_class: OnceLock<&'static Class>,
+    /// The direct subclasses, or an interface's direct implementors and subinterfaces.
+    pub subtypes: Mutex<Vec<&'static Class>>,
+    pub initialisation: AtomicU8,
+    /// The address of the thread that runs the initialiser.
+    pub initialiser: AtomicUsize,
+}
+
+impl Class {
+    #[inline(always)]
+    pub fn of(shape: &Shape) -> &'static Class {
+        // SAFETY: a shape gets its class before any object or profile names it.
+        unsafe { Class::from_address(shape.vm.class.load(Ordering::Relaxed)) }
+    }
+
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self) as usize
+    }
+
+    /// # Safety
+    /// `address` came from [`Class::address`].
+    #[inline(always)]
+    pub unsafe fn from_address(address: usize) -> &'static Class {
+        // SAFETY: the caller's promise.
+        unsafe { &*(address as *const Class) }
+    }
+
+    /// Whether any of these access flags is set.
+    pub fn has(&self, flags: u16) -> bool {
+        self.access & flags != 0
+    }
+
+    pub fn is_interface(&self) -> bool {
+        self.has(access::INTERFACE)
+    }
+
+    pub fn is_record(&self) -> bool {
+        self.has(access::FINAL)
+            && self.superclass.is_some_and(|superclass| superclass.name == "java/lang/Record")
+            && self.attribute("Record").is_some()
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<&'static [u8]> {
+        self.file.attributes.find(&self.file.pool, name)
+    }
+
+    /// The type of a variable of this class.
+    pub fn basic_type(&self) -> BasicType {
+        match self.kind {
+            ClassKind::Primitive(basic_type) => basic_type,
+            _ => BasicType::Reference,
+        }
+    }
+
+    pub fn component(&self) -> Option<&'static Class> {
+        match self.kind {
+            ClassKind::Array { component } => Some(component),
+            _ => None,
+        }
+    }
+
+    /// The class itself, or what an array holds in its last dimension.
+    pub fn innermost(&'static self) -> &'static Class {
+        self.component().map_or(self, Class::innermost)
+    }
+
+    pub fn descriptor(&self) -> String {
+        match self.kind {
+            ClassKind::Instance => format!("L{};", self.name),
+            ClassKind::Array { .. } => self.name.into(),
+            ClassKind::Primitive(basic_type) => basic_type.letter().into(),
+        }
+    }
+
+    pub fn package(&self) -> &'static str {
+        self.name.rsplit_once('/').map_or("", |(package, _)| package)
+    }
+
+    pub fn shares_package_with(&self, other: &Class) -> bool {
+        std::ptr::eq(self.loader, other.loader) && self.package() == other.package()
+    }
+
+    pub fn initialisation(&self) -> Initialisation {
+        use Initialisation::*;
+        [NotStarted, Running, Failed, Done][usize::from(self.initialisation.load(Ordering::Acquire) & 3)]
+    }
+
+    #[inline]
+    pub fn is_initialised(&self) -> bool {
+        self.initialisation() == Initialisation::Done
+    }
+
+    /// This class, and then each superclass.
+    pub fn ancestry(&'static self) -> impl Iterator<Item = &'static Class> {
+        std::iter::successors(Some(self), |class| class.superclass)
+    }
+
+    #[inline]
+    pub fn is_subtype_of(&self, other: &Class) -> bool {
+        Class::is_subshape(self.shape, other.shape)
+    }
+
+    #[inline(always)]
+    pub fn is_subshape(shape: &Shape, of: &Shape) -> bool {
+        let wanted = of.address().0 as u32;
+        let index = of.vm.display_index.load(Ordering::Relaxed) as usize;
+        if index < VmWords::DISPLAY_LENGTH {
+            return shape.vm.display[index].load(Ordering::Relaxed) == wanted;
+        }
+        Class::secondary_supers(shape).any(|candidate| candidate == wanted)
+    }
+
+    pub fn secondary_supers(shape: &Shape) -> impl Iterator<Item = u32> {
+        let list = shape.vm.secondary_supers.load(Ordering::Relaxed) as *const u32;
+        // SAFETY: the list ends in a zero, and nothing after it is read.
+        (0..).map(move |index| unsafe { *list.add(index) }).take_while(|&shape| shape != 0)
+    }
+
+    /// # Safety
+    /// The class of `shape` has such a vtable entry.
+    #[inline(always)]
+    pub unsafe fn vtable_entry(shape: &Shape, index: usize) -> &'static Method {
+        // SAFETY: the caller's promise.
+        unsafe { *(shape.vm.vtable.load(Ordering::Relaxed) as *const &'static Method).add(index) }
+    }
+
+    /// The method that a call of `method` runs on an instance (JVMS 5.4.6). `None` if this is no subtype of its class.
+    #[inline]
+    pub fn select(&self, method: &'static Method) -> Option<&'static Method> {
+        match method.dispatch {
+            Dispatch::Direct => Some(method),
+            Dispatch::Virtual(index) => self.vtable.get(index as usize).copied(),
+            Dispatch::Interface(index) => {
+                let interface = method.class.shape.address().0 as u32;
+                let mut entry = self.shape.vm.itable.load(Ordering::Relaxed) as *const [u32; 2];
+                // SAFETY: the itable ends in zeros, and a block has an entry for each method of its interface.
+                unsafe {
+                    while (*entry)[0] != interface {
+                        if (*entry)[0] == 0 {
+                            return None;
+                        }
+                        entry = entry.add(1);
+                    }
+                    Some(Class::vtable_entry(self.shape, ((*entry)[1] + index) as usize))
+                }
+            }
+        }
+    }
+
+    pub fn declared_method(&self, name: &str, descriptor: &str) -> Option<&'static Method> {
+        let selector = selector(name, descriptor);
+        self.methods
+            .iter()
+            .find(|method| method.selector == selector && method.name == name && method.descriptor == descriptor)
+    }
+
+    /// The methods of its superinterfaces that no other of them overrides (JVMS 5.4.3.3).
+    pub fn maximally_specific(&self, name: &str, descriptor: &str) -> Vec<&'static Method> {
+        let declared = self.all_interfaces.iter().filter_map(|interface| interface.declared_method(name, descriptor));
+        let all: Vec<_> = declared.filter(|method| method.is_virtual()).collect();
+        let overridden =
+            |method: &Method| all.iter().any(|&other| other != method && other.class.is_subtype_of(method.class));
+        all.iter().copied().filter(|method| !overridden(method)).collect()
+    }
+
+    /// Method lookup (JVMS 5.4.3.3 and 5.4.3.4).
+    pub fn find_method(&'static self, name: &str, descriptor: &str) -> Option<&'static Method> {
+        let inherited = |method: &&Method| {
+            !self.is_interface() || method.class == self || method.has(access::PUBLIC) && !method.is_static()
+        };
+        self.ancestry().find_map(|class| class.declared_method(name, descriptor)).filter(inherited).or_else(|| {
+            let candidates = self.maximally_specific(name, descriptor);
+            candidates.iter().find(|method| !method.has(access::ABSTRACT)).or(candidates.first()).copied()
+        })
+    }
+
+    /// Field lookup (JVMS 5.4.3.2).
+    pub fn find_field(&self, name: &str, descriptor: &str) -> Option<&'static Field> {
+        let declared = self.fields.iter().find(|f| f.name == name && f.descriptor == descriptor && !f.injected);
+        declared.or_else(|| self.interfaces.iter().chain(&self.superclass).find_map(|s| s.find_field(name, descriptor)))
+    }
+
+    /// Where the resolution of a constant-pool entry is kept.
+    pub fn link(&self, index: u16) -> Option<&OnceRef<'static, Link>> {
+        let links = self.links.get_or_init(|| (0..self.file.pool.count()).map(|_| OnceRef::new()).collect());
+        links.get(usize::from(index))
+    }
+
+    pub fn source_file(&self) -> Option<&'static str> {
+        let pool = &self.file.pool;
+        pool.utf8(self.file.attributes.index(pool, "SourceFile").ok()??).ok()
+    }
+}
+
+impl PartialEq for Class {
+    fn eq(&self, other: &Class) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+/// As `Class.getName` gives it.
+impl fmt::Display for Class {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let dotted = self.name.replace('/', ".");
+        match dotted.rsplit_once('+').filter(|_| self.hidden) {
+            Some((name, suffix)) => write!(formatter, "{name}/{suffix}"),
+            None => formatter.write_str(&dotted),
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! The VM's records of loaders, classes, fields and methods. Data only: what acts on it lives in the layers above.
+
+mod arena;
+mod body;
+mod class;
+mod field;
+mod global;
+mod loader;
+mod method;
+
+pub use arena::{Arena, Late};
+pub use body::{Body, Link, Site, SwitchTable};
+pub use class::{Class, ClassKind, Initialisation};
+pub use field::{Field, storage_of};
+pub use global::{Global, GlobalTable};
+pub use loader::{Audience, Loader, Module};
+pub use method::{Behaviour, Dispatch, Hints, Method, selector};

@@ -1,0 +1,54 @@
+//! The native methods that touch the VM's insides. All others are left to the JDK's C libraries, through JNI.
+
+mod class;
+mod class_loader;
+mod constant_pool;
+mod invoke;
+mod libraries;
+mod management;
+mod module;
+mod object;
+mod reflect_array;
+mod reflection;
+mod signal;
+mod stack_walk;
+mod system;
+mod table;
+mod thread;
+mod unsafe_access;
+mod unsafe_memory;
+
+use std::sync::atomic::Ordering;
+
+use self::table::Wanted;
+use crate::jni;
+use crate::model::Method;
+use crate::state::{Native, Result, Thread};
+
+const TABLES: [fn(&Wanted) -> Option<Native>; 16] = [
+    class::find,
+    class_loader::find,
+    constant_pool::find,
+    invoke::find,
+    libraries::find,
+    management::find,
+    module::find,
+    object::find,
+    reflect_array::find,
+    reflection::find,
+    signal::find,
+    stack_walk::find,
+    system::find,
+    thread::find,
+    unsafe_access::find,
+    unsafe_memory::find,
+];
+
+/// Finds the implementation of a native method: the VM's own first, then a C function.
+pub fn bind(thread: &mut Thread, method: &'static Method) -> Result<&'static Native> {
+    let wanted = Wanted::new(method);
+    let own = TABLES.iter().filter(|_| method.class.loader.is_boot()).find_map(|find| find(&wanted));
+    let native = method.class.loader.arena.keep(own.map_or_else(|| jni::link(thread, method), Ok)?);
+    method.native.store(std::ptr::from_ref(native) as usize, Ordering::Release);
+    Ok(native)
+}

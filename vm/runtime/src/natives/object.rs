@@ -1,0 +1,78 @@
+//! `Object`, `String`, `Throwable` and `java.lang.ref`.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use super::table::{Unused, natives};
+use crate::memory::{KnownField, Object};
+use crate::state::error::{CLONE_NOT_SUPPORTED, ILLEGAL_ARGUMENT};
+use crate::state::{Local, Result, Thread, throw};
+
+static REFERENT: KnownField = KnownField::new("java/lang/ref/Reference", "referent");
+
+natives! {
+    "java/lang/Object" => {
+        "<init>"(thread, this: Local) => register_finalizer(thread, this)?;
+        "getClass"(thread, this: Local) => this.get(thread).class();
+        "hashCode"(thread, this: Local) => this.get(thread).identity_hash() as i32;
+        "clone"(thread, this: Local) => clone(thread, this)?;
+        "notify"(thread, this: Local) => thread.notify(this.get(thread), 1)?;
+        "notifyAll"(thread, this: Local) => thread.notify(this.get(thread), usize::MAX)?;
+        "wait"(thread, this: Local, millis: i64) => thread.wait(this, Some(timeout(millis)?).filter(|_| millis != 0))?;
+    }
+    "java/lang/String" => {
+        "intern"(thread, this: Local) => thread.intern(this);
+    }
+    "java/lang/Throwable" => {
+        "fillInStackTrace"(thread, this: Local, _: i32) => thread.fill_in_stack_trace(this).map(|()| this)?;
+    }
+    "java/lang/NullPointerException" => {
+        "getExtendedNPEMessage"(_, _: Unused) => None::<Local>;
+    }
+    "java/lang/ref/Reference" | "java/lang/ref/PhantomReference" => {
+        "getAndClearReferencePendingList"(thread) => take_pending_references(thread);
+        "hasReferencePendingList"(thread) => has_pending_references(thread);
+        "waitForReferencePendingList"(thread) => await_pending_references(thread);
+        "refersTo0"(thread, this: Local, other: Option<Local>) => {
+            this.get(thread).field(&REFERENT).reference() == other.map(|other| other.get(thread))
+        };
+        "clear0"(thread, this: Local) => this.get(thread).field(&REFERENT).set_reference(None);
+    }
+}
+
+pub(super) fn timeout(millis: i64) -> Result<Duration> {
+    u64::try_from(millis).map(Duration::from_millis).or_else(|_| throw(ILLEGAL_ARGUMENT, "timeout value is negative"))
+}
+
+fn register_finalizer(thread: &mut Thread, object: Local) -> Result<()> {
+    if object.get(thread).class().has_finalizer {
+        thread.call_static("java/lang/ref/Finalizer", "register", "(Ljava/lang/Object;)V", &[object.into()])?;
+    }
+    Ok(())
+}
+
+fn clone(thread: &mut Thread, original: Local) -> Result<Local> {
+    let class = original.get(thread).class();
+    let is_reference = matches!(class.shape.kind, heapsmith_heap_layout::ShapeKind::Weak(_));
+    if is_reference || class.all_interfaces.iter().all(|interface| interface.name != "java/lang/Cloneable") {
+        return throw(CLONE_NOT_SUPPORTED, class.to_string());
+    }
+    let copy = thread.clone_object(original)?;
+    register_finalizer(thread, copy).map(|()| copy)
+}
+
+fn has_pending_references(thread: &Thread) -> bool {
+    thread.vm.pending_references.load(Ordering::Relaxed) != 0
+}
+
+fn take_pending_references(thread: &Thread) -> Option<Local> {
+    // SAFETY: the word is a root.
+    unsafe { thread.object(thread.vm.pending_references.swap(0, Ordering::Relaxed) as u64) }.map(Object::keep)
+}
+
+fn await_pending_references(thread: &mut Thread) {
+    let vm = thread.vm;
+    while !has_pending_references(thread) {
+        thread.blocking(|| vm.references_pending.wait(None));
+    }
+}

@@ -1,0 +1,73 @@
+//! What a VM is started with.
+
+use std::path::PathBuf;
+
+use heapsmith_gc::Heap;
+use heapsmith_jit::{EscapeSettings, JitSettings};
+
+/// The code whose `main` runs.
+#[derive(Clone, Debug)]
+pub enum Main {
+    Class(String),
+    Jar(String),
+    /// `module` or `module/class`.
+    Module(String),
+}
+
+/// Which classes an `-ea` or `-da` option is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AssertionScope {
+    /// All but the boot loader's.
+    Application,
+    /// The boot loader's.
+    System,
+    /// A package and those inside it, with dots. The empty name is the unnamed package.
+    Package(String),
+    Class(String),
+}
+
+/// One line of a class histogram.
+#[derive(Clone, Debug)]
+pub struct HistogramRow {
+    /// As `Class.getName` gives it.
+    pub class: String,
+    /// A named module, with its version after an `@`.
+    pub module: Option<String>,
+    pub instances: u64,
+    pub bytes: u64,
+}
+
+/// The VM as it ends, after the shutdown hooks.
+pub trait Ending {
+    fn heap(&self) -> &Heap;
+
+    /// What is on the heap, dead or alive, with the most bytes first.
+    fn histogram(&mut self) -> Vec<HistogramRow>;
+}
+
+pub type ExitHook = Box<dyn Fn(&mut dyn Ending) + Send + Sync>;
+
+pub struct Options {
+    /// The home of a JDK 17.
+    pub jdk: PathBuf,
+    pub main: Main,
+    pub arguments: Vec<String>,
+    /// System properties, `java.class.path` and `jdk.module.*` among them. Later ones win.
+    pub properties: Vec<(String, String)>,
+    /// Whether each scope has assertions enabled. Later ones win.
+    pub assertions: Vec<(AssertionScope, bool)>,
+    /// What `RuntimeMXBean.getInputArguments` gives.
+    pub vm_arguments: Vec<String>,
+    /// The bytes of stack of a thread that does not ask for its own size.
+    pub stack_size: usize,
+    pub jit: JitSettings,
+    pub escape: EscapeSettings,
+    /// Runs once, just before the process ends.
+    pub at_exit: ExitHook,
+}
+
+impl Options {
+    /// A smaller stack size is raised to this one.
+    pub const MIN_STACK_SIZE: usize = 128 << 10;
+    pub const DEFAULT_STACK_SIZE: usize = 1 << 20;
+}

@@ -1,0 +1,22 @@
+//! The state of a running VM and its threads, and the protocol that stops them.
+
+pub mod error;
+mod event;
+mod lock_stack;
+mod monitor_table;
+mod safepoint;
+mod stack;
+mod thread;
+mod tier;
+mod value;
+mod vm;
+
+pub use error::{Result, Thrown, throw};
+pub use event::Event;
+pub use monitor_table::{Monitor, MonitorState, Owner};
+pub use safepoint::NewThread;
+pub use stack::{Frame, FrameKind, JavaFrame};
+pub use thread::{Local, Thread, ThreadData};
+pub use tier::{CompiledTier, Native, Upcalls};
+pub use value::{Primitive, Value};
+pub use vm::{CoreClasses, Vm};

@@ -1,0 +1,204 @@
+//! The list of threads, and stopping them.
+//!
+//! Whoever stops the world holds the list for the whole pause, sets every other thread's `poll`, and waits until none
+//! is running. A thread announces that it runs before it reads `poll`, so either the stopper sees it running or it
+//! sees the request. A running thread may block only on locks whose holders reach no safepoint.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::thread::stack_pointer;
+use super::{Thread, ThreadData, Vm};
+
+/// Native stack below the limit, for the VM's own code and the JDK's C code.
+const NATIVE_RESERVE: usize = 512 << 10;
+/// An interpreted frame is somewhat larger than HotSpot's, and a depth that fits there should fit here.
+const INTERPRETER_STACK_FACTOR: usize = 2;
+
+#[derive(Default)]
+pub struct ThreadList {
+    pub live: Vec<&'static ThreadData>,
+    spare: Vec<&'static ThreadData>,
+    pub started: u64,
+}
+
+#[derive(Default)]
+pub struct Threads {
+    list: Mutex<ThreadList>,
+    /// Signalled, with `list`, when a thread ends.
+    ended: Condvar,
+    gate: Mutex<()>,
+    /// Signalled, with `gate`, when a thread that was asked to stop has stopped.
+    stopped: Condvar,
+    resumed: Condvar,
+}
+
+/// A thread that is listed and has not begun to run.
+pub struct NewThread {
+    pub data: &'static ThreadData,
+    stack_size: usize,
+}
+
+impl ThreadList {
+    fn add(&mut self, vm: &'static Vm, stack_size: usize) -> std::io::Result<NewThread> {
+        let data = self.spare.pop().unwrap_or_else(|| Box::leak(Box::new(ThreadData::new(vm))));
+        data.stack.map(stack_size.saturating_mul(INTERPRETER_STACK_FACTOR)).inspect_err(|_| self.spare.push(data))?;
+        data.resize_lock_stack(0, 16);
+        data.permit.take();
+        self.started += 1;
+        data.hash_seed.set((self.started as u32).wrapping_mul(0x9e37_79b9) | 1);
+        vm.heap.attach(&data.state.mutator);
+        self.live.push(data);
+        Ok(NewThread { data, stack_size })
+    }
+
+    fn remove(&mut self, data: &'static ThreadData) {
+        data.vm.heap.detach(&data.state.mutator);
+        data.stack.unmap();
+        data.release_locals(0);
+        data.state.exception.set(0);
+        data.state.java_thread.set(0);
+        data.id.store(0, Relaxed);
+        data.daemon.store(true, Relaxed);
+        data.native_handle.store(0, Relaxed);
+        self.live.retain(|&other| !std::ptr::eq(other, data));
+        self.spare.push(data);
+        data.vm.threads.ended.notify_all();
+    }
+}
+
+impl NewThread {
+    /// The VM's first thread.
+    pub fn first(vm: &'static Vm, stack_size: usize) -> std::io::Result<NewThread> {
+        vm.threads.list.lock().add(vm, stack_size)
+    }
+
+    /// Runs `work` on a system thread of its own. Must not be called while the thread list is held.
+    pub fn spawn(
+        self,
+        name: String,
+        work: impl FnOnce(&mut Thread) + Send + 'static,
+    ) -> std::io::Result<std::thread::JoinHandle<()>> {
+        let NewThread { data, stack_size } = self;
+        let builder = std::thread::Builder::new().name(name).stack_size(stack_size.saturating_add(NATIVE_RESERVE));
+        let run = move || {
+            ThreadData::set_current(Some(data));
+            {
+                let _no_pause = data.vm.threads.list.lock();
+                data.true_stack_limit.store(stack_pointer() - stack_size, Relaxed);
+                data.state.stack_limit.store(stack_pointer() - stack_size, Relaxed);
+                // SAFETY: `pthread_self` has no preconditions.
+                data.native_handle.store(unsafe { libc::pthread_self() } as usize, Relaxed);
+                data.start_running();
+            }
+            work(&mut Thread(data));
+            data.stop_running();
+            ThreadData::set_current(None);
+            data.vm.threads.list.lock().remove(data);
+        };
+        builder.spawn(run)
+    }
+}
+
+impl ThreadData {
+    /// From now on the current thread, which this is, touches no object.
+    #[inline]
+    pub fn stop_running(&self) {
+        self.running.store(false, SeqCst);
+        if self.state.poll.load(SeqCst) != 0 {
+            let _gate = self.vm.threads.gate.lock();
+            self.vm.threads.stopped.notify_one();
+        }
+    }
+
+    /// Waits for the end of a pause, if there is one.
+    #[inline]
+    pub fn start_running(&self) {
+        self.running.store(true, SeqCst);
+        if self.state.poll.load(SeqCst) != 0 {
+            self.sit_out_pause();
+        }
+    }
+
+    #[cold]
+    fn sit_out_pause(&self) {
+        let threads = &self.vm.threads;
+        let mut gate = threads.gate.lock();
+        self.running.store(false, SeqCst);
+        threads.stopped.notify_one();
+        threads.resumed.wait_while(&mut gate, |()| self.state.poll.load(SeqCst) != 0);
+        self.running.store(true, SeqCst);
+    }
+}
+
+impl Thread {
+    /// A safepoint.
+    #[inline(always)]
+    pub fn poll(&mut self) {
+        if self.state.poll.load(Relaxed) != 0 {
+            self.sit_out_pause();
+        }
+    }
+
+    /// Runs `work`, which may block and cannot touch the heap, while collections go on.
+    #[inline]
+    pub fn blocking<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        self.stop_running();
+        let result = work();
+        self.start_running();
+        result
+    }
+
+    /// No pause happens while the list is held, and its holder must not start one.
+    pub fn thread_list(&mut self) -> MutexGuard<'static, ThreadList> {
+        let vm = self.vm;
+        self.blocking(|| vm.threads.list.lock())
+    }
+
+    /// Lists another thread. `prepare` fills in its roots before any pause can see them.
+    pub fn add_thread(
+        &mut self,
+        stack_size: usize,
+        prepare: impl FnOnce(&Thread, &'static ThreadData),
+    ) -> std::io::Result<NewThread> {
+        let mut list = self.thread_list();
+        list.add(self.vm, stack_size).inspect(|new| prepare(self, new.data))
+    }
+
+    /// Takes a thread that could not be spawned off the list.
+    pub fn discard_thread(&mut self, data: &'static ThreadData) {
+        self.thread_list().remove(data);
+    }
+
+    /// Waits until every other thread is a daemon.
+    pub fn await_other_threads(&mut self) {
+        let me = self.0;
+        let threads = &me.vm.threads;
+        let busy = |other: &&ThreadData| !std::ptr::eq(*other, me) && !other.daemon.load(Relaxed);
+        self.blocking(|| threads.ended.wait_while(&mut threads.list.lock(), |list| list.live.iter().any(busy)));
+    }
+
+    /// Runs `work` on the list of all threads, this one included, while the others are stopped.
+    pub fn stop_the_world<T>(&mut self, work: impl FnOnce(&Thread, &[&'static ThreadData]) -> T) -> T {
+        let list = self.thread_list();
+        let threads = &self.vm.threads;
+        let others = || list.live.iter().filter(|&&other| !std::ptr::eq(other, self.0));
+        {
+            let mut gate = threads.gate.lock();
+            for other in others() {
+                other.state.poll.store(1, SeqCst);
+                other.state.stack_limit.store(usize::MAX, SeqCst);
+            }
+            threads.stopped.wait_while(&mut gate, |()| others().any(|other| other.running.load(SeqCst)));
+        }
+        let result = work(self, &list.live);
+        let _gate = threads.gate.lock();
+        for other in others() {
+            other.state.stack_limit.store(other.true_stack_limit.load(Relaxed), SeqCst);
+            other.state.poll.store(0, SeqCst);
+        }
+        threads.resumed.notify_all();
+        result
+    }
+}

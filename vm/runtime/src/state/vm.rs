@@ -1,0 +1,109 @@
+//! What all the threads of a VM share.
+
+use std::path::PathBuf;
+use std::sync::atomic::AtomicUsize;
+use std::time::{Instant, SystemTime};
+
+use hashbrown::HashTable;
+use heapsmith_classfile::{BasicType, Image};
+use heapsmith_gc::{Heap, ReferenceFields};
+use parking_lot::{Condvar, Mutex};
+use rustc_hash::FxHashMap;
+
+use super::monitor_table::MonitorTable;
+use super::safepoint::Threads;
+use super::{CompiledTier, Event, Upcalls};
+use crate::model::{Class, Global, GlobalTable, Late, Loader, Method, Module};
+use crate::options::Options;
+
+/// The classes that the VM makes instances of all the time.
+pub struct CoreClasses {
+    pub object: &'static Class,
+    pub class: &'static Class,
+    pub string: &'static Class,
+    pub primitives: [&'static Class; 9],
+}
+
+impl CoreClasses {
+    pub fn primitive(&self, basic_type: BasicType) -> &'static Class {
+        self.primitives[basic_type as usize]
+    }
+}
+
+/// The strings of `String.intern` by hash, held weakly.
+#[derive(Default)]
+pub struct InternTable {
+    pub entries: HashTable<(u64, Global)>,
+    /// The length at which the entries of dead strings are next removed.
+    pub purge_at: usize,
+}
+
+pub struct Vm {
+    pub options: Options,
+    pub heap: Heap,
+    pub upcalls: Upcalls,
+    pub tier: &'static dyn CompiledTier,
+    pub threads: Threads,
+    pub started: (Instant, SystemTime),
+
+    pub image: Image<'static>,
+    pub boot_loader: &'static Loader,
+    pub java_base: &'static Module,
+    /// Every class, in the order of definition.
+    pub classes: Mutex<Vec<&'static Class>>,
+    pub core: Late<CoreClasses>,
+    /// Guards every class's change of initialisation state, and signals it.
+    pub initialisation: (Mutex<()>, Condvar),
+    /// The method-handle primitives, by name and erased descriptor.
+    pub handle_primitives: Mutex<FxHashMap<(&'static str, String), &'static Method>>,
+
+    pub globals: GlobalTable,
+    pub weak_globals: GlobalTable,
+    pub interned: Mutex<InternTable>,
+    pub monitors: MonitorTable,
+    /// The head of the references that the collector has cleared and Java has not taken yet. A root.
+    pub pending_references: AtomicUsize,
+    pub references_pending: Event,
+    pub reference_fields: Late<ReferenceFields>,
+    /// Thrown when there is no room even for a new OutOfMemoryError.
+    pub spare_out_of_memory: Late<Global>,
+}
+
+impl Vm {
+    pub fn new(
+        options: Options,
+        heap: Heap,
+        image: Image<'static>,
+        upcalls: Upcalls,
+        tier: &'static dyn CompiledTier,
+    ) -> Vm {
+        Vm {
+            options,
+            heap,
+            upcalls,
+            tier,
+            threads: Threads::default(),
+            started: (Instant::now(), SystemTime::now()),
+            image,
+            boot_loader: Loader::new(None),
+            java_base: Box::leak(Box::new(Module::new(Some("java.base".into())))),
+            classes: Mutex::default(),
+            core: Late::new(),
+            initialisation: Default::default(),
+            handle_primitives: Mutex::default(),
+            globals: GlobalTable::default(),
+            weak_globals: GlobalTable::default(),
+            interned: Mutex::default(),
+            monitors: MonitorTable::default(),
+            pending_references: AtomicUsize::new(0),
+            references_pending: Event::default(),
+            reference_fields: Late::new(),
+            spare_out_of_memory: Late::new(),
+        }
+    }
+
+    /// The folder of the JDK's native libraries.
+    pub fn library_folder(&self) -> PathBuf {
+        self.options.jdk.join("lib")
+    }
+}

@@ -1,0 +1,136 @@
+//! `monitorenter` and `monitorexit`.
+//!
+//! A lock is thin while one thread at a time wants it: the mark word says so, and the object is on that thread's lock
+//! stack. A rival or a waiter inflates it, and the holder moves its entries into the monitor when it next looks.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use heapsmith_heap_layout::{LockState, MarkWord};
+use parking_lot::MutexGuard;
+
+use super::Status;
+use crate::memory::Object;
+use crate::state::error::ILLEGAL_MONITOR_STATE;
+use crate::state::{Local, Monitor, MonitorState, Owner, Result, Thread, Thrown};
+
+/// How often a thread looks again before it inflates a lock or goes to sleep on it.
+const SPINS: u32 = 40;
+
+/// Changes the lock state if it is `from`, and gives what it was.
+#[inline]
+fn transition(object: Object, from: LockState, to: LockState) -> LockState {
+    let change = |mark| (MarkWord(mark).lock_state() == from).then(|| MarkWord(mark).with_lock_state(to).0);
+    MarkWord(object.mark_word().fetch_update(Ordering::AcqRel, Ordering::Acquire, change).unwrap_or_else(|mark| mark))
+        .lock_state()
+}
+
+fn lock_state(object: Object) -> LockState {
+    MarkWord(object.mark_word().load(Ordering::Acquire)).lock_state()
+}
+
+pub(super) fn not_owner() -> Thrown {
+    Thrown::new(ILLEGAL_MONITOR_STATE, "current thread is not owner")
+}
+
+impl Thread {
+    /// Takes the lock if that needs no monitor and no waiting.
+    #[inline]
+    pub fn try_lock(&self, object: Object) -> bool {
+        let recursive = match transition(object, LockState::Unlocked, LockState::Thin) {
+            LockState::Unlocked => false,
+            LockState::Thin if self.has_thin_lock(object.raw()) => true,
+            _ => return false,
+        };
+        self.push_thin_lock(object.raw(), recursive);
+        true
+    }
+
+    pub fn lock(&mut self, object: Local) {
+        for _ in 0..SPINS {
+            if self.try_lock(object.get(self)) {
+                return;
+            }
+            if lock_state(object.get(self)) == LockState::Fat {
+                break;
+            }
+            std::hint::spin_loop();
+        }
+        let monitor = self.monitor_of(object.get(self));
+        if let Some(mut state) = self.owned(&monitor, object.get(self)) {
+            state.depth += 1;
+            return;
+        }
+        self.acquire(&monitor, 1);
+    }
+
+    /// Reaches no safepoint.
+    #[inline]
+    pub fn unlock(&self, object: Object) -> Result<()> {
+        if lock_state(object) == LockState::Thin {
+            let last = self.pop_thin_lock(object.raw()).ok_or_else(not_owner)?;
+            if !last || transition(object, LockState::Thin, LockState::Unlocked) == LockState::Thin {
+                return Ok(());
+            }
+            // A rival has just inflated it.
+            self.push_thin_lock(object.raw(), false);
+        }
+        self.unlock_fat(object)
+    }
+
+    #[inline(never)]
+    fn unlock_fat(&self, object: Object) -> Result<()> {
+        let monitor = self.monitor_of(object);
+        let mut state = self.owned(&monitor, object).ok_or_else(not_owner)?;
+        state.depth -= 1;
+        if state.depth == 0 {
+            state.owner = Owner::Nobody;
+            drop(state);
+            monitor.released.notify_one();
+        }
+        Ok(())
+    }
+
+    pub fn holds_lock(&self, object: Object) -> bool {
+        self.has_thin_lock(object.raw())
+            || self.is_fat(object) && self.owned(&self.monitor_of(object), object).is_some()
+    }
+
+    pub(super) fn is_fat(&self, object: Object) -> bool {
+        lock_state(object) == LockState::Fat
+    }
+
+    pub(super) fn monitor_of(&self, object: Object) -> Arc<Monitor> {
+        // SAFETY: this thread is running, and that is the object's hash.
+        unsafe { self.vm.monitors.inflate(object.raw(), object.identity_hash()) }
+    }
+
+    /// The monitor's state, if this thread owns it.
+    pub(super) fn owned<'m>(&self, monitor: &'m Monitor, object: Object) -> Option<MutexGuard<'m, MonitorState>> {
+        let mut state = monitor.state.lock();
+        if state.owner == Owner::ThinHolder && self.has_thin_lock(object.raw()) {
+            state.owner = Owner::Thread(self.address());
+            state.depth = std::iter::from_fn(|| self.pop_thin_lock(object.raw())).count();
+        }
+        (state.owner == Owner::Thread(self.address())).then_some(state)
+    }
+
+    /// Waits for a monitor that this thread does not own, and takes it `depth` times.
+    pub(super) fn acquire(&mut self, monitor: &Monitor, depth: usize) {
+        let me = Owner::Thread(self.address());
+        let take = |state: &mut MonitorState| {
+            let free = state.owner == Owner::Nobody;
+            if free {
+                (state.owner, state.depth) = (me, depth);
+            }
+            free
+        };
+        for _ in 0..SPINS {
+            if take(&mut monitor.state.lock()) {
+                return;
+            }
+            (0..4).for_each(|_| std::hint::spin_loop());
+        }
+        self.block_as(Status::Blocked, || monitor.released.wait_while(&mut monitor.state.lock(), |state| !take(state)));
+    }
+}
