@@ -18,6 +18,7 @@ pub enum Type {
 
 /// The address of the VM's record of a method, which is what vtables hold. Its first word is the address to call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
 pub struct MethodId(pub usize);
 
 /// The address of a word that holds an object's plain address, and that collections keep up to date.
@@ -136,7 +137,7 @@ pub struct Access {
 }
 
 /// Why compiled code gives up. The VM notes it at the innermost frame's instruction, and discards the code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, serde::Serialize)]
 pub enum Reason {
     NullCheck,
     RangeCheck,

@@ -1,0 +1,107 @@
+//! Entering and leaving frames.
+//!
+//! A frame is its spill slots, with the return address above them. There is no frame pointer.
+
+use heapsmith_heap_layout::VmWords;
+use iced_x86::Code;
+use memoffset::offset_of;
+
+use super::Emitter;
+use super::control::vm_word;
+use crate::ir::{OnException, ShapeId};
+use crate::side_tables::SiteKind;
+use crate::x86_64::Entry;
+use crate::x86_64::convention::{SCRATCH, STACK_LIMIT, THREAD};
+use crate::x86_64::forms::Alu;
+use crate::x86_64::lir::Opcode;
+use crate::x86_64::operand::{Flag, Label, Memory, RAX, RDI, RSI, RSP};
+
+/// A frame may reach this far into the reserve below the stack limit.
+const MAX_UNCHECKED_FRAME: usize = 1024;
+
+impl Emitter<'_, '_> {
+    /// A failed stack check hands the whole call to the VM, so it needs no frame and no stack map.
+    pub(super) fn prologue(&mut self, slots: usize, entry: Entry) {
+        let mut opcodes = self.function.instructions.iter().map(|instruction| instruction.opcode);
+        let calls_java = opcodes.clone().any(|opcode| matches!(opcode, Opcode::Call { .. }));
+        let calls = calls_java || opcodes.any(|opcode| matches!(opcode, Opcode::CallLeaf { .. }));
+        self.frame_size = 8 * if calls { slots | 1 } else { slots };
+        let (assembler, is_large) = (&mut self.assembler, self.frame_size > MAX_UNCHECKED_FRAME);
+        if entry == Entry::Call && (calls_java || is_large) {
+            let interpreter = Memory::of(assembler.constant(self.target.stubs.interpreter as u64));
+            let slow = assembler.out_of_line(|assembler| assembler.emit(Code::Jmp_rm64, &[interpreter.into()]));
+            if is_large {
+                assembler.lea(SCRATCH, RSP.at(-(self.frame_size as i32)));
+            }
+            assembler.branch(if is_large { SCRATCH } else { RSP }, Flag::BELOW, STACK_LIMIT, slow);
+        }
+        if self.frame_size > 0 {
+            assembler.alu(Alu::Subtract, RSP, self.frame_size as i64);
+        }
+    }
+
+    pub(super) fn epilogue(&mut self, throws: bool) {
+        if self.frame_size > 0 {
+            // This also clears the carry flag.
+            self.assembler.alu(Alu::Add, RSP, self.frame_size as i64);
+        }
+        if throws || self.frame_size == 0 {
+            self.assembler.emit(if throws { Code::Stc } else { Code::Clc }, &[]);
+        }
+        self.assembler.emit(Code::Retnq, &[]);
+    }
+
+    pub(super) fn call(&mut self, interface: Option<(ShapeId, u32)>, on_exception: OnException, stop: Option<u32>) {
+        if let Some((interface, index)) = interface {
+            self.find_interface_method(interface, index);
+        }
+        let record = self.record(SiteKind::Call, stop);
+        let handler = match on_exception {
+            OnException::Unwind => Some(self.unwind_label()),
+            OnException::Deoptimize => Some(self.out_of_line(|emitter| emitter.call_slow_path_with(record))),
+            OnException::Edge => None,
+        };
+        self.assembler.call(RAX.at(0));
+        let after = self.assembler.here();
+        self.sites.push((after, 0, record));
+        self.call_returns.push(after);
+        self.assembler.patchable_jump(handler.map(|handler| (Flag::CARRY, handler)));
+    }
+
+    fn unwind_label(&mut self) -> Label {
+        let label = self.unwind.unwrap_or_else(|| self.out_of_line(|emitter| emitter.epilogue(true)));
+        *self.unwind.insert(label)
+    }
+
+    /// Replaces the shape in `rax` by the method.
+    fn find_interface_method(&mut self, interface: ShapeId, index: u32) {
+        let (assembler, wanted) = (&mut self.assembler, interface.0.address().0 as i64);
+        let (found, done) = (assembler.label(), assembler.label());
+        let search = assembler.out_of_line(|assembler| {
+            let (next, missing) = (assembler.here(), assembler.label());
+            assembler.branch(SCRATCH.at(0).int(), Flag::EQUAL, 0, missing);
+            assembler.alu(Alu::Add, SCRATCH, 8);
+            assembler.branch(SCRATCH.at(0).int(), Flag::EQUAL, wanted, found);
+            assembler.jump(next);
+            assembler.bind(missing);
+            assembler.mov(RAX, self.target.missing_interface.0 as i64);
+            assembler.mov(RSI, wanted);
+            assembler.jump(done);
+        });
+        assembler.mov(SCRATCH, vm_word(RAX, offset_of!(VmWords, itable)));
+        assembler.branch(SCRATCH.at(0).int(), Flag::NOT_EQUAL, wanted, search);
+        assembler.bind(found);
+        assembler.mov(SCRATCH, SCRATCH.at(4).int());
+        assembler.mov(RAX, vm_word(RAX, offset_of!(VmWords, vtable)));
+        assembler.mov(RAX, RAX.at(8 * index as i32).indexed(SCRATCH, 3));
+        assembler.bind(done);
+    }
+
+    pub(super) fn call_leaf(&mut self, address: usize, takes_thread: bool) {
+        if takes_thread {
+            self.assembler.mov(RDI, THREAD);
+        }
+        let function = Memory::of(self.assembler.constant(address as u64));
+        self.assembler.call(function);
+    }
+}

@@ -1,0 +1,52 @@
+//! The back end for x86-64: selection, register allocation, stack maps and emission, in that order.
+
+mod assembler;
+mod block_layout;
+mod convention;
+mod emit;
+mod forms;
+mod lir;
+mod machine_code;
+mod operand;
+mod select;
+mod snippet_plan;
+mod stack_maps;
+mod stubs;
+mod target;
+#[cfg(test)]
+mod tests;
+
+use std::cell::RefCell;
+
+use regalloc2::{Ctx, RegAllocError, RegallocOptions};
+
+pub(crate) use machine_code::CallPatches;
+pub use machine_code::{MachineCode, disassemble};
+pub use stubs::{Stubs, call_compiled};
+pub use target::Target;
+
+use crate::ir::Graph;
+use crate::side_tables::SideTables;
+
+/// How code is entered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    Call,
+    /// By on-stack replacement. The VM has checked that the frame fits on the stack.
+    Loop,
+}
+
+thread_local! {
+    static ALLOCATOR: RefCell<Ctx> = RefCell::default();
+}
+
+pub fn generate<'a>(graph: &Graph<'a>, target: &'a Target, entry: Entry) -> Result<MachineCode, RegAllocError> {
+    let mut tables = SideTables::default();
+    let mut function = select::select(graph, target, &mut tables);
+    let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
+    ALLOCATOR.with_borrow_mut(|context| {
+        let output = regalloc2::run_with_ctx(&function, &target.registers.environment, &options, context)?;
+        let maps = stack_maps::locate(&mut function, output);
+        Ok(emit::emit(&function, output, &maps, target, tables, entry))
+    })
+}

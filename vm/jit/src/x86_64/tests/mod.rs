@@ -1,0 +1,6 @@
+//! Runs hand-built graphs on a small stand-in for the VM.
+
+mod arithmetic;
+mod frames;
+mod machine;
+mod objects;
