@@ -1,40 +1,67 @@
 //! The `heapsmith` command.
+#![forbid(unsafe_code)]
 
-use heapsmith_gc::{Heap, Settings};
-use heapsmith_runtime::{AssertionScope, Main, Options};
+mod config;
+mod lab;
+mod launch;
+mod views;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let mut settings = Settings::default();
-    let (mut properties, mut assertions, mut stack_size) = (Vec::new(), Vec::new(), Options::DEFAULT_STACK_SIZE);
-    let mut arguments = std::env::args().skip(2);
-    let mut jit = heapsmith_jit::JitSettings::default();
-    let main = loop {
-        let argument = arguments.next().ok_or("no main class")?;
-        match argument.split_at_checked(4) {
-            Some(("-Xmx", size)) => settings.heap.max = Some(size.parse()?),
-            Some(("-Xms", size)) => settings.heap.initial = Some(size.parse()?),
-            Some(("-Xss", size)) => stack_size = size.parse::<heapsmith_gc::ByteSize>()?.0,
-            Some(("-jar", _)) => break Main::Jar(arguments.next().ok_or("no jar")?),
-            _ if argument == "-Xint" => jit.mode = heapsmith_jit::Mode::Interpreted,
-            _ if argument == "-cp" => properties.push(("java.class.path".into(), arguments.next().ok_or("no path")?)),
-            _ if argument == "-ea" => assertions.push((AssertionScope::Application, true)),
-            _ => match argument.strip_prefix("-D").map(|property| property.split_once('=').unwrap_or((property, ""))) {
-                Some((key, value)) => properties.push((key.into(), value.into())),
-                None => break Main::Class(argument),
-            },
-        }
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Parser};
+
+use crate::config::Configuration;
+use crate::launch::Invocation;
+
+/// A Java virtual machine for heap experiments
+#[derive(Parser)]
+#[command(version, after_help = "Example:\n  heapsmith experiment heap-count")]
+enum Command {
+    /// Run a Java program
+    #[command(
+        override_usage = "heapsmith run [OPTIONS] (Main | App.java | -jar app.jar | -m module/Main) [ARGS]",
+        after_help = help("heapsmith run --config mark-sweep -Xmx64m --summary App.java"),
+    )]
+    Run(JavaStyle),
+    /// Print the settings that a run with these options would have, as TOML
+    #[command(
+        override_usage = "heapsmith config [OPTIONS]",
+        after_help = help("heapsmith config --config semispace -Xmx1g > mine.toml"),
+    )]
+    Config(JavaStyle),
+    /// List the built-in experiments, or run one
+    #[command(
+        override_usage = "heapsmith experiment [NAME] [OPTIONS]",
+        after_help = help("heapsmith experiment heap-count --set layout.compressed_class_pointers=false"),
+    )]
+    Experiment(JavaStyle),
+}
+
+/// Words in the syntax of `java`, which `Invocation` parses.
+#[derive(Args)]
+struct JavaStyle {
+    #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    words: Vec<String>,
+}
+
+fn help(example: &str) -> String {
+    format!("{}\nExample:\n  {example}", launch::options_help())
+}
+
+fn print_settings(words: &[String]) -> Result<()> {
+    let invocation = Invocation::parse(words)?;
+    ensure!(invocation.program.is_none(), "`heapsmith config` takes options and no program");
+    let (settings, _) = Configuration::load(&invocation.configs, invocation.assignments)?.resolve()?;
+    Ok(write!(std::io::stdout(), "{}", toml::to_string(&settings)?)?)
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Run(JavaStyle { words }) => Invocation::parse(&words).and_then(launch::run),
+        Command::Config(JavaStyle { words }) => print_settings(&words),
+        Command::Experiment(JavaStyle { words }) => lab::experiment(&words),
     };
-    let options = Options {
-        jdk: std::env::var("JAVA_HOME")?.into(),
-        main,
-        arguments: arguments.collect(),
-        properties,
-        assertions,
-        vm_arguments: Vec::new(),
-        stack_size,
-        jit,
-        escape: Default::default(),
-        at_exit: Box::new(|_| {}),
-    };
-    match heapsmith_runtime::run(options, Heap::new(&settings)?)? {}
+    outcome.inspect_err(|error| eprintln!("heapsmith: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -49,7 +49,7 @@ impl Allocator {
     }
 
     pub fn attach(&self, mutator: &Mutator) {
-        mutator.buffer_size.set(SMALLEST_BUFFER.min(self.largest_buffer));
+        mutator.reset(SMALLEST_BUFFER.min(self.largest_buffer));
     }
 
     /// The address of `size` bytes.

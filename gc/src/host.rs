@@ -6,20 +6,15 @@ use crate::Mutator;
 
 /// The VM, as seen from the thread that wants a collection.
 pub trait Host {
-    /// Stops every other mutator, runs `work` on this thread, and lets them go again.
+    /// Waits for this thread's turn to pause, and gives it up if the pauses that came first mean that it is not needed.
+    /// Otherwise stops every other mutator, runs `work` on this thread, and lets them go again.
     ///
     /// Other pauses may happen before `work` runs, so the caller holds no lock and no object address. None happens
     /// between `work` and the return.
-    fn stop_the_world(&self, work: &mut dyn FnMut(&mut dyn World));
+    fn stop_the_world_if(&self, is_needed: &dyn Fn() -> bool, work: &mut dyn FnMut(&mut dyn World));
 
-    /// The same, unless the pauses that came first have made it pointless. A host does best to ask `is_needed` when
-    /// this thread's turn has come and before it stops anybody.
-    fn stop_the_world_if(&self, is_needed: &dyn Fn() -> bool, work: &mut dyn FnMut(&mut dyn World)) {
-        self.stop_the_world(&mut |world| {
-            if is_needed() {
-                work(world);
-            }
-        });
+    fn stop_the_world(&self, work: &mut dyn FnMut(&mut dyn World)) {
+        self.stop_the_world_if(&|| true, work);
     }
 }
 

@@ -30,6 +30,12 @@ impl Mutator {
         self.allocated.get().wrapping_add(self.top.get() as u64)
     }
 
+    /// For a new thread. There is no buffer.
+    pub(crate) fn reset(&self, buffer_size: usize) {
+        self.allocated.set(0);
+        self.buffer_size.set(buffer_size);
+    }
+
     /// Counts an object that did not come from this thread's buffer.
     pub(crate) fn count(&self, size: usize) {
         self.allocated.set(self.allocated.get().wrapping_add(size as u64));

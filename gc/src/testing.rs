@@ -147,10 +147,12 @@ impl Drop for TestThread<'_> {
 }
 
 impl Host for TestThread<'_> {
-    fn stop_the_world(&self, work: &mut dyn FnMut(&mut dyn World)) {
+    fn stop_the_world_if(&self, is_needed: &dyn Fn() -> bool, work: &mut dyn FnMut(&mut dyn World)) {
         drop(self.running.take());
         let stopped = self.vm.running.write();
-        work(&mut Stopped(self.vm));
+        if is_needed() {
+            work(&mut Stopped(self.vm));
+        }
         self.running.replace(Some(RwLockWriteGuard::downgrade(stopped)));
     }
 }

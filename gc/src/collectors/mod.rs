@@ -35,7 +35,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 impl Recipe {
     pub fn named(name: &str) -> Result<Recipe, SettingsError> {
-        let entry = REGISTRY.iter().find(|(known, _)| *known == name).map(|&(_, recipe)| recipe);
+        let entry = REGISTRY.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, recipe)| recipe);
         entry.ok_or_else(|| SettingsError {
             choices: names().collect(),
             ..SettingsError::new("gc.collector", format!("unknown collector `{name}`"))
@@ -56,6 +56,7 @@ impl Recipe {
             SettingsError::unless(generational || !is_set, key, "needs a nursery, and gc.generational is false")?;
         }
         let mut resolved = settings.clone();
+        resolved.gc.collector.make_ascii_lowercase();
         resolved.gc.generational = Some(generational);
         resolved.heap.initial = Some(crate::ByteSize(settings.heap.initial_bytes()));
         resolved.heap.max = Some(crate::ByteSize(settings.heap.max_bytes()));

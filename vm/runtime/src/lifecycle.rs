@@ -147,6 +147,10 @@ impl Ending for Thread {
         &self.vm.heap
     }
 
+    fn allocated_bytes(&mut self) -> u64 {
+        self.vm.heap.allocated_bytes(&self.as_host())
+    }
+
     fn histogram(&mut self) -> Vec<HistogramRow> {
         Thread::histogram(self)
     }

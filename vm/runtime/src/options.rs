@@ -41,6 +41,9 @@ pub struct HistogramRow {
 pub trait Ending {
     fn heap(&self) -> &Heap;
 
+    /// The bytes of all objects that any thread has allocated.
+    fn allocated_bytes(&mut self) -> u64;
+
     /// What is on the heap, dead or alive, with the most bytes first.
     fn histogram(&mut self) -> Vec<HistogramRow>;
 }

@@ -14,8 +14,13 @@ use crate::state::{Thread, ThreadData, Vm};
 struct ThreadAsHost<'t>(RefCell<&'t mut Thread>);
 
 impl Host for ThreadAsHost<'_> {
-    fn stop_the_world(&self, work: &mut dyn FnMut(&mut dyn World)) {
-        self.0.borrow_mut().stop_the_world(|thread, threads| {
+    fn stop_the_world_if(&self, is_needed: &dyn Fn() -> bool, work: &mut dyn FnMut(&mut dyn World)) {
+        let mut thread = self.0.borrow_mut();
+        let list = thread.thread_list();
+        if !is_needed() {
+            return;
+        }
+        thread.stop_listed(&list, |thread, threads| {
             let vm = thread.vm;
             // SAFETY: the world is stopped, and `work` has not begun.
             unsafe { vm.monitors.deflate_idle() };
@@ -61,7 +66,7 @@ impl World for StoppedWorld<'_> {
 }
 
 impl Thread {
-    pub(super) fn as_host(&mut self) -> impl Host {
+    pub fn as_host(&mut self) -> impl Host {
         ThreadAsHost(RefCell::new(self))
     }
 

@@ -182,6 +182,11 @@ impl Thread {
     /// Runs `work` on the list of all threads, this one included, while the others are stopped.
     pub fn stop_the_world<T>(&mut self, work: impl FnOnce(&Thread, &[&'static ThreadData]) -> T) -> T {
         let list = self.thread_list();
+        self.stop_listed(&list, work)
+    }
+
+    /// The same, for a thread that holds the list already.
+    pub fn stop_listed<T>(&self, list: &ThreadList, work: impl FnOnce(&Thread, &[&'static ThreadData]) -> T) -> T {
         let threads = &self.vm.threads;
         let others = || list.live.iter().filter(|&&other| !std::ptr::eq(other, self.0));
         {

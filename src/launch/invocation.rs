@@ -1,0 +1,57 @@
+//! What a command line asks for.
+
+use std::path::PathBuf;
+
+use heapsmith_runtime::AssertionScope;
+
+use crate::config::Assignment;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Program {
+    Class(String),
+    Source(String),
+    Jar(String),
+    Module(String),
+}
+
+#[derive(Debug, Default)]
+pub struct Invocation {
+    pub configs: Vec<String>,
+    pub assignments: Vec<Assignment>,
+    pub jdk: Option<PathBuf>,
+    pub summary: bool,
+    pub histo: bool,
+    pub class_path: Option<String>,
+    pub properties: Vec<(String, String)>,
+    pub assertions: Vec<(AssertionScope, bool)>,
+    /// The words before the program.
+    pub options: Vec<String>,
+    pub program: Option<Program>,
+    /// The words after it.
+    pub arguments: Vec<String>,
+}
+
+impl Invocation {
+    pub fn define(&mut self, name: &str, value: &str) {
+        match name {
+            "java.class.path" => self.class_path = Some(value.to_owned()),
+            _ => self.properties.push((name.to_owned(), value.to_owned())),
+        }
+    }
+
+    /// The class library reads the values of a repeated option from properties numbered from zero.
+    pub fn define_next(&mut self, prefix: &str, value: &str) {
+        let count = self.properties.iter().filter(|(name, _)| name.starts_with(prefix)).count();
+        self.define(&format!("{prefix}{count}"), value);
+    }
+
+    /// `scope` is empty, or a colon and then a class, or a package followed by `...`.
+    pub fn assert(&mut self, scope: &str, enabled: bool) {
+        let scope = match scope.strip_prefix(':').map(|name| (name, name.strip_suffix("..."))) {
+            None => AssertionScope::Application,
+            Some((_, Some(package))) => AssertionScope::Package(package.to_owned()),
+            Some((class, None)) => AssertionScope::Class(class.to_owned()),
+        };
+        self.assertions.push((scope, enabled));
+    }
+}

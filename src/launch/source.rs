@@ -1,0 +1,137 @@
+//! Running `App.java`: the JDK's `javac` compiles it in a process of its own, so that the compiler's garbage stays out of
+//! the heap under study.
+//!
+//! The classes are kept in the user's cache, under a digest of all that they depend on. They are code that will run, so
+//! the cache has to be the user's alone. An entry appears by one rename, so a reader never sees half of it.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use heapsmith_classfile::ClassFile;
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use super::Jdk;
+
+/// The file of an entry that names its main class.
+const MAIN_CLASS: &str = "main-class";
+
+pub struct Compiled {
+    /// An entry for the class path.
+    pub classes: String,
+    pub main_class: String,
+}
+
+/// `text` is the source, and `file` its name, which need not exist.
+pub fn compile(jdk: &Jdk, file: &Path, text: &[u8], class_path: Option<&str>) -> Result<Compiled> {
+    let (cache, name) = (private_cache()?, Path::new(file.file_name().context("a source file needs a name")?));
+    let entry = cache.join(digest(jdk, name, text, class_path));
+    if !entry.join(MAIN_CLASS).is_file() {
+        let scratch = tempfile::tempdir_in(&cache).with_context(|| format!("cannot write to {}", cache.display()))?;
+        // This follows a byte-order mark, which javac would refuse.
+        let (source, classes) = (scratch.path().join(name), scratch.path().join("classes"));
+        std::fs::write(&source, &*encoding_rs::UTF_8.decode(text).0)?;
+        run_javac(jdk, &source, file, &classes, class_path)?;
+        std::fs::write(classes.join(MAIN_CLASS), main_class(&classes, file)?)?;
+        // Another process may have got there first, with the same classes.
+        let moved = std::fs::rename(&classes, &entry);
+        if !entry.join(MAIN_CLASS).is_file() {
+            moved.with_context(|| format!("cannot write {}; delete it and try again", entry.display()))?;
+        }
+    }
+    let main_class = std::fs::read_to_string(entry.join(MAIN_CLASS))?;
+    let classes = entry.to_str().filter(|path| !path.contains(':'));
+    let classes =
+        classes.with_context(|| format!("{} cannot be on a class path; set XDG_CACHE_HOME", entry.display()))?;
+    Ok(Compiled { classes: classes.to_owned(), main_class })
+}
+
+fn private_cache() -> Result<PathBuf> {
+    let cache = dirs::cache_dir()
+        .context("there is no home folder for compiled classes; set XDG_CACHE_HOME")?
+        .join("heapsmith");
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(&cache).and_then(|()| cache.metadata());
+    let folder = created.with_context(|| format!("cannot create {}; set XDG_CACHE_HOME", cache.display()))?;
+    ensure!(
+        folder.uid() == rustix::process::geteuid().as_raw() && folder.mode() & 0o022 == 0,
+        "other users can write to {}, where compiled classes are kept; delete it, or set XDG_CACHE_HOME",
+        cache.display()
+    );
+    Ok(cache)
+}
+
+fn digest(jdk: &Jdk, name: &Path, text: &[u8], class_path: Option<&str>) -> String {
+    let mut digest = Sha256::new().chain_update(format!("{:?} {} {name:?} {}\n", jdk.home, jdk.version, text.len()));
+    digest.update(text);
+    // javac copies constants from the classes that it compiles against.
+    for entry in class_path.into_iter().flat_map(|path| path.split(':')) {
+        let files =
+            WalkDir::new(Path::new(".").join(entry)).follow_links(true).sort_by_file_name().into_iter().flatten();
+        for file in
+            files.filter(|file| file.depth() == 0 || file.path().extension().is_some_and(|kind| kind == "class"))
+        {
+            let state = file.metadata().ok().filter(|state| state.is_file());
+            let state = state.map(|state| (state.ino(), state.len(), state.mtime(), state.mtime_nsec()));
+            digest.update(format!("{:?} {state:?}\n", file.path()));
+        }
+    }
+    digest.finalize().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The compiler's messages go to standard error, with `shown` as the file's name.
+fn run_javac(jdk: &Jdk, source: &Path, shown: &Path, classes: &Path, class_path: Option<&str>) -> Result<()> {
+    std::fs::create_dir(classes)?;
+    let javac = jdk.home.join("bin/javac");
+    let mut command = Command::new(&javac);
+    // A short compilation ends sooner without HotSpot's second compiler and its concurrent collector.
+    command.args(["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-g", "-proc:none", "-encoding", "UTF-8"]);
+    command
+        .arg("-sourcepath")
+        .arg(classes)
+        .arg("-d")
+        .arg(classes)
+        .arg("-cp")
+        .arg(class_path.map_or(classes, Path::new));
+    let output = command.arg(source).stdin(Stdio::null()).output().with_context(|| {
+        format!("running {} needs a JDK with a compiler, and {} does not start", shown.display(), javac.display())
+    })?;
+    eprint!(
+        "{}",
+        String::from_utf8_lossy(&output.stderr).replace(&*source.to_string_lossy(), &shown.to_string_lossy())
+    );
+    ensure!(output.status.success(), "{} does not compile", shown.display());
+    Ok(())
+}
+
+/// The class that is named like the file and has a `main` method, or else the only class that has one.
+fn main_class(classes: &Path, source: &Path) -> Result<String> {
+    let mut candidates = Vec::new();
+    for file in
+        WalkDir::new(classes).sort_by_file_name().into_iter().flatten().filter(|file| file.file_type().is_file())
+    {
+        if has_main(&std::fs::read(file.path())?) {
+            let name = file.path().strip_prefix(classes)?.with_extension("").to_string_lossy().replace('/', ".");
+            if file.path().file_stem() == source.file_stem() {
+                return Ok(name);
+            }
+            candidates.push(name);
+        }
+    }
+    match &candidates[..] {
+        [only] => Ok(only.clone()),
+        [] => bail!("no class in {} has a method `public static void main(String[])`", source.display()),
+        _ => bail!("{} all have a main method; name {} after the one to run", candidates.join(", "), source.display()),
+    }
+}
+
+fn has_main(bytes: &[u8]) -> bool {
+    ClassFile::parse(bytes).is_ok_and(|class| {
+        class.methods.iter().any(|method| {
+            (class.pool.utf8(method.name), class.pool.utf8(method.descriptor))
+                == (Ok("main"), Ok("([Ljava/lang/String;)V"))
+        })
+    })
+}

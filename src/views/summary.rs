@@ -1,0 +1,105 @@
+//! `--summary`: allocation and pauses, gathered from the heap's events.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hdrhistogram::Histogram;
+use heapsmith_gc::{Effort, Event, Heap, PauseReport};
+use heapsmith_runtime::Ending;
+use parking_lot::Mutex;
+
+use super::table;
+
+const SIGNIFICANT_DIGITS: u8 = 3;
+
+pub struct Summary {
+    start: Instant,
+    kinds: Arc<Mutex<BTreeMap<&'static str, Pauses>>>,
+}
+
+/// The pauses of one kind.
+struct Pauses {
+    nanoseconds: Histogram<u64>,
+    total: Duration,
+    /// In the order in which they first ran.
+    phases: Vec<(&'static str, Duration)>,
+    copied: usize,
+    promoted: usize,
+}
+
+impl Pauses {
+    fn new() -> Pauses {
+        let nanoseconds = Histogram::new(SIGNIFICANT_DIGITS).expect("the precision is in range");
+        Pauses { nanoseconds, total: Duration::ZERO, phases: Vec::new(), copied: 0, promoted: 0 }
+    }
+
+    fn add(&mut self, report: &PauseReport) {
+        self.nanoseconds.record(report.duration.as_nanos() as u64).expect("the histogram grows as needed");
+        self.total += report.duration;
+        self.copied += report.work.copied;
+        self.promoted += report.work.promoted;
+        for &(name, time) in [("safepoint", report.time_to_safepoint)].iter().chain(&report.phases) {
+            match self.phases.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, total)) => *total += time,
+                None => self.phases.push((name, time)),
+            }
+        }
+    }
+
+    fn row(&self, kind: &str) -> [String; 9] {
+        let quantile = |quantile| milliseconds(Duration::from_nanos(self.nanoseconds.value_at_quantile(quantile)));
+        let [median, high, highest, max] = [0.5, 0.99, 0.999, 1.0].map(quantile);
+        let (count, total) = (self.nanoseconds.len().to_string(), milliseconds(self.total));
+        [kind.to_owned(), count, total, median, high, highest, max, mebibytes(self.copied), mebibytes(self.promoted)]
+    }
+}
+
+fn milliseconds(time: Duration) -> String {
+    format!("{:.3}", time.as_secs_f64() * 1000.0)
+}
+
+fn mebibytes(bytes: usize) -> String {
+    format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
+}
+
+impl Summary {
+    pub fn subscribe(heap: &Heap) -> Summary {
+        let summary = Summary { start: Instant::now(), kinds: Arc::default() };
+        let kinds = summary.kinds.clone();
+        heap.subscribe(move |Event::Pause(report)| {
+            let kind = if report.effort == Effort::Young { "young" } else { "full" };
+            kinds.lock().entry(kind).or_insert_with(Pauses::new).add(report);
+        });
+        summary
+    }
+
+    pub fn render(&self, ending: &mut dyn Ending) -> String {
+        let (allocated, elapsed) = (ending.allocated_bytes(), self.start.elapsed());
+        let (usage, gc) = (ending.heap().usage(), &ending.heap().settings().gc);
+        let nursery = if gc.generational == Some(true) { ", behind a nursery" } else { "" };
+        let rate = mebibytes((allocated as f64 / elapsed.as_secs_f64()) as usize);
+        let [used, committed, max] = [usage.used, usage.committed, usage.max].map(mebibytes);
+        let kinds = self.kinds.lock();
+        let paused: Duration = kinds.values().map(|pauses| pauses.total).sum();
+        let mut text = format!(
+            "Collector: {}{nursery}\n\
+             Allocated: {allocated} bytes, {rate}/s\n\
+             Heap:      {used} used of {committed}, at most {max}\n\
+             Paused:    {} ms of {} ms, {:.1}%\n",
+            gc.collector,
+            milliseconds(paused),
+            milliseconds(elapsed),
+            100.0 * paused.div_duration_f64(elapsed),
+        );
+        if !kinds.is_empty() {
+            let header = ["pauses, ms", "count", "total", "p50", "p99", "p99.9", "max", "copied", "promoted"];
+            text += &table(header, kinds.iter().rev().map(|(kind, pauses)| pauses.row(kind)));
+        }
+        for (kind, pauses) in kinds.iter().rev() {
+            let phases = pauses.phases.iter().map(|&(name, time)| format!("{name} {}", milliseconds(time)));
+            text += &format!("Phases of {kind} pauses, ms: {}\n", Vec::from_iter(phases).join(", "));
+        }
+        text
+    }
+}
