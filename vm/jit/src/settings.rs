@@ -36,6 +36,8 @@ pub struct JitSettings {
     pub log: bool,
     /// Writes the graph after every pass to standard error, for methods whose `Class.name` contains this text.
     pub dump: String,
+    /// Names compiled code in `/tmp/perf-PID.map`, where the `perf` tool looks.
+    pub perf_map: bool,
 }
 
 impl Default for JitSettings {
@@ -54,6 +56,7 @@ impl Default for JitSettings {
             verify: false,
             log: false,
             dump: String::new(),
+            perf_map: false,
         }
     }
 }

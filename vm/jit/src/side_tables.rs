@@ -15,7 +15,9 @@ use crate::ir::{MethodId, Reason};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum SiteKind {
     /// A frame that takes the slow path here, after the call, must deoptimize.
-    Call,
+    Call {
+        gives_reference: bool,
+    },
     Trap(Reason),
     Poll,
     Allocate {

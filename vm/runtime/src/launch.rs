@@ -19,6 +19,8 @@ pub enum LaunchError {
     Image { path: PathBuf, cause: String },
     #[error("cannot load the JDK's native library: {0}; point --jdk or JAVA_HOME at a JDK 17 for this system")]
     Library(String),
+    #[error("cannot start the compiler: {0}; run with -Xint to do without it")]
+    Compiler(std::io::Error),
     #[error("cannot start the main thread: {0}; try a smaller -Xss")]
     Thread(#[from] std::io::Error),
 }
@@ -35,7 +37,7 @@ pub fn run(mut options: Options, heap: Heap) -> std::result::Result<Infallible, 
         bci_of: interpreter::bci_of,
         visit_interpreted: interpreter::visit_roots,
     };
-    let tier = compiled::new_tier(&options, &heap);
+    let tier = compiled::new_tier(&options, &heap).map_err(LaunchError::Compiler)?;
     let vm: &'static Vm = Box::leak(Box::new(Vm::new(options, heap, image, upcalls, tier)));
     Library::open_java(&vm.library_folder()).map_err(LaunchError::Library)?;
     let main = NewThread::first(vm, vm.options.stack_size)?.spawn("main".into(), |thread| main_thread(thread))?;

@@ -74,6 +74,14 @@ pub struct Allocation<'a> {
     pub plan: Option<&'a Plan>,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    /// With the method's index in the interface's block.
+    pub interface: Option<(ShapeId, u32)>,
+    pub on_exception: OnException,
+    pub gives_reference: bool,
+}
+
 /// The arguments follow each name. "Tied" ones start with a result and the input whose register it takes.
 #[derive(Clone, Copy, Debug)]
 pub enum Opcode<'a> {
@@ -131,10 +139,7 @@ pub enum Opcode<'a> {
     Guard(Test, Reason),
     Deoptimize(Reason),
     /// The result in `rax`, the callee in `rax` (with an interface, the receiver's shape), the arguments.
-    Call {
-        interface: Option<(ShapeId, u32)>,
-        on_exception: OnException,
-    },
+    Call(Call),
     CallLeaf {
         address: usize,
         takes_thread: bool,
@@ -171,12 +176,12 @@ impl Instruction<'_> {
 
     /// Whether objects may move while the frame waits here. A frame that deoptimizes gives up its values at once.
     pub fn is_safepoint(&self) -> bool {
-        matches!(self.opcode, Opcode::Allocate(_) | Opcode::Lock | Opcode::Poll | Opcode::Call { .. })
+        matches!(self.opcode, Opcode::Allocate(_) | Opcode::Lock | Opcode::Poll | Opcode::Call(_))
     }
 
     /// Whether the instruction overwrites no variable, so that its own uses can tell where a stop's variables are.
     pub fn only_reads(&self) -> bool {
-        !matches!(self.opcode, Opcode::Call { .. } | Opcode::CallLeaf { .. })
+        !matches!(self.opcode, Opcode::Call(_) | Opcode::CallLeaf { .. })
             && self.operands.iter().all(|operand| operand.kind() == regalloc2::OperandKind::Use)
     }
 }
@@ -266,7 +271,7 @@ impl regalloc2::Function for Function<'_> {
     fn inst_clobbers(&self, instruction: Inst) -> PRegSet {
         let instruction = &self.instructions[instruction.index()];
         let mut clobbers = match instruction.opcode {
-            Opcode::Call { .. } => self.java_clobbers,
+            Opcode::Call(_) => self.java_clobbers,
             Opcode::CallLeaf { .. } => self.c_clobbers,
             _ => return PRegSet::empty(),
         };

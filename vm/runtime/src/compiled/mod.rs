@@ -1,51 +1,101 @@
 //! Compiled code, as the runtime sees it.
+//!
+//! From the bottom up: `history` and `host` answer the compiler; `registry` owns the code; `frames` walks it;
+//! `deoptimization`, `crossings` and `faults` serve it while it runs; `compiler` makes it, when `policy` says so.
 
+mod compiler;
+mod crossings;
+mod deoptimization;
+mod faults;
+mod frames;
+mod history;
+mod host;
+mod log;
+mod policy;
+mod registry;
+
+use std::io;
 use std::ops::ControlFlow;
 
 use heapsmith_gc::{Heap, RootVisitor};
+use heapsmith_jit::Mode;
+use heapsmith_jit::x86_64::Target;
 
+use self::compiler::Compiler;
 use crate::model::{Class, Method};
 use crate::options::Options;
 use crate::state::{CompiledTier, Frame, JavaFrame, Result, Thread, ThreadData};
 
-pub fn new_tier(_options: &Options, _heap: &Heap) -> &'static dyn CompiledTier {
-    &InterpreterOnly
+struct Tier {
+    /// `None` if everything is interpreted.
+    compiler: Option<&'static Compiler>,
 }
 
-/// The tier of a VM that compiles nothing.
-struct InterpreterOnly;
+pub fn new_tier(options: &Options, heap: &Heap) -> io::Result<&'static dyn CompiledTier> {
+    if options.jit.mode == Mode::Interpreted {
+        return Ok(&Tier { compiler: None });
+    }
+    if !Target::is_supported() {
+        return Err(io::Error::other("the processor lacks AVX2, BMI2 or another part of x86-64-v3"));
+    }
+    registry::reserve_cache()?;
+    faults::catch_null_checks()?;
+    let target = Target::new(*heap.layout(), heap.fast_paths(), crossings::stubs(), crossings::missing_interface());
+    Ok(Box::leak(Box::new(Tier { compiler: Some(Box::leak(Box::new(Compiler::new(target)))) })))
+}
 
-impl CompiledTier for InterpreterOnly {
+impl Tier {
+    fn ready_compiler(&self) -> Option<&'static Compiler> {
+        self.compiler.filter(|compiler| compiler.has_started())
+    }
+}
+
+impl CompiledTier for Tier {
     fn interpreter_entry(&self) -> usize {
-        0
+        crossings::stubs().interpreter
     }
 
-    fn start(&self, _: &mut Thread) -> Result<()> {
-        Ok(())
+    fn start(&self, thread: &mut Thread) -> Result<()> {
+        self.compiler.map_or(Ok(()), |compiler| compiler.start(thread))
     }
 
-    fn on_calls(&self, _: &mut Thread, _: &'static Method) {}
-
-    unsafe fn on_loop(&self, _: &mut Thread, _: *mut Frame, _: u16) -> Option<Result<u64>> {
-        None
+    fn on_calls(&self, thread: &mut Thread, method: &'static Method) {
+        if let Some(compiler) = self.ready_compiler() {
+            policy::on_calls(compiler, thread, method);
+        }
     }
 
-    unsafe fn call(&self, _: &mut Thread, method: &'static Method, _: *mut u64) -> Result<u64> {
-        unreachable!("{method} is not compiled")
+    unsafe fn on_loop(&self, thread: &mut Thread, frame: *mut Frame, bci: u16) -> Option<Result<u64>> {
+        // SAFETY: the frame is the top one and is interpreted, and the code was made for this loop of its method.
+        unsafe {
+            let code = policy::on_loop(self.ready_compiler()?, thread, (*frame).method(), bci)?;
+            Some(crossings::replace_frame(thread, frame, code))
+        }
     }
 
-    fn on_class_defined(&self, _: &mut Thread, _: &'static Class) {}
+    unsafe fn call(&self, thread: &mut Thread, method: &'static Method, arguments: *mut u64) -> Result<u64> {
+        // SAFETY: the caller's promise.
+        unsafe { crossings::call(thread, method, arguments) }
+    }
+
+    fn on_class_defined(&self, thread: &mut Thread, class: &'static Class) {
+        if self.compiler.is_some() {
+            registry::check_dependents(thread, class);
+        }
+    }
 
     unsafe fn walk(
         &self,
         _: &ThreadData,
-        _: &Frame,
-        _: &mut dyn FnMut(JavaFrame) -> ControlFlow<()>,
+        anchor: &Frame,
+        visit: &mut dyn FnMut(JavaFrame) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        unreachable!("no compiled code has run")
+        // SAFETY: the caller's promise.
+        unsafe { frames::java_frames(anchor) }.try_for_each(visit)
     }
 
-    unsafe fn visit_roots(&self, _: &ThreadData, _: &Frame, _: &mut dyn RootVisitor) {
-        unreachable!("no compiled code has run")
+    unsafe fn visit_roots(&self, _: &ThreadData, anchor: &Frame, visitor: &mut dyn RootVisitor) {
+        // SAFETY: the caller's promise.
+        unsafe { frames::visit_roots(anchor, visitor) }
     }
 }

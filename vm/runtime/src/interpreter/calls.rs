@@ -64,7 +64,7 @@ pub(super) unsafe fn enter(thread: &mut Thread, mut method: &'static Method, arg
 
 /// Runs `work`, which may collect, with the arguments as roots.
 #[inline]
-fn holding_arguments<T>(
+pub fn holding_arguments<T>(
     thread: &mut Thread,
     method: &Method,
     base: *mut u64,
@@ -164,15 +164,19 @@ pub unsafe fn target_of_primitive(
             return Ok(method);
         }
         let class = argument(0)?.class();
-        if dispatches { class.select(method).ok_or_else(|| does_not_implement(class, method)) } else { Ok(method) }
+        if dispatches {
+            class.select(method).ok_or_else(|| does_not_implement(class, method.class))
+        } else {
+            Ok(method)
+        }
     }
 }
 
 #[cold]
-pub(super) fn does_not_implement(class: &Class, method: &Method) -> Thrown {
+pub fn does_not_implement(class: &Class, interface: &Class) -> Thrown {
     Thrown::new(
         INCOMPATIBLE_CLASS_CHANGE,
-        format!("Class {class} does not implement the requested interface {}", method.class),
+        format!("Class {class} does not implement the requested interface {interface}"),
     )
 }
 

@@ -418,7 +418,7 @@ unsafe fn run(thread: &mut Thread, outermost: *mut Frame) -> Result<u64> {
                     site!().record_type(shape);
                     match Class::of(shape).select(method) {
                         Some(selected) => break selected,
-                        None => fail!(does_not_implement(Class::of(shape), method)),
+                        None => fail!(does_not_implement(Class::of(shape), method.class)),
                     }
                 }
                 CallAdapter => {

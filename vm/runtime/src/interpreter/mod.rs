@@ -14,7 +14,7 @@ mod quicken;
 mod resume;
 mod unwind;
 
-pub use calls::{invoke, invoke_at, target_of_primitive};
+pub use calls::{does_not_implement, holding_arguments, invoke, invoke_at, target_of_primitive};
 pub use decode::body_of;
 pub use frames::{bci_of, visit_roots};
 pub use resume::{RebuiltFrame, resume};

@@ -140,10 +140,16 @@ impl ThreadData {
         }
     }
 
+    /// Whether a frame of this size would stay above the native stack's limit.
+    #[inline]
+    pub fn has_native_stack(&self, bytes: usize) -> bool {
+        stack_pointer() - bytes >= self.true_stack_limit.load(Ordering::Relaxed)
+    }
+
     /// Throws StackOverflowError if the native stack is used up.
     #[inline]
     pub fn check_native_stack(&self) -> Result<()> {
-        if stack_pointer() < self.true_stack_limit.load(Ordering::Relaxed) {
+        if !self.has_native_stack(0) {
             return Err(Thrown::plain(STACK_OVERFLOW));
         }
         Ok(())

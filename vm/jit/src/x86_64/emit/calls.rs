@@ -13,7 +13,7 @@ use crate::side_tables::SiteKind;
 use crate::x86_64::Entry;
 use crate::x86_64::convention::{SCRATCH, STACK_LIMIT, THREAD};
 use crate::x86_64::forms::Alu;
-use crate::x86_64::lir::Opcode;
+use crate::x86_64::lir::{Call, Opcode};
 use crate::x86_64::operand::{Flag, Label, Memory, RAX, RDI, RSI, RSP};
 
 /// A frame may reach this far into the reserve below the stack limit.
@@ -23,7 +23,7 @@ impl Emitter<'_, '_> {
     /// A failed stack check hands the whole call to the VM, so it needs no frame and no stack map.
     pub(super) fn prologue(&mut self, slots: usize, entry: Entry) {
         let mut opcodes = self.function.instructions.iter().map(|instruction| instruction.opcode);
-        let calls_java = opcodes.clone().any(|opcode| matches!(opcode, Opcode::Call { .. }));
+        let calls_java = opcodes.clone().any(|opcode| matches!(opcode, Opcode::Call(_)));
         let calls = calls_java || opcodes.any(|opcode| matches!(opcode, Opcode::CallLeaf { .. }));
         self.frame_size = 8 * if calls { slots | 1 } else { slots };
         let (assembler, is_large) = (&mut self.assembler, self.frame_size > MAX_UNCHECKED_FRAME);
@@ -51,11 +51,11 @@ impl Emitter<'_, '_> {
         self.assembler.emit(Code::Retnq, &[]);
     }
 
-    pub(super) fn call(&mut self, interface: Option<(ShapeId, u32)>, on_exception: OnException, stop: Option<u32>) {
+    pub(super) fn call(&mut self, Call { interface, on_exception, gives_reference }: Call, stop: Option<u32>) {
         if let Some((interface, index)) = interface {
             self.find_interface_method(interface, index);
         }
-        let record = self.record(SiteKind::Call, stop);
+        let record = self.record(SiteKind::Call { gives_reference }, stop);
         let handler = match on_exception {
             OnException::Unwind => Some(self.unwind_label()),
             OnException::Deoptimize => Some(self.out_of_line(|emitter| emitter.call_slow_path_with(record))),

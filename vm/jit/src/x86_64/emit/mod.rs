@@ -189,7 +189,7 @@ impl Emitter<'_, '_> {
                 self.jump_if(test.negated(), operands, trap);
             }
             (Opcode::Deoptimize(reason), _) => self.call_slow_path(SiteKind::Trap(reason), stop),
-            (Opcode::Call { interface, on_exception }, _) => self.call(interface, on_exception, stop),
+            (Opcode::Call(call), _) => self.call(call, stop),
             (Opcode::CallLeaf { address, takes_thread }, _) => self.call_leaf(address, takes_thread),
             (Opcode::Jump, _) => self.continue_at(self.successor(0)),
             (Opcode::Branch(test), _) => self.branch(test, operands),

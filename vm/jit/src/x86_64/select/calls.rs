@@ -8,7 +8,7 @@ use super::Selector;
 use super::arguments::{fixed_input, fixed_result, in_register, is_float, width_of};
 use crate::ir::{Callee, OnException, Operation, Type, Value};
 use crate::x86_64::convention::{ARGUMENT_REGISTERS, argument_slot, float};
-use crate::x86_64::lir::{Address, Argument, Opcode};
+use crate::x86_64::lir::{Address, Argument, Call, Opcode};
 use crate::x86_64::operand::{RAX, Register, Width};
 
 fn slots_of(ty: Type) -> usize {
@@ -95,7 +95,8 @@ impl Selector<'_, '_> {
         }
         let interface =
             if let Callee::Interface { interface, index } = callee { Some((interface, index)) } else { None };
-        self.push_stopping(Opcode::Call { interface, on_exception }, &arguments, value);
+        let call = Call { interface, on_exception, gives_reference: node.ty == Type::Reference };
+        self.push_stopping(Opcode::Call(call), &arguments, value);
         self.loaded_objects.clear();
         if has_edge {
             self.outcomes.insert(value, outcome);

@@ -128,7 +128,10 @@ fn an_exception_reaches_the_handler_the_caller_or_the_interpreter() {
             let arguments = [if throws { cell(&machine, 7) } else { 0 }, 1.5f64.to_bits(), 0, cell(&machine, 8)];
             let Outcome { value, threw } = machine.call(machine.compile(&graph), &arguments);
             let deoptimized = invalidate || throws && on_exception == OnException::Deoptimize;
-            assert_eq!(*machine.stops.borrow(), [SiteKind::Call][..usize::from(deoptimized)]);
+            assert_eq!(
+                *machine.stops.borrow(),
+                [SiteKind::Call { gives_reference: false }][..usize::from(deoptimized)]
+            );
             assert_eq!(threw, throws && (deoptimized || on_exception == OnException::Unwind));
             let expected = if throws { 7 } else { if deoptimized { 1.5f64 } else { 3.0 }.to_bits() };
             assert_eq!(if threw { payload(value) } else { value }, expected);

@@ -145,7 +145,7 @@ impl Runtime for Machine {
                     *frame.address_of(result) = machine.allocate(&*(shape as usize as *const Shape), length as usize);
                 }
                 SiteKind::Lock(_) | SiteKind::Unlock(_) => {}
-                SiteKind::Call | SiteKind::Trap(_) => {
+                SiteKind::Call { .. } | SiteKind::Trap(_) => {
                     let values = site.values();
                     let read = |source: &Source| match *source {
                         Source::Number(name) | Source::Reference(name) => *frame.address_of(values.place_of(name)),
@@ -154,7 +154,11 @@ impl Runtime for Machine {
                     };
                     machine.locals.replace(site.frames().next().unwrap().values().locals.iter().map(read).collect());
                     let outcome = (*registers).outcome();
-                    let outcome = if site.kind == SiteKind::Call { outcome } else { Outcome { value: 0, threw: true } };
+                    let outcome = if matches!(site.kind, SiteKind::Call { .. }) {
+                        outcome
+                    } else {
+                        Outcome { value: 0, threw: true }
+                    };
                     (*registers).return_to(frame.caller(code.frame_size()), outcome);
                 }
             }

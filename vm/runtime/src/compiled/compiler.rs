@@ -1,0 +1,143 @@
+//! Compiling: the queue, the thread that serves it, and one compilation from bytecode to installed code.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use bumpalo::Bump;
+use heapsmith_jit::Mode;
+use heapsmith_jit::x86_64::{Entry, Target, generate};
+use parking_lot::{Condvar, Mutex};
+
+use super::registry::{self, Origin, Status, Unit};
+use super::{frames, history, host, log};
+use crate::state::error::OUT_OF_MEMORY;
+use crate::state::{Result, Thread, throw};
+
+const STACK_SIZE: usize = 16 << 20;
+/// The longest that a thread waits, at one time, for a compilation that another has begun.
+const PATIENCE: Duration = Duration::from_millis(1);
+
+pub struct Compiler {
+    target: Target,
+    started: AtomicBool,
+    /// May hold units that some thread has compiled meanwhile.
+    queue: Mutex<VecDeque<Unit>>,
+    queued: Condvar,
+    /// Signalled, with the registry, when a compilation ends.
+    finished: Condvar,
+}
+
+impl Compiler {
+    pub fn new(target: Target) -> Compiler {
+        Compiler {
+            target,
+            started: false.into(),
+            queue: Mutex::default(),
+            queued: Condvar::new(),
+            finished: Condvar::new(),
+        }
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.started.load(Ordering::Relaxed)
+    }
+
+    pub fn start(&'static self, thread: &mut Thread) -> Result<()> {
+        self.started.store(true, Ordering::Relaxed);
+        if thread.vm.options.jit.mode == Mode::Compiled {
+            return Ok(());
+        }
+        let spawned = thread
+            .add_thread(STACK_SIZE, |_, _| {})
+            .and_then(|new| new.spawn("compiler".into(), |thread| self.serve(thread)));
+        spawned
+            .map(drop)
+            .or_else(|error| throw(OUT_OF_MEMORY, format!("unable to start the compiler's thread: {error}")))
+    }
+
+    fn serve(&self, thread: &mut Thread) {
+        loop {
+            let next = thread.blocking(|| {
+                let mut queue = self.queue.lock();
+                self.queued.wait_while(&mut queue, |queue| queue.is_empty());
+                queue.pop_front()
+            });
+            if let Some(unit) = next.filter(|&unit| claim(unit, |status| matches!(status, Status::Queued))) {
+                self.compile(thread, unit);
+            }
+        }
+    }
+
+    /// Has the unit compiled in the background, unless that has been asked before.
+    pub fn request(&self, unit: Unit) {
+        if let status @ Status::Interpreted = registry::lock().status(unit) {
+            *status = Status::Queued;
+            self.queue.lock().push_back(unit);
+            self.queued.notify_one();
+        }
+    }
+
+    /// Compiles the unit on this thread, or waits a little for the thread that is doing so.
+    pub fn demand(&self, thread: &mut Thread, unit: Unit) {
+        if claim(unit, |status| matches!(status, Status::Interpreted | Status::Queued)) {
+            return self.compile(thread, unit);
+        }
+        let is_busy = |registry: &mut registry::Registry| matches!(registry.status(unit), Status::Compiling);
+        if is_busy(&mut registry::lock()) {
+            thread.blocking(|| self.finished.wait_while_for(&mut registry::lock(), is_busy, PATIENCE));
+        }
+    }
+
+    fn compile(&self, thread: &mut Thread, unit: Unit) {
+        thread_local! {
+            static ARENA: RefCell<Bump> = RefCell::default();
+        }
+        let (vm, began) = (thread.vm, Instant::now());
+        let outcome = ARENA.with_borrow_mut(|arena| {
+            arena.reset();
+            self.translate(thread, arena, unit)
+        });
+        match outcome {
+            Ok(bytes) => {
+                log::note(vm, format_args!("compiled {unit}: {bytes} bytes in {} us", began.elapsed().as_micros()))
+            }
+            Err(cause) => {
+                *registry::lock().status(unit) = Status::Refused;
+                log::note(vm, format_args!("cannot compile {unit}: {cause}"));
+            }
+        }
+        self.finished.notify_all();
+        if registry::lock().is_worth_sweeping() {
+            frames::sweep_code(thread);
+        }
+    }
+
+    /// Returns the size of the installed code.
+    fn translate(&self, thread: &mut Thread, arena: &Bump, unit: Unit) -> std::result::Result<usize, String> {
+        let (vm, epoch) = (thread.vm, history::epoch());
+        let (graph, assumptions) =
+            host::optimise(thread, arena, unit.method, unit.loop_bci).map_err(|bailout| bailout.to_string())?;
+        let entry = if unit.loop_bci.is_some() { Entry::Loop } else { Entry::Call };
+        let machine_code = thread.blocking(|| generate(&graph, &self.target, entry)).map_err(|error| {
+            assumptions.handles.iter().for_each(|&handle| vm.globals.remove(handle));
+            format!("register allocation failed: {error}")
+        })?;
+        let installed = registry::lock().install(vm, machine_code, Origin::new(unit, epoch, assumptions));
+        let code = installed.ok_or("the code cache is full")?;
+        log::publish(vm, unit, code.bytes());
+        Ok(code.bytes().len())
+    }
+}
+
+/// Takes on the unit's compilation, if its status is one that `is_free`.
+fn claim(unit: Unit, is_free: impl FnOnce(Status) -> bool) -> bool {
+    let mut registry = registry::lock();
+    let status = registry.status(unit);
+    let claimed = is_free(*status);
+    if claimed {
+        *status = Status::Compiling;
+    }
+    claimed
+}

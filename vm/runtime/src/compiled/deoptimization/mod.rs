@@ -1,0 +1,73 @@
+//! Deoptimization: the interpreter finishes what a compiled frame began.
+//!
+//! The frame's values are copied out first, and from then on no walk sees it. The rebuilt frames run above it on the
+//! native stack, and what they return is what it returns.
+
+mod capture;
+mod exhaustion;
+mod objects;
+
+use heapsmith_jit::ir::Reason;
+
+use self::capture::{Captured, Ending, Slot};
+use self::objects::Objects;
+use super::frames::{CompiledFrame, set_anchor};
+use super::{history, log, registry};
+use crate::interpreter::{RebuiltFrame, resume};
+use crate::state::{Result, Thread};
+
+/// With a `reason`, the compiler hears of it and the code is retired.
+///
+/// # Safety
+/// The frame is in the slow path, and is the thread's innermost.
+pub unsafe fn deoptimize(thread: &mut Thread, frame: CompiledFrame, reason: Option<Reason>) -> Result<u64> {
+    let (vm, floor) = (thread.vm, thread.local_count());
+    // SAFETY: the caller's promise.
+    let mut state = unsafe { Captured::of(thread, frame) };
+    let (innermost, origin) = (state.frames.last().expect("a site has a frame"), &frame.code.owner);
+    let (unit, method, bci) = (origin.unit, innermost.method, innermost.bci);
+    match reason {
+        Some(reason) => {
+            log::note(vm, format_args!("deoptimized {unit}: {reason:?} at {bci} in {method}"));
+            let knew = history::record_trap(method, bci, reason, origin.epoch());
+            registry::lock().retire_after_trap(vm, frame.code, knew);
+        }
+        None => log::note(vm, format_args!("deoptimized {unit} at {bci} in {method}")),
+    }
+    // SAFETY: the caller's promise.
+    unsafe { set_anchor(thread, frame.caller()) };
+
+    let objects = loop {
+        let allocated = thread.local_count();
+        match Objects::rebuild(thread, &state) {
+            Ok(objects) => break objects,
+            Err(out_of_memory) => {
+                thread.release_locals(allocated);
+                exhaustion::abandon_frames(thread, &mut state, out_of_memory);
+            }
+        }
+    };
+    objects.restore_locks(thread, &state);
+
+    // Nothing collects from here until the interpreter has the frames.
+    let bits = |slot: &Slot| objects.bits(thread, *slot);
+    let frames = state.frames.iter().map(|frame| RebuiltFrame {
+        method: frame.method,
+        bci: frame.bci,
+        locals: frame.locals.iter().map(bits).collect(),
+        stack: frame.stack.iter().map(bits).collect(),
+        lock: bits(&frame.lock),
+    });
+    let frames: Vec<_> = frames.collect();
+    let outcome = match state.ending {
+        Ending::NotStarted => None,
+        Ending::Returned(result) => Some(Ok(bits(&result))),
+        Ending::Threw(exception) => Some(Err(thread.rethrow(exception))),
+    };
+    thread.release_locals(floor);
+    match outcome {
+        Some(result) if frames.is_empty() => result,
+        // SAFETY: the compiler gave each slot the kind that the bytecode has there.
+        _ => unsafe { resume(thread, &frames, outcome) },
+    }
+}

@@ -1,0 +1,252 @@
+//! The life of compiled code: it is installed, retired, perhaps invalidated, and at last freed.
+//!
+//! Retired code gets no new calls, but its frames run on. Invalid code has lost an assumption, so its frames deoptimize
+//! as soon as they continue. Nobody reaches a safepoint while holding the registry, and code is freed only in a pause:
+//! so a running thread may use code that it has found here until its next safepoint.
+
+use std::fmt;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, OnceLock};
+
+use heapsmith_jit::code_cache::CodeCache;
+use heapsmith_jit::x86_64::MachineCode;
+use parking_lot::{Mutex, MutexGuard};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::history::{self, Epoch};
+use super::host::Assumptions;
+use super::log;
+use crate::model::{Class, Method};
+use crate::state::{Thread, Vm};
+
+const CACHE_CAPACITY: usize = 256 << 20;
+/// How many bytes of retired code are worth a pause.
+const SWEEP_THRESHOLD: usize = 4 << 20;
+/// How often a method is compiled again after a trap that the compiler knew of, before its code is left to trap.
+const MAX_FUTILE_RETIREMENTS: u32 = 3;
+/// After this many retirements, a method gathers a whole new profile before it is compiled again.
+const QUICK_RETIREMENTS: u32 = 3;
+
+/// A method, or the rest of one from a loop header on.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Unit {
+    pub method: &'static Method,
+    pub loop_bci: Option<u16>,
+}
+
+impl fmt::Display for Unit {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}", self.method)?;
+        self.loop_bci.map_or(Ok(()), |bci| write!(formatter, " from {bci}"))
+    }
+}
+
+pub struct Origin {
+    pub unit: Unit,
+    epoch: Epoch,
+    assumptions: Assumptions,
+    invalid: AtomicBool,
+}
+
+impl Origin {
+    pub fn new(unit: Unit, epoch: Epoch, assumptions: Assumptions) -> Origin {
+        Origin { unit, epoch, assumptions, invalid: AtomicBool::new(false) }
+    }
+
+    pub fn epoch(&self) -> Epoch {
+        self.epoch
+    }
+
+    /// Changes only in a pause.
+    pub fn is_invalid(&self) -> bool {
+        self.invalid.load(Ordering::Relaxed)
+    }
+}
+
+pub type Code = heapsmith_jit::code_cache::Code<Origin>;
+
+#[derive(Clone, Copy, Default)]
+pub enum Status {
+    #[default]
+    Interpreted,
+    Queued,
+    Compiling,
+    Installed(&'static Code),
+    Refused,
+}
+
+#[derive(Default)]
+struct MethodRecord {
+    units: Vec<(Option<u16>, Status)>,
+    retirements: u32,
+    futile_retirements: u32,
+}
+
+#[derive(Default)]
+pub struct Registry {
+    methods: FxHashMap<usize, MethodRecord>,
+    /// By class: the code, retired or not, that depends on its subtypes.
+    dependents: FxHashMap<usize, Vec<&'static Code>>,
+    retired: Vec<&'static Code>,
+    retired_since_sweep: usize,
+}
+
+static CACHE: OnceLock<CodeCache<Origin>> = OnceLock::new();
+static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
+
+pub fn reserve_cache() -> std::io::Result<()> {
+    let cache = CodeCache::new(CACHE_CAPACITY)?;
+    CACHE.get_or_init(|| cache);
+    Ok(())
+}
+
+/// The code that contains this address.
+#[inline]
+pub fn code_at(address: usize) -> Option<&'static Code> {
+    CACHE.get()?.find(address)
+}
+
+pub fn lock() -> MutexGuard<'static, Registry> {
+    REGISTRY.lock()
+}
+
+impl Registry {
+    fn record(&mut self, method: &Method) -> &mut MethodRecord {
+        self.methods.entry(method.address()).or_default()
+    }
+
+    pub fn status(&mut self, unit: Unit) -> &mut Status {
+        let units = &mut self.record(unit.method).units;
+        let index = units.iter().position(|&(bci, _)| bci == unit.loop_bci).unwrap_or_else(|| {
+            units.push((unit.loop_bci, Status::Interpreted));
+            units.len() - 1
+        });
+        &mut units[index].1
+    }
+
+    /// How many other loops of the unit's method have code or will get it.
+    pub fn other_loops(&mut self, unit: Unit) -> u32 {
+        let counts = |&&(bci, status): &&(Option<u16>, Status)| {
+            bci.is_some() && bci != unit.loop_bci && !matches!(status, Status::Interpreted | Status::Refused)
+        };
+        self.record(unit.method).units.iter().filter(counts).count() as u32
+    }
+
+    /// `None` if the cache is full. Code whose assumptions have failed meanwhile is retired at once.
+    pub fn install(&mut self, vm: &Vm, machine_code: MachineCode, origin: Origin) -> Option<&'static Code> {
+        let (unit, handles) = (origin.unit, origin.assumptions.handles.clone());
+        let Some(code) = CACHE.get()?.install(machine_code, origin) else {
+            handles.into_iter().for_each(|handle| vm.globals.remove(handle));
+            return None;
+        };
+        *self.status(unit) = Status::Installed(code);
+        let dependencies = &code.owner.assumptions.dependencies;
+        if !dependencies.iter().all(|dependency| dependency.holds()) {
+            self.retire(vm, code);
+            return Some(code);
+        }
+        for dependency in dependencies {
+            let dependents = self.dependents.entry(dependency.class.address()).or_default();
+            if !dependents.last().is_some_and(|&last| std::ptr::eq(last, code)) {
+                dependents.push(code);
+            }
+        }
+        if unit.loop_bci.is_none() {
+            history::record_code_size(unit.method, code.bytes().len());
+            unit.method.loop_trips.store(0, Ordering::Relaxed);
+            unit.method.entry.store(code.entry(), Ordering::Release);
+            unit.method.compiled.store(code.entry(), Ordering::Release);
+        }
+        Some(code)
+    }
+
+    /// Retires code that has trapped. If the compiler `knew` of the trap, compiling again probably changes nothing.
+    pub fn retire_after_trap(&mut self, vm: &Vm, code: &'static Code, knew: bool) {
+        if knew && self.is_current(code) {
+            let futile = &mut self.record(code.owner.unit.method).futile_retirements;
+            if *futile == MAX_FUTILE_RETIREMENTS {
+                return;
+            }
+            *futile += 1;
+        }
+        self.retire(vm, code);
+    }
+
+    fn is_current(&mut self, code: &Code) -> bool {
+        matches!(*self.status(code.owner.unit), Status::Installed(current) if std::ptr::eq(current, code))
+    }
+
+    fn retire(&mut self, vm: &Vm, code: &'static Code) {
+        if !self.is_current(code) {
+            return;
+        }
+        let Unit { method, loop_bci } = code.owner.unit;
+        *self.status(code.owner.unit) = Status::Interpreted;
+        self.retired.push(code);
+        self.retired_since_sweep += code.bytes().len();
+        let record = self.record(method);
+        record.retirements += 1;
+        // The interpreter runs for a while, so that the profile takes in what has changed.
+        let settings = &vm.options.jit;
+        let is_quick = record.retirements <= QUICK_RETIREMENTS && settings.mode == heapsmith_jit::Mode::Mixed;
+        let head_start = |threshold: u32| if is_quick { threshold / 4 * 3 } else { 0 };
+        method.loop_trips.store(head_start(settings.osr_threshold), Ordering::Relaxed);
+        if loop_bci.is_none() {
+            method.calls.store(head_start(settings.compile_threshold), Ordering::Relaxed);
+            method.compiled.store(0, Ordering::Release);
+            method.entry.store(vm.tier.interpreter_entry(), Ordering::Release);
+        }
+    }
+
+    /// The valid code that has relied on something that `class` makes false.
+    fn broken_by(&self, class: &'static Class) -> Vec<&'static Code> {
+        let mut broken = Vec::new();
+        for supertype in class.ancestry().skip(1).chain(class.all_interfaces.iter().copied()) {
+            let is_broken = |code: &&&Code| {
+                let mut dependencies = code.owner.assumptions.dependencies.iter();
+                !code.owner.is_invalid() && dependencies.any(|assumed| assumed.class == supertype && !assumed.holds())
+            };
+            broken.extend(self.dependents.get(&supertype.address()).into_iter().flatten().filter(is_broken));
+        }
+        broken
+    }
+
+    pub fn is_worth_sweeping(&self) -> bool {
+        self.retired_since_sweep >= SWEEP_THRESHOLD
+    }
+
+    /// Frees the retired code whose entry is not in `running`.
+    ///
+    /// # Safety
+    /// The world is stopped, and `running` has the entry of the code of every frame.
+    pub unsafe fn sweep(&mut self, vm: &Vm, running: &FxHashSet<usize>) {
+        self.retired_since_sweep = 0;
+        let dead: Vec<_> = self.retired.extract_if(.., |code| !running.contains(&code.entry())).collect();
+        let entries: FxHashSet<_> = dead.iter().map(|code| code.entry()).collect();
+        self.dependents.values_mut().for_each(|dependents| dependents.retain(|code| !entries.contains(&code.entry())));
+        log::note(vm, format_args!("freed {} retired methods", dead.len()));
+        for code in dead {
+            code.owner.assumptions.handles.iter().for_each(|&handle| vm.globals.remove(handle));
+            // SAFETY: no frame runs the code, and the registry has just forgotten it.
+            unsafe { CACHE.get().expect("it holds the code").remove(NonNull::from(code)) };
+        }
+    }
+}
+
+/// Invalidates the code that has relied on there being no class like this new one.
+pub fn check_dependents(thread: &mut Thread, class: &'static Class) {
+    if lock().broken_by(class).is_empty() {
+        return;
+    }
+    thread.stop_the_world(|thread, _| {
+        let mut registry = lock();
+        for code in registry.broken_by(class) {
+            log::note(thread.vm, format_args!("invalidated {}, for the new class {class}", code.owner.unit));
+            registry.retire(thread.vm, code);
+            code.owner.invalid.store(true, Ordering::Relaxed);
+            // SAFETY: the world is stopped, and a thread resumes by way of the kernel or a locked instruction.
+            unsafe { code.trap_returns() };
+        }
+    });
+}
