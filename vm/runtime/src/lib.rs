@@ -19,4 +19,4 @@ mod state;
 mod sync;
 
 pub use launch::{LaunchError, run};
-pub use options::{AssertionScope, Ending, ExitHook, HistogramRow, Main, Options};
+pub use options::{AssertionScope, Ending, ExitHook, HistogramRow, Main, Options, RuntimeSettings};

@@ -2,8 +2,47 @@
 
 use std::path::PathBuf;
 
-use heapsmith_gc::Heap;
+use heapsmith_gc::{ByteSize, Heap};
 use heapsmith_jit::{EscapeSettings, JitSettings};
+use serde::{Deserialize, Serialize};
+
+/// The `[runtime]` table of a configuration.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RuntimeSettings {
+    /// Whether the bytecode of classes outside the boot loader is verified.
+    pub verify: bool,
+    pub verify_boot_classes: bool,
+    /// Writes a line to standard output for each class that is loaded or unloaded.
+    pub verbose_class: bool,
+    /// The most memory that class metadata may take.
+    pub max_metaspace: Option<ByteSize>,
+    /// Whether `@Contended` counts only in the JDK's own classes.
+    pub restrict_contended: bool,
+    pub biased_locking: bool,
+    /// Whether the first OutOfMemoryError for the heap or metaspace writes a heap dump.
+    pub heap_dump_on_out_of_memory: bool,
+    /// The file for that dump, or its folder.
+    pub heap_dump_path: Option<PathBuf>,
+    /// Whether the JDK's tools, such as `jps` and `jmap`, can see the VM.
+    pub attach: bool,
+}
+
+impl Default for RuntimeSettings {
+    fn default() -> RuntimeSettings {
+        RuntimeSettings {
+            verify: true,
+            verify_boot_classes: false,
+            verbose_class: false,
+            max_metaspace: None,
+            restrict_contended: true,
+            biased_locking: false,
+            heap_dump_on_out_of_memory: false,
+            heap_dump_path: None,
+            attach: true,
+        }
+    }
+}
 
 /// The code whose `main` runs.
 #[derive(Clone, Debug)]

@@ -1,0 +1,110 @@
+//! Compiling the Java programs in `tests/programs`, and running the VM on them.
+#![allow(dead_code, reason = "each test file uses its own part")]
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+/// Only a hang takes this long.
+const TIME_LIMIT: Duration = Duration::from_secs(300);
+
+/// A tool of the JDK that the VM uses by default.
+pub fn jdk_tool(name: &str) -> Command {
+    Command::new(std::env::var_os("JAVA_HOME").map_or(name.into(), |home| Path::new(&home).join("bin").join(name)))
+}
+
+pub fn programs(folder: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(folder)
+}
+
+/// The Java files in a folder and below it, sorted.
+pub fn sources_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
+    entries.map(|entry| entry.unwrap().into_path()).filter(|path| path.extension() == Some("java".as_ref())).collect()
+}
+
+/// The folder with the classes of all the sources in a folder of `tests/programs`.
+pub fn classes(folder: &str) -> PathBuf {
+    compile(&sources_in(&programs(folder)), &[])
+}
+
+/// The folder with the classes of these sources, which is kept for as long as they and the options stay the same.
+pub fn compile(sources: &[PathBuf], options: &[&str]) -> PathBuf {
+    static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
+    let mut hasher = DefaultHasher::new();
+    (options, Vec::from_iter(sources.iter().map(|source| std::fs::read(source).unwrap()))).hash(&mut hasher);
+    let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("classes-{:016x}", hasher.finish()));
+    if !classes.exists() {
+        let scratch = scratch();
+        let mut javac = jdk_tool("javac");
+        javac.args(["-encoding", "UTF-8", "-proc:none", "-source", "17", "-target", "17", "-d"]).arg(scratch.path());
+        let output = javac.args(options).args(sources).output().expect("the tests need a JDK, in JAVA_HOME or on PATH");
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        // Another test process may have been quicker.
+        assert!(std::fs::rename(scratch.path(), &classes).is_ok() || classes.exists());
+    }
+    classes
+}
+
+/// An empty folder that is removed with the value.
+pub fn scratch() -> tempfile::TempDir {
+    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
+
+/// The `heapsmith` command, which is killed if it hangs.
+pub fn heapsmith() -> assert_cmd::Command {
+    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_heapsmith"));
+    command.timeout(TIME_LIMIT);
+    command
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub stdout: String,
+    pub stderr: String,
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+}
+
+impl From<std::process::Output> for Outcome {
+    fn from(output: std::process::Output) -> Outcome {
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Outcome { stdout: text(&output.stdout), stderr: text(&output.stderr), code: output.status.code() }
+    }
+}
+
+impl Outcome {
+    /// The standard output of a run that must have succeeded.
+    #[track_caller]
+    pub fn success(self) -> String {
+        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+}
+
+/// `heapsmith run`, with the options, the main class and its arguments in `line`, split at spaces.
+pub fn run(classes: &Path, line: &str) -> Outcome {
+    heapsmith().args(["run", "-cp"]).arg(classes).args(line.split_whitespace()).output().unwrap().into()
+}
+
+/// Runs each program in a folder of `tests/programs` that has a `NAME.out` beside it, and compares its standard
+/// output and exit code with that file. A first line `// flags: ...` gives a program's own options.
+#[track_caller]
+pub fn assert_expected_outputs(folder: &str, options: &str) {
+    let classes = classes(folder.split('/').next().unwrap());
+    let mut expectations = sources_in(&programs(folder));
+    expectations.retain(|source| source.with_extension("out").exists());
+    assert!(!expectations.is_empty(), "{folder} has no programs");
+    let faults = expectations.iter().filter_map(|source| {
+        let (name, text) = (source.file_stem()?.to_str()?, std::fs::read_to_string(source).unwrap());
+        let flags = text.lines().next().and_then(|line| line.strip_prefix("// flags:")).unwrap_or_default();
+        let outcome = run(&classes, &format!("{options} {flags} {name}"));
+        let found = format!("{}[exit {}]\n", outcome.stdout, outcome.code.unwrap_or(-1));
+        let expected = std::fs::read_to_string(source.with_extension("out")).unwrap();
+        (found != expected).then(|| format!("{name} gave\n{found}{}instead of\n{expected}", outcome.stderr))
+    });
+    let faults = Vec::from_iter(faults);
+    assert!(faults.is_empty(), "with `{options}`:\n{}", faults.join("\n"));
+}
