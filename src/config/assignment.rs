@@ -4,6 +4,9 @@ use anyhow::{Result, anyhow};
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
+/// How many characters of a bad line a message shows.
+const LONGEST_QUOTE: usize = 80;
+
 #[derive(Clone, Debug)]
 pub struct Assignment {
     /// Dotted, in lower case, and with underscores.
@@ -16,14 +19,10 @@ pub struct Assignment {
 
 impl Assignment {
     fn new(key: &str, mut readings: Vec<Value>, origin: String) -> Assignment {
-        // The name of a choice, or a truth value, may be in any case.
-        let lowered = readings.iter().find_map(Value::as_str).map(|text| text.trim().to_lowercase());
-        readings.extend(
-            lowered
-                .into_iter()
-                .flat_map(|text| [text.parse::<bool>().ok().map(Value::from), Some(text.into())])
-                .flatten(),
-        );
+        // A name or a truth value may be in any case, and a number may be in quotes.
+        if let Some(lowered) = readings.iter().find_map(Value::as_str).map(|text| text.trim().to_lowercase()) {
+            readings.extend(lowered.parse::<Value>().into_iter().chain([lowered.into()]));
+        }
         Assignment { key: key.trim().to_lowercase().replace('-', "_"), readings, origin }
     }
 
@@ -38,7 +37,8 @@ impl Assignment {
         let line_at = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
         let explain = |error: toml::de::Error| {
             let line = line_at(error.span().map_or(0, |span| span.start));
-            let source = text.lines().nth(line - 1).unwrap_or_default();
+            let source = text.lines().nth(line - 1).unwrap_or_default().chars().take(LONGEST_QUOTE);
+            let source = String::from_iter(source).replace(char::is_control, " ");
             let advice = "a setting is written `key = value`, with sizes and names in quotes";
             anyhow!("{file}:{line}: {} in `{}`; {advice}", error.message().trim_end(), source.trim())
         };

@@ -44,6 +44,14 @@ impl Default for ThreadSettings {
 
 const STACK_SIZES: std::ops::RangeInclusive<ByteSize> = ByteSize(Options::MIN_STACK_SIZE)..=ByteSize(1 << 30);
 
+/// For serde's messages, which name Rust's types.
+const PLAIN_WORDS: [(&str, &str); 4] = [
+    ("expected usize", "expected a whole number"),
+    ("expected u32", "expected a whole number below 2^32"),
+    ("expected u8", "expected a whole number below 256"),
+    ("expected a boolean", "expected true or false"),
+];
+
 /// The dotted name of every setting.
 fn keys() -> Vec<String> {
     // JSON, unlike TOML, keeps the keys that have no value by default.
@@ -85,11 +93,12 @@ impl Configuration {
             return Ok(());
         }
         let fault = check(&readings[0]).expect_err("no reading is valid");
+        let message = PLAIN_WORDS.iter().fold(fault.message().to_owned(), |text, (rust, plain)| text.replace(rust, plain));
         // Serde quotes an unknown name and then the known ones.
-        let quoted: Vec<&str> = fault.message().split('`').skip(1).step_by(2).collect();
-        Err(match quoted.split_first().filter(|_| fault.message().starts_with("unknown variant")) {
+        let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+        Err(match quoted.split_first().filter(|_| message.starts_with("unknown variant")) {
             Some((name, choices)) => anyhow!("{origin}: {key}: unknown choice `{name}`{}", one_of(name, choices)),
-            None => anyhow!("{origin}: {key}: {}", fault.message().trim_end()),
+            None => anyhow!("{origin}: {key}: {}", message.trim_end()),
         })
     }
 
@@ -115,5 +124,15 @@ impl Configuration {
     fn blame(&self, key: &str, problem: &str) -> Error {
         let origin = self.0.get(key).map_or("by default", |(_, origin)| origin);
         anyhow!("{origin}: {key}: {problem}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_describes_every_setting() {
+        let manual = include_str!("../../docs/settings.md");
+        let missing = Vec::from_iter(super::keys().into_iter().filter(|key| !manual.contains(&format!("| `{key}` |"))));
+        assert!(missing.is_empty(), "docs/settings.md has no row for {missing:?}");
     }
 }

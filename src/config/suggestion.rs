@@ -5,7 +5,7 @@ const LEAST_SIMILARITY: f64 = 0.6;
 
 fn nearest<'a>(choices: impl IntoIterator<Item = &'a str>, similarity: impl Fn(&str) -> f64) -> Option<String> {
     let scored = choices.into_iter().map(|choice| (similarity(choice), choice));
-    let (_, best) = scored.filter(|&(score, _)| score >= LEAST_SIMILARITY).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (_, best) = scored.filter(|&(score, _)| score >= LEAST_SIMILARITY).min_by(|a, b| b.0.total_cmp(&a.0))?;
     Some(format!("; did you mean `{best}`?"))
 }
 

@@ -1,0 +1,219 @@
+//! The command line: settings, finding the JDK, source files, the views at exit, and experiments.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+/// A folder to work in, with a cache of its own.
+struct Desk(TempDir);
+
+#[derive(Debug)]
+struct Outcome {
+    code: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Desk {
+    fn new() -> Desk {
+        Desk(tempfile::Builder::new().prefix("heapsmith é ").tempdir().expect("a temporary folder"))
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().expect("a folder")).and_then(|()| fs::write(&path, contents)).expect("a file");
+        path
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_heapsmith"));
+        command.current_dir(self.0.path()).env("XDG_CACHE_HOME", self.0.path().join("cache")).env("LC_ALL", "C.UTF-8");
+        command.env_remove("CLASSPATH").args(line.split_whitespace());
+        command
+    }
+
+    #[track_caller]
+    fn succeed(&self, line: &str) -> Outcome {
+        let outcome = finish(&mut self.command(line));
+        assert_eq!(outcome.code, Some(0), "{outcome:?}");
+        outcome
+    }
+
+    #[track_caller]
+    fn refuse(&self, line: &str, expected: &[&str]) {
+        assert_refused(&mut self.command(line), expected);
+    }
+}
+
+fn finish(command: &mut Command) -> Outcome {
+    let output = command.output().expect("heapsmith starts");
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Outcome { code: output.status.code(), stdout, stderr }
+}
+
+#[track_caller]
+fn assert_refused(command: &mut Command, expected: &[&str]) {
+    let outcome = finish(command);
+    assert_eq!((outcome.code, outcome.stdout.as_str()), (Some(1), ""), "{outcome:?}");
+    assert!(expected.iter().all(|part| outcome.stderr.contains(part)), "{outcome:?} lacks one of {expected:?}");
+}
+
+#[track_caller]
+fn assert_lines(text: &str, expected: &[&str]) {
+    assert!(expected.iter().all(|line| text.lines().any(|found| found == *line)), "{text} lacks one of {expected:?}");
+}
+
+#[test]
+fn files_apply_in_order_and_then_flags_from_left_to_right() {
+    let desk = Desk::new();
+    desk.write("mine.toml", "[heap]\nmax = '1g'\ninitial = 4194304\n[gc]\ngenerational = true\n");
+    let line = "config -Xmx128m --set heap.max=96m --config mark-sweep --config mine.toml -XX:-DoEscapeAnalysis -Xint";
+    let expected = ["max = \"96m\"", "initial = \"4m\"", "collector = \"mark-sweep\"", "generational = true"];
+    let printed = desk.succeed(line).stdout;
+    assert_lines(&printed, &expected);
+    assert_lines(&printed, &["analysis = false", "mode = \"interpreted\""]);
+
+    desk.write("again.toml", &printed);
+    assert_eq!(desk.succeed("config --config again.toml").stdout, printed);
+}
+
+#[test]
+fn every_file_in_configs_is_a_preset_and_serial_is_the_default() {
+    let desk = Desk::new();
+    for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/configs")).expect("the folder exists") {
+        let path = file.expect("an entry").path();
+        let by_name = desk.succeed(&format!("config --config {}", path.file_stem().expect("a name").display()));
+        assert_eq!(by_name.stdout, finish(desk.command("config --config").arg(&path)).stdout);
+    }
+    assert_eq!(desk.succeed("config").stdout, desk.succeed("config --config serial").stdout);
+}
+
+#[test]
+fn a_file_means_the_same_however_it_was_saved_or_typed() {
+    let desk = Desk::new();
+    let expected = desk.succeed("config -Xmx256m -XX:-UseTLAB -XX:-UseCompressedOops --config mark-sweep").stdout;
+    let text = "\u{feff}[Heap]\r\nMAX = \"256 MiB\"\r\n[allocation]\r\nstrategy = \"CAS\"\r\n\
+                [layout]\r\ncompressed-oops = \"False\"\r\n[gc]\r\ncollector = \"Mark-Sweep\"\r\ngenerational = false";
+    desk.write("utf-8.toml", text);
+    desk.write("utf-16.toml", Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+    for file in ["utf-8.toml", "utf-16.toml"] {
+        assert_eq!(desk.succeed(&format!("config --config {file}")).stdout, expected);
+    }
+}
+
+#[test]
+fn a_fault_in_a_file_names_the_line_and_the_nearest_choice() {
+    let desk = Desk::new();
+    for (text, expected) in [
+        ("[gc]\n\ncolector = 'epsilon'", ["bad.toml:3", "did you mean `gc.collector`?"]),
+        ("[heap]\ncollector = 'epsilon'", ["bad.toml:2", "did you mean `gc.collector`?"]),
+        ("[gc]\ncollector = 'marksweep'", ["bad.toml:2", "did you mean `mark-sweep`?"]),
+        ("allocation.strategy = 'tlb'", ["bad.toml:1", "did you mean `tlab`?"]),
+        ("[gc]\nverify = 'yes'", ["bad.toml:2", "expected true or false"]),
+        ("[heap]\nmax = 256m", ["bad.toml:2", "in quotes"]),
+        ("[heap]\nmax = '8m'\ninitial = '9m'", ["bad.toml:3", "more than heap.max"]),
+        ("[gc]\ncollector = 'epsilon'\ngenerational = true", ["bad.toml:3", "epsilon takes no nursery"]),
+    ] {
+        desk.write("bad.toml", text);
+        desk.refuse("run --config bad.toml Main", &expected);
+    }
+}
+
+#[test]
+fn a_fault_on_the_command_line_is_named() {
+    let desk = Desk::new();
+    desk.refuse("run --config seral Main", &["did you mean `serial`?"]);
+    desk.refuse("run --config none.toml Main", &["cannot read none.toml"]);
+    desk.refuse("run -Xmx1q Main", &["-Xmx1q", "not a size"]);
+    desk.refuse("run -Xss1k Main", &["-Xss1k", "between"]);
+    desk.refuse("run -XX:-DoEscapeAnalisis Main", &["did you mean `DoEscapeAnalysis`?"]);
+    desk.refuse("run -XX:DoEscapeAnalysis=false Main", &["write -XX:+DoEscapeAnalysis or"]);
+    desk.refuse("run --sumary Main", &["did you mean `--summary`?"]);
+    desk.refuse("run --set heap.max Main", &["KEY=VALUE"]);
+    desk.refuse("run -cp", &["-cp needs a PATH"]);
+    desk.refuse("run", &["name a class"]);
+    desk.refuse("run Missing", &["Missing"]);
+    desk.refuse("run Missing.java", &["cannot read Missing.java"]);
+    desk.refuse("experiment heapcount", &["did you mean `heap-count`?"]);
+}
+
+#[test]
+fn a_missing_or_unsupported_jdk_gets_advice() {
+    let desk = Desk::new();
+    desk.write("jdk21/release", "JAVA_VERSION=\"21.0.2\"\n");
+    desk.write("jdk17/release", "JAVA_VERSION=\"17\"\n");
+    desk.refuse("run --jdk jdk21 Main", &["is JDK 21.0.2", "only JDK 17", "JAVA_HOME"]);
+    desk.refuse("run --jdk jdk17 Main", &["no lib/modules"]);
+    desk.refuse("run --jdk . Main", &["is not a JDK"]);
+    assert_refused(desk.command("run Main").env("JAVA_HOME", "gone"), &["gone (JAVA_HOME) does not exist"]);
+    assert_refused(desk.command("run Main").env_remove("JAVA_HOME").env("PATH", ""), &["found no JDK", "--jdk"]);
+}
+
+const GREETER: &str = r#"
+    package demo;
+    class Greeter {
+        public static void main(String[] args) {
+            boolean asserts = false;
+            assert asserts = true;
+            System.out.println("GREETING " + System.getProperty("name") + " " + String.join(",", args) + " " + asserts);
+        }
+    }"#;
+
+#[test]
+fn a_source_file_is_compiled_once_until_it_changes() {
+    let desk = Desk::new();
+    let entries = || fs::read_dir(desk.0.path().join("cache/heapsmith")).expect("the cache exists").count();
+    desk.write("App.java", format!("\u{feff}{}", GREETER.replace("GREETING", "hello")));
+    assert_eq!(desk.succeed("run -Dname=you -ea App.java a --histo").stdout, "hello you a,--histo true\n");
+    assert_eq!(desk.succeed("run App.java -- -h").stdout, "hello null --,-h false\n");
+    assert_eq!(entries(), 1);
+    desk.write("App.java", GREETER.replace("GREETING", "bye"));
+    assert_eq!(desk.succeed("run App.java").stdout, "bye null  false\n");
+
+    desk.write("App.java", "class App { int wrong = \"\"; }");
+    desk.refuse("run App.java", &["App.java:1: error", "does not compile"]);
+    assert_eq!(entries(), 2);
+}
+
+#[test]
+fn a_cache_that_others_can_write_to_is_not_used() {
+    let desk = Desk::new();
+    desk.write("App.java", GREETER);
+    let planted = desk.write("cache/heapsmith/planted", "");
+    fs::set_permissions(planted.parent().expect("a folder"), fs::Permissions::from_mode(0o777)).expect("it is ours");
+    desk.refuse("run App.java", &["other users can write"]);
+}
+
+#[test]
+fn the_summary_and_the_histogram_go_to_standard_error() {
+    let desk = Desk::new();
+    let source = "class Keep {
+        static Keep[] kept = new Keep[1000];
+        public static void main(String[] args) {
+            System.gc();
+            for (int i = 0; i < kept.length; i++) kept[i] = new Keep();
+            System.gc();
+        }
+    }";
+    desk.write("Keep.java", source);
+    let Outcome { stdout, stderr, .. } = desk.succeed("run --summary --histo Keep.java");
+    let has_row = |row: &[&str]| {
+        stderr.lines().any(|line| Vec::from_iter(line.split_whitespace()).windows(row.len()).any(|words| words == row))
+    };
+    assert!(has_row(&["1000", "16000", "Keep"]) && has_row(&["1", "4016", "[LKeep;"]) && has_row(&["full", "2"]), "{stderr}");
+    assert_eq!((stdout.as_str(), stderr.lines().last()), ("", Some("Collections: 2")));
+}
+
+#[test]
+fn heap_count_finds_a_million_objects_without_the_analysis() {
+    let desk = Desk::new();
+    assert!(desk.succeed("experiment").stdout.starts_with("heap-count"));
+    let table = desk.succeed("experiment heap-count").stdout;
+    let row = |name| table.lines().map(|line| Vec::from_iter(line.split_whitespace())).find(|row| row.first() == Some(&name));
+    assert_eq!(row("off").expect("a row")[1..4], ["1,000,000", "16,000,000", "0"]);
+    assert!(row("on").is_some());
+    assert!(desk.succeed("experiment -Xmx8m heap-count").stdout.contains("A collection has removed"));
+}
