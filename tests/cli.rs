@@ -203,7 +203,10 @@ fn the_summary_and_the_histogram_go_to_standard_error() {
     let has_row = |row: &[&str]| {
         stderr.lines().any(|line| Vec::from_iter(line.split_whitespace()).windows(row.len()).any(|words| words == row))
     };
-    assert!(has_row(&["1000", "16000", "Keep"]) && has_row(&["1", "4016", "[LKeep;"]) && has_row(&["full", "2"]), "{stderr}");
+    assert!(
+        has_row(&["1000", "16000", "Keep"]) && has_row(&["1", "4016", "[LKeep;"]) && has_row(&["full", "2"]),
+        "{stderr}"
+    );
     assert_eq!((stdout.as_str(), stderr.lines().last()), ("", Some("Collections: 2")));
 }
 
@@ -212,7 +215,8 @@ fn heap_count_finds_a_million_objects_without_the_analysis() {
     let desk = Desk::new();
     assert!(desk.succeed("experiment").stdout.starts_with("heap-count"));
     let table = desk.succeed("experiment heap-count").stdout;
-    let row = |name| table.lines().map(|line| Vec::from_iter(line.split_whitespace())).find(|row| row.first() == Some(&name));
+    let row =
+        |name| table.lines().map(|line| Vec::from_iter(line.split_whitespace())).find(|row| row.first() == Some(&name));
     assert_eq!(row("off").expect("a row")[1..4], ["1,000,000", "16,000,000", "0"]);
     assert!(row("on").is_some());
     assert!(desk.succeed("experiment -Xmx8m heap-count").stdout.contains("A collection has removed"));

@@ -93,7 +93,8 @@ impl Configuration {
             return Ok(());
         }
         let fault = check(&readings[0]).expect_err("no reading is valid");
-        let message = PLAIN_WORDS.iter().fold(fault.message().to_owned(), |text, (rust, plain)| text.replace(rust, plain));
+        let message =
+            PLAIN_WORDS.iter().fold(fault.message().to_owned(), |text, (rust, plain)| text.replace(rust, plain));
         // Serde quotes an unknown name and then the known ones.
         let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
         Err(match quoted.split_first().filter(|_| message.starts_with("unknown variant")) {
