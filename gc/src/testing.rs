@@ -121,8 +121,15 @@ impl TestThread<'_> {
 
     /// `index` is that of a reference.
     pub fn set(&self, object: ObjectRef, index: usize, value: Option<ObjectRef>) {
-        let (heap, mutator, slot) = (&self.vm.heap, &self.state.mutator, self.slot(object, Some(index)));
         // SAFETY: a slot of a live object.
+        unsafe { self.store(object, self.slot(object, Some(index)), value) }
+    }
+
+    /// # Safety
+    /// `slot` is a reference slot of `object`.
+    pub unsafe fn store(&self, object: ObjectRef, slot: Address, value: Option<ObjectRef>) {
+        let (heap, mutator) = (&self.vm.heap, &self.state.mutator);
+        // SAFETY: the caller's promise.
         unsafe {
             heap.before_write(mutator, object, slot, value);
             heap.layout().store_reference(slot, value);

@@ -76,8 +76,9 @@ impl FieldLayout {
     /// The reference fields in ascending order, without the one at `except` (a weak reference's referent).
     pub fn reference_runs(&self, except: Option<u32>) -> Vec<ReferenceRun> {
         let strong: Vec<u32> = self.references.iter().copied().filter(|&offset| Some(offset) != except).collect();
-        let runs = strong.chunk_by(|first, second| second - first == self.layout.reference_size() as u32);
-        runs.map(|run| ReferenceRun { offset: run[0], count: run.len() as u32 }).collect()
+        let stride = self.layout.reference_size() as u32;
+        let runs = strong.chunk_by(|first, second| second - first == stride);
+        runs.map(|run| ReferenceRun { offset: run[0], count: run.len() as u32, stride }).collect()
     }
 
     /// Takes `size` bytes, aligned to their size.
@@ -138,8 +139,8 @@ mod tests {
     fn adjacent_references_form_one_run_without_the_referent() {
         let mut fields = empty(COMPRESSED, ClassPointer::Narrow);
         fields.place(&[Reference; 4]);
-        assert_eq!(fields.reference_runs(None), [ReferenceRun { offset: 12, count: 4 }]);
-        let split = [ReferenceRun { offset: 12, count: 1 }, ReferenceRun { offset: 20, count: 2 }];
-        assert_eq!(fields.reference_runs(Some(16)), split);
+        let run = |offset, count| ReferenceRun { offset, count, stride: 4 };
+        assert_eq!(fields.reference_runs(None), [run(12, 4)]);
+        assert_eq!(fields.reference_runs(Some(16)), [run(12, 1), run(20, 2)]);
     }
 }

@@ -12,4 +12,4 @@ pub use address::{Address, ObjectRef};
 pub use fields::{FieldLayout, Storage};
 pub use layout::{ClassPointer, Encoding, Layout};
 pub use mark_word::{LockState, MarkWord};
-pub use shape::{ReferenceRun, Shape, ShapeKind, Strength, VmWords};
+pub use shape::{ReferenceRun, Shape, ShapeKind, SlotMap, Strength, VmWords};

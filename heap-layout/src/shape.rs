@@ -3,6 +3,7 @@
 //! Shapes live in one table below 512 MB. A shape's address therefore is its narrow class pointer, needs no decoding,
 //! fits an instruction's immediate, and after division by [`Shape::SIZE`] fits the 22 bits of a compact header.
 
+use std::num::NonZeroU64;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
@@ -18,6 +19,7 @@ pub enum Strength {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum ShapeKind {
     Instance,
     /// An instance with a referent, which its reference runs leave out.
@@ -26,11 +28,43 @@ pub enum ShapeKind {
     ReferenceArray,
 }
 
-/// `count` adjacent reference fields.
+/// `count` adjacent reference fields, of `stride` bytes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ReferenceRun {
     pub offset: u32,
     pub count: u32,
+    pub stride: u32,
+}
+
+/// The offsets of reference fields in the first 256 bytes of an object. It yields them from the last to the first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SlotMap(u64);
+
+impl SlotMap {
+    const UNIT: u32 = 4;
+    const LAST: u32 = u64::BITS - 1;
+
+    fn of(runs: &[ReferenceRun]) -> Option<SlotMap> {
+        let offsets = |run: &ReferenceRun| (run.offset..).step_by(run.stride as usize).take(run.count as usize);
+        let bits = runs.iter().flat_map(offsets).map(|offset| Some(1 << Self::LAST.checked_sub(offset / Self::UNIT)?));
+        bits.sum::<Option<u64>>().map(SlotMap)
+    }
+
+    #[inline(always)]
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+impl Iterator for SlotMap {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let bit = NonZeroU64::new(self.0)?.trailing_zeros();
+        self.0 &= self.0 - 1;
+        Some(((Self::LAST - bit) * Self::UNIT) as usize)
+    }
 }
 
 /// The VM's half of a shape, which generated code reaches from an object's header. No collector reads it.
@@ -67,6 +101,8 @@ pub struct Shape {
     pub element_shift: u8,
     /// An instance's size, or the offset of an array's first element.
     pub base_size: u32,
+    /// The same slots as `references` if they all fit, and otherwise none.
+    pub slot_map: SlotMap,
     pub references: Box<[ReferenceRun]>,
     pub vm: VmWords,
 }
@@ -85,9 +121,15 @@ impl Shape {
 
     /// Enters the shape of a class's instances in the table. `None` if the table is full.
     pub fn instance(size: usize, references: Vec<ReferenceRun>, weak: Option<Strength>) -> Option<&'static Shape> {
-        let kind = weak.map_or(ShapeKind::Instance, ShapeKind::Weak);
-        let references = references.into();
-        Shape { kind, element_shift: 0, base_size: size as u32, references, vm: VmWords::default() }.enter()
+        Shape {
+            kind: weak.map_or(ShapeKind::Instance, ShapeKind::Weak),
+            element_shift: 0,
+            base_size: size as u32,
+            slot_map: SlotMap::of(&references).unwrap_or_default(),
+            references: references.into(),
+            vm: VmWords::default(),
+        }
+        .enter()
     }
 
     /// Enters the shape of an array class in the table. `None` if the table is full.
@@ -97,6 +139,7 @@ impl Shape {
             kind: if element == Storage::Reference { ShapeKind::ReferenceArray } else { ShapeKind::PrimitiveArray },
             element_shift: size.trailing_zeros() as u8,
             base_size: layout.array_base(size) as u32,
+            slot_map: SlotMap::default(),
             references: Box::default(),
             vm: VmWords::default(),
         }

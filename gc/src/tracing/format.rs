@@ -25,9 +25,15 @@ pub trait Format: Copy {
     #[inline(always)]
     unsafe fn scan(self, object: ObjectRef, shape: &Shape, mut visit: impl FnMut(Region)) {
         let (layout, start) = (self.layout(), object.address());
+        if !shape.slot_map.is_empty() {
+            for offset in shape.slot_map {
+                visit(Region::new(start + offset, layout.reference_size()));
+            }
+            return;
+        }
         let mut runs = shape.references.iter();
         let mut elements = shape.kind == ShapeKind::ReferenceArray;
-        // One loop for fields and elements, so that `visit` is expanded once.
+        // One loop for fields and elements, so that `visit` is expanded only once more.
         loop {
             let (offset, count) = match runs.next_back() {
                 Some(run) => (run.offset, run.count as usize),
@@ -45,9 +51,9 @@ pub trait Format: Copy {
     /// The region is a run of reference slots.
     #[inline(always)]
     unsafe fn each_target(self, slots: Region, mut visit: impl FnMut(Address, ObjectRef)) {
-        let (layout, mut slot) = (self.layout(), slots.end);
-        while slot > slots.start {
-            slot = Address(slot.0 - layout.reference_size());
+        let layout = self.layout();
+        for index in (0..slots.size() / layout.reference_size()).rev() {
+            let slot = slots.start + index * layout.reference_size();
             // SAFETY: the caller's promise.
             if let Some(target) = unsafe { layout.load_reference(slot) } {
                 visit(slot, target);

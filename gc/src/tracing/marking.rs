@@ -1,7 +1,8 @@
 //! Marking: sets the bit of every word of every live object in a side bitmap, and writes to no object.
 //!
 //! The first bit is set when an object is found, and the others when it is scanned. In between it passes through a
-//! short queue while its header is fetched (Cher, Hosking and Vijaykumar, 2004), so that cache misses overlap.
+//! short queue while its header is fetched (Cher, Hosking and Vijaykumar, 2004), so that cache misses overlap. The queue
+//! is refilled a batch at a time: objects that were found together tend to lie together, and so stay in order.
 
 use heapsmith_heap_layout::{Address, ObjectRef};
 
@@ -11,7 +12,9 @@ use super::{Format, with_format};
 use crate::Pause;
 use crate::memory::{Bitmap, Region, prefetch, with_bit_instructions};
 
-const QUEUE: usize = 32;
+const BATCH: usize = 64;
+/// How many objects ahead of the one in hand are fetched.
+const DISTANCE: usize = 32;
 /// For roots: marking cannot tell which objects are young, so it says that any may be.
 const ALL_YOUNG: Address = Address(0);
 
@@ -50,6 +53,13 @@ impl Marks {
     }
 }
 
+/// Fetches an object's class pointer and first fields, which may be in two cache lines.
+#[inline(always)]
+fn fetch(object: Address) {
+    prefetch(object + 8);
+    prefetch(object + 32);
+}
+
 struct Marker<'a, F> {
     format: F,
     live: &'a mut Bitmap,
@@ -60,23 +70,33 @@ struct Marker<'a, F> {
 impl<F: Format> Marker<'_, F> {
     #[inline(always)]
     fn drain(&mut self) {
-        let mut queue = [None; QUEUE];
+        let mut queue = [Address(0); 2 * BATCH];
         let (mut head, mut tail) = (0, 0);
         loop {
-            while tail - head < QUEUE
-                && let Some(object) = self.worklist.stack.pop()
-            {
-                prefetch(object.address());
-                queue[tail % QUEUE] = Some(object);
-                tail += 1;
+            if tail - head <= BATCH {
+                let end = tail + BATCH;
+                while tail < end
+                    && let Some(object) = self.worklist.stack.pop()
+                {
+                    if tail - head < DISTANCE {
+                        fetch(object.address());
+                    }
+                    queue[tail % queue.len()] = object.address();
+                    tail += 1;
+                }
             }
-            if let Some(object) = queue[head % QUEUE].take() {
-                head += 1;
-                self.scan(object);
-            } else if let Some(slots) = self.worklist.next_slice() {
+            if head == tail {
+                let Some(slots) = self.worklist.next_slice() else { return };
                 self.scan_slots(slots);
-            } else {
-                return;
+            }
+            let stop = if tail - head > BATCH { tail - BATCH } else { tail };
+            while head < stop {
+                if head + DISTANCE < tail {
+                    fetch(queue[(head + DISTANCE) % queue.len()]);
+                }
+                // SAFETY: only objects are queued.
+                self.scan(unsafe { ObjectRef::at(queue[head % queue.len()]).unwrap_unchecked() });
+                head += 1;
             }
         }
     }
@@ -115,9 +135,11 @@ impl<F: Format> Tracer for Marker<'_, F> {
 
     #[inline(always)]
     fn keep(&mut self, object: ObjectRef) -> ObjectRef {
-        if self.live.set(object.address()) {
-            self.worklist.stack.push(object);
-        }
+        // No branch waits for the bitmap, which is often not in the cache either.
+        let length = self.worklist.stack.len() + usize::from(self.live.set(object.address()));
+        self.worklist.stack.push(object);
+        // SAFETY: the length is that before the push, or after it.
+        unsafe { self.worklist.stack.set_len(length) };
         object
     }
 

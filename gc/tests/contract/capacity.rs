@@ -2,6 +2,7 @@
 
 use heapsmith_gc::testing::TestThread;
 use heapsmith_gc::{ByteSize, Heap, Settings};
+use heapsmith_heap_layout::{FieldLayout, Shape, Storage};
 
 use crate::{MIB, boot, churn, collect, count_objects, every_collector, node, root, settings};
 
@@ -109,5 +110,25 @@ fn contradictory_settings_name_the_key_to_change() {
         let mut settings = settings("epsilon", false, 8 * MIB);
         change(&mut settings);
         assert_eq!(Heap::new(&settings).err().map(|error| error.key), Some(key));
+    }
+}
+
+#[test]
+fn every_field_of_a_large_instance_is_traced() {
+    for (settings, count) in every_collector(4 * MIB).iter().flat_map(|each| [61, 62, 400].map(|count| (each, count))) {
+        let vm = boot(settings);
+        let (thread, layout) = (&vm.attach(2), vm.heap.layout());
+        let mut fields = FieldLayout::new(*layout);
+        let offsets = fields.place(&vec![Storage::Reference; count]);
+        let shape = Shape::instance(fields.instance_size(), fields.reference_runs(None), None).expect("there is room");
+        thread.allocate(1, shape, 0).expect("it fits");
+        for offset in offsets {
+            let (value, holder) = (node(thread, 0), root(thread, 1));
+            // SAFETY: a field of a live object.
+            unsafe { thread.store(holder, holder.address() + offset as usize, Some(value)) };
+        }
+        churn(thread);
+        collect(thread);
+        assert_eq!(count_objects(thread), count + 1);
     }
 }
