@@ -143,9 +143,9 @@ fn a_fault_on_the_command_line_is_named() {
 #[test]
 fn a_missing_or_unsupported_jdk_gets_advice() {
     let desk = Desk::new();
-    desk.write("jdk21/release", "JAVA_VERSION=\"21.0.2\"\n");
+    desk.write("jdk11/release", "JAVA_VERSION=\"11.0.2\"\n");
     desk.write("jdk17/release", "JAVA_VERSION=\"17\"\n");
-    desk.refuse("run --jdk jdk21 Main", &["is JDK 21.0.2", "only JDK 17", "JAVA_HOME"]);
+    desk.refuse("run --jdk jdk11 Main", &["is JDK 11.0.2", "only JDK 17, 21 or 25", "JAVA_HOME"]);
     desk.refuse("run --jdk jdk17 Main", &["no lib/modules"]);
     desk.refuse("run --jdk . Main", &["is not a JDK"]);
     assert_refused(desk.command("run Main").env("JAVA_HOME", "gone"), &["gone (JAVA_HOME) does not exist"]);

@@ -13,7 +13,7 @@ use anyhow::{Error, Result, anyhow, ensure};
 pub use assignment::Assignment;
 use heapsmith_gc::{ByteSize, Heap};
 use heapsmith_jit::{EscapeSettings, JitSettings};
-use heapsmith_runtime::Options;
+use heapsmith_runtime::{Options, RuntimeSettings};
 pub use presets::preset;
 use serde::{Deserialize, Serialize};
 pub use suggestion::{did_you_mean, one_of};
@@ -25,6 +25,7 @@ pub struct Settings {
     #[serde(flatten)]
     pub memory: heapsmith_gc::Settings,
     pub threads: ThreadSettings,
+    pub runtime: RuntimeSettings,
     pub jit: JitSettings,
     pub escape: EscapeSettings,
 }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use heapsmith_runtime::SUPPORTED_RELEASES;
 
-const SUPPORTED: &str = "17";
 /// Where Linux distributions install JDKs.
 const INSTALLED: &str = "/usr/lib/jvm";
 
@@ -35,10 +35,16 @@ impl Jdk {
         let version =
             version.context("is not a JDK: it has no `release` file with a version")?.trim().trim_matches('"');
         let feature = version.split(|character: char| !character.is_ascii_digit()).next();
-        ensure!(feature == Some(SUPPORTED), "is JDK {version}, and heapsmith supports only JDK {SUPPORTED}");
+        let is_supported = SUPPORTED_RELEASES.iter().any(|release| feature == Some(&release.to_string()));
+        ensure!(is_supported, "is JDK {version}, and heapsmith supports only JDK {}", supported());
         ensure!(home.join("lib/modules").is_file(), "is not a whole JDK: it has no lib/modules");
         Ok(Jdk { home, version: version.to_owned() })
     }
+}
+
+fn supported() -> String {
+    let [first, second, last] = SUPPORTED_RELEASES;
+    format!("{first}, {second} or {last}")
 }
 
 fn advice() -> String {
@@ -46,8 +52,10 @@ fn advice() -> String {
     match installed.find_map(|entry| Jdk::at(&entry.path()).ok()) {
         Some(jdk) => format!("pass --jdk {}, or set JAVA_HOME to that", jdk.home.display()),
         None => format!(
-            "install JDK {SUPPORTED} (on Debian and Ubuntu, openjdk-{SUPPORTED}-jdk-headless), \
-             and name its folder with --jdk or JAVA_HOME"
+            "install JDK {} (on Debian and Ubuntu, openjdk-{}-jdk-headless), \
+             and name its folder with --jdk or JAVA_HOME",
+            supported(),
+            SUPPORTED_RELEASES[0]
         ),
     }
 }

@@ -33,7 +33,7 @@ enum Action {
 const OPTIONS: &[(&[&str], Form, &str, Action)] = &[
     (&["--config"], Separate("PRESET|FILE"), "settings from a preset or a TOML file; later ones win", Do(|run, name| run.configs.push(name.into()))),
     (&["--set"], Separate("KEY=VALUE"), "one setting", Try(set)),
-    (&["--jdk"], Separate("DIR"), "the JDK 17 to use; else JAVA_HOME, else the java on PATH", Do(|run, home| run.jdk = Some(home.into()))),
+    (&["--jdk"], Separate("DIR"), "the JDK to use; else JAVA_HOME, else the java on PATH", Do(|run, home| run.jdk = Some(home.into()))),
     (&["--summary"], Bare, "pauses and allocation, at exit", Do(|run, _| run.summary = true)),
     (&["--histo"], Bare, "a class histogram at exit, with no collection first", Do(|run, _| run.histo = true)),
     (&["-cp", "-classpath", "--class-path"], Separate("PATH"), "folders, jars and DIR/*, separated by colons", Do(|run, path| run.class_path = Some(path.into()))),

@@ -1,5 +1,7 @@
 //! Attributes (JVMS 4.7), decoded on demand.
 
+use std::borrow::Cow;
+
 use crate::reader::Reader;
 use crate::{ConstantPool, Result, malformed};
 
@@ -26,15 +28,23 @@ impl ExceptionHandler {
 pub struct Code<'a> {
     pub max_stack: u16,
     pub max_locals: u16,
-    pub bytes: &'a [u8],
+    pub bytes: Cow<'a, [u8]>,
     pub handlers: Vec<ExceptionHandler>,
+    /// If subroutines were inlined, each instruction's index with that of its original, in rising order.
+    pub origins: Vec<(u16, u16)>,
     pub attributes: Attributes<'a>,
 }
 
-#[derive(Clone, Debug)]
-pub struct BootstrapMethod {
+#[derive(Clone, Copy, Debug)]
+pub struct BootstrapMethod<'a> {
     pub method_handle: u16,
-    pub arguments: Vec<u16>,
+    arguments: &'a [u8],
+}
+
+impl BootstrapMethod<'_> {
+    pub fn arguments(&self) -> impl Iterator<Item = u16> {
+        self.arguments.as_chunks().0.iter().copied().map(u16::from_be_bytes)
+    }
 }
 
 /// Indices in the constant pool. `outer` and `name` may be zero.
@@ -85,7 +95,9 @@ impl<'a> Attributes<'a> {
         name: &str,
         body: impl FnOnce(&mut Reader<'a>) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.find(pool, name).map(|bytes| body(&mut Reader(bytes))).transpose()
+        let Some(mut reader) = self.find(pool, name).map(Reader) else { return Ok(None) };
+        let decoded = body(&mut reader)?;
+        if reader.0.is_empty() { Ok(Some(decoded)) } else { malformed(format!("Wrong {name} attribute length")) }
     }
 
     /// An attribute that is one index, such as `SourceFile`, `Signature`, `ConstantValue` or `NestHost`.
@@ -104,26 +116,27 @@ impl<'a> Attributes<'a> {
             if !(1..=0xffff).contains(&length) {
                 return malformed(format!("Invalid method Code length {length}"));
             }
-            let bytes = reader.take(length as usize)?;
+            let bytes = reader.take(length as usize)?.into();
             let handlers = reader.list(|r| {
                 Ok(ExceptionHandler { start: r.u16()?, end: r.u16()?, handler: r.u16()?, catch_type: r.u16()? })
             })?;
-            Ok(Code { max_stack, max_locals, bytes, handlers, attributes: Attributes::parse(reader)? })
+            Ok(Code {
+                max_stack,
+                max_locals,
+                bytes,
+                handlers,
+                origins: Vec::new(),
+                attributes: Attributes::parse(reader)?,
+            })
         })
     }
 
-    pub fn bootstrap_method(&self, pool: &ConstantPool, index: u16) -> Result<Option<BootstrapMethod>> {
-        let found = self.decode(pool, "BootstrapMethods", |reader| {
-            if index >= reader.u16()? {
-                return Ok(None);
-            }
-            for _ in 0..index {
-                let (_, arguments) = (reader.u16()?, reader.u16()?);
-                reader.take(2 * usize::from(arguments))?;
-            }
-            Ok(Some(BootstrapMethod { method_handle: reader.u16()?, arguments: reader.list(Reader::u16)? }))
-        });
-        found.map(Option::flatten)
+    pub fn bootstrap_methods(&self, pool: &ConstantPool) -> Result<Vec<BootstrapMethod<'a>>> {
+        let method = |reader: &mut Reader<'a>| {
+            let (method_handle, count) = (reader.u16()?, reader.u16()?);
+            Ok(BootstrapMethod { method_handle, arguments: reader.take(2 * usize::from(count))? })
+        };
+        Ok(self.decode(pool, "BootstrapMethods", |reader| reader.list(method))?.unwrap_or_default())
     }
 
     pub fn inner_classes(&self, pool: &ConstantPool) -> Result<Vec<InnerClass>> {
@@ -175,14 +188,33 @@ fn skip_element(reader: &mut Reader, depth: u8) -> Result<()> {
 }
 
 impl Code<'_> {
+    /// The index in the class file of the instruction at `bci`.
+    pub fn original_bci(&self, bci: u16) -> u16 {
+        self.origins[..self.origins.partition_point(|origin| origin.0 <= bci)].last().map_or(bci, |origin| origin.1)
+    }
+
+    /// The rows of every table with this name.
+    fn rows<const N: usize>(&self, pool: &ConstantPool, name: &str) -> impl Iterator<Item = [u16; N]> {
+        let tables = self.attributes.iter().filter(move |&(index, _)| pool.utf8(index) == Ok(name));
+        let rows = tables.flat_map(|(_, body)| body.get(2..).unwrap_or_default().chunks_exact(2 * N));
+        rows.map(|row| std::array::from_fn(|column| u16::from_be_bytes([row[2 * column], row[2 * column + 1]])))
+    }
+
+    /// The name of a local at `bci`, if the class was compiled with them.
+    pub fn local_name<'p>(&self, pool: &'p ConstantPool, local: u16, bci: u16) -> Option<&'p str> {
+        let bci = self.original_bci(bci);
+        let covers = |&[start, length, _, _, slot]: &[u16; 5]| {
+            slot == local && bci.checked_sub(start).is_some_and(|into| into <= length)
+        };
+        pool.utf8(self.rows(pool, "LocalVariableTable").find(covers)?[2]).ok()
+    }
+
     /// The source line of the instruction at `bci`.
     pub fn line_number(&self, pool: &ConstantPool, bci: u16) -> Option<u16> {
-        let tables = self.attributes.iter().filter(|&(name, _)| pool.utf8(name) == Ok("LineNumberTable"));
-        let entries = tables.flat_map(|(_, body)| body.get(2..).unwrap_or_default().chunks_exact(4));
-        let entries = entries.map(|e| (u16::from_be_bytes([e[0], e[1]]), u16::from_be_bytes([e[2], e[3]])));
+        let bci = self.original_bci(bci);
         // Among entries with one start, the first counts for that instruction and the last for those after it.
         let mut best = None;
-        for (start, line) in entries {
+        for [start, line] in self.rows(pool, "LineNumberTable") {
             if start == bci {
                 return Some(line);
             }

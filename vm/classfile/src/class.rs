@@ -1,7 +1,7 @@
 //! The outline of a class file (JVMS 4.1).
 
 use crate::reader::Reader;
-use crate::{Attributes, ConstantPool, Result, malformed};
+use crate::{Attributes, Code, ConstantPool, Result, malformed};
 
 /// A field or a method.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +47,12 @@ impl<'a> ClassFile<'a> {
             attributes: Attributes::parse(reader)?,
         };
         if reader.0.is_empty() { Ok(class) } else { malformed("Extra bytes at the end of class file") }
+    }
+
+    /// A method's code as it is to be verified and run, which is with no subroutines.
+    pub fn code(&self, method: Attributes<'a>) -> Result<Option<Code<'a>>> {
+        let code = method.code(&self.pool)?;
+        if self.major_version > 50 { Ok(code) } else { code.map(crate::subroutines::inline).transpose() }
     }
 
     pub fn name(&self) -> Result<&str> {

@@ -85,6 +85,21 @@ pub fn is_field_descriptor(text: &str) -> bool {
     split_field(text).is_some_and(|(_, rest)| rest.is_empty())
 }
 
+/// The name of the class or array that a field descriptor names.
+pub fn class_name_in(descriptor: &str) -> &str {
+    descriptor.strip_prefix('L').and_then(|name| name.strip_suffix(';')).unwrap_or(descriptor)
+}
+
+/// The type that a valid field descriptor, or `V`, names, as Java source spells it.
+pub fn in_source_form(descriptor: &str) -> String {
+    let element = descriptor.trim_start_matches('[');
+    let name = match BasicType::of(element) {
+        BasicType::Reference => class_name_in(element).replace('/', "."),
+        primitive => primitive.name().into(),
+    };
+    name + &"[]".repeat(descriptor.len() - element.len())
+}
+
 /// A valid method descriptor.
 #[derive(Clone, Copy, Debug)]
 pub struct Signature<'a> {

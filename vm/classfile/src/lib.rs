@@ -9,10 +9,14 @@ mod bytecode;
 mod class;
 pub mod descriptor;
 mod flow;
+mod format;
 mod image;
 pub mod mutf8;
+mod null_message;
 mod pool;
 mod reader;
+mod subroutines;
+pub mod verify;
 
 pub use attributes::*;
 pub use bytecode::*;

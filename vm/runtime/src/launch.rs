@@ -3,11 +3,12 @@
 use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 
-use heapsmith_classfile::Image;
+use heapsmith_classfile::{ClassFile, Image, access};
 use heapsmith_gc::Heap;
 
 use crate::jni::Library;
 use crate::options::{Main, Options};
+use crate::release::Release;
 use crate::state::error::NO_SUCH_METHOD;
 use crate::state::{Local, NewThread, Result, Thread, Thrown, Upcalls, Vm};
 use crate::{boot, compiled, interpreter, natives};
@@ -15,9 +16,9 @@ use crate::{boot, compiled, interpreter, natives};
 /// Why the VM could not start.
 #[derive(Debug, thiserror::Error)]
 pub enum LaunchError {
-    #[error("cannot read the JDK's classes in {}: {cause}; point --jdk or JAVA_HOME at a complete JDK 17", path.display())]
+    #[error("cannot read the JDK's classes in {}: {cause}; point --jdk or JAVA_HOME at a complete JDK", path.display())]
     Image { path: PathBuf, cause: String },
-    #[error("cannot load the JDK's native library: {0}; point --jdk or JAVA_HOME at a JDK 17 for this system")]
+    #[error("cannot load the JDK's native library: {0}; point --jdk or JAVA_HOME at a JDK for this system")]
     Library(String),
     #[error("cannot start the compiler: {0}; run with -Xint to do without it")]
     Compiler(std::io::Error),
@@ -28,7 +29,7 @@ pub enum LaunchError {
 /// Runs the program, and ends the process with its exit code. One process runs one VM.
 pub fn run(mut options: Options, heap: Heap) -> std::result::Result<Infallible, LaunchError> {
     let path = options.jdk.join("lib/modules");
-    let image = open_image(&path).map_err(|cause| LaunchError::Image { path, cause: cause.to_string() })?;
+    let (image, release) = open_image(&path).map_err(|cause| LaunchError::Image { path, cause: cause.to_string() })?;
     options.stack_size = options.stack_size.max(Options::MIN_STACK_SIZE);
     add_launcher_properties(&mut options);
     let upcalls = Upcalls {
@@ -38,24 +39,29 @@ pub fn run(mut options: Options, heap: Heap) -> std::result::Result<Infallible, 
         visit_interpreted: interpreter::visit_roots,
     };
     let tier = compiled::new_tier(&options, &heap).map_err(LaunchError::Compiler)?;
-    let vm: &'static Vm = Box::leak(Box::new(Vm::new(options, heap, image, upcalls, tier)));
+    let vm: &'static Vm = Box::leak(Box::new(Vm::new(options, heap, image, release, upcalls, tier)));
     Library::open_java(&vm.library_folder()).map_err(LaunchError::Library)?;
     let main = NewThread::first(vm, vm.options.stack_size)?.spawn("main".into(), |thread| main_thread(thread))?;
     std::panic::resume_unwind(main.join().expect_err("the main thread ends the process"))
 }
 
-fn open_image(path: &Path) -> std::result::Result<Image<'static>, Box<dyn std::error::Error>> {
+fn open_image(path: &Path) -> std::result::Result<(Image<'static>, &'static Release), Box<dyn std::error::Error>> {
     // SAFETY: an installed JDK's image does not change.
     let mapped = unsafe { memmap2::Mmap::map(&std::fs::File::open(path)?) }?;
-    Ok(Image::parse(Box::leak(Box::new(mapped)))?)
+    let image = Image::parse(Box::leak(Box::new(mapped)))?;
+    let object =
+        ClassFile::parse(image.resource("java.base", "java/lang/Object.class")?.ok_or("java.base is missing")?)?;
+    let release = Release::with_class_version(object.major_version)
+        .map_err(|feature| format!("they are those of JDK {feature}"))?;
+    Ok((image, release))
 }
 
 fn add_launcher_properties(options: &mut Options) {
-    let (Main::Class(what) | Main::Jar(what) | Main::Module(what)) = &options.main;
+    let (Main::Class(what) | Main::Jar(what) | Main::Module(what)) = &options.main else { return };
     let command = std::iter::once(what).chain(&options.arguments).cloned().collect::<Vec<_>>().join(" ");
     options.properties.push(("sun.java.command".into(), command));
     options.properties.extend(match &options.main {
-        Main::Class(_) => None,
+        Main::Class(_) | Main::Version => None,
         Main::Jar(jar) => Some(("java.class.path".into(), jar.clone())),
         Main::Module(module) => module.split('/').next().map(|name| ("jdk.module.main".into(), name.into())),
     });
@@ -87,7 +93,11 @@ fn abandon(thread: &mut Thread, what: &str, thrown: Thrown) -> ! {
 /// If the class is missing or has no `main`, the JDK's launcher says so and exits.
 fn call_main(thread: &mut Thread) -> Result<()> {
     let options = &thread.vm.options;
+    if options.show_version || matches!(options.main, Main::Version) {
+        thread.call_static("java/lang/VersionProps", "print", "(Z)V", &[true.into()])?;
+    }
     let (mode, what): (i32, _) = match &options.main {
+        Main::Version => return Ok(()),
         Main::Class(name) => (1, name),
         Main::Jar(path) => (2, path),
         Main::Module(name) => (3, name),
@@ -100,11 +110,20 @@ fn call_main(thread: &mut Thread) -> Result<()> {
         &arguments,
     )?;
     let class = mirror.reference().ok_or_else(Thrown::null_pointer)?.get(thread).mirrored();
-    let main =
-        class.find_method("main", "([Ljava/lang/String;)V").ok_or_else(|| Thrown::new(NO_SUCH_METHOD, "main"))?;
+    let forms =
+        ["([Ljava/lang/String;)V", "()V"].into_iter().filter_map(|descriptor| class.find_method("main", descriptor));
+    let main = { forms }.find(|main| !main.has(access::PRIVATE)).ok_or_else(|| Thrown::new(NO_SUCH_METHOD, "main"))?;
     thread.initialise(class)?;
-    let arguments = thread.string_array(&options.arguments)?;
-    thread.call(main, &[arguments.into()]).map(drop)
+    let mut arguments = Vec::new();
+    if !main.is_static() {
+        let instance = thread.instantiate(class)?;
+        thread.send(instance, "<init>", "()V", &[])?;
+        arguments.push(instance.into());
+    }
+    if main.signature().parameter_slots != 0 {
+        arguments.push(thread.string_array(&options.arguments)?.into());
+    }
+    thread.call(main, &arguments).map(drop)
 }
 
 fn shut_down(thread: &mut Thread, group: Local) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The Java virtual machine proper: loading and linking, the interpreter, threads and monitors, natives and JNI.
 //!
-//! The modules form layers, and each imports only from those before it: `options`, `model`, `state`, `memory`,
+//! The modules form layers, and each imports only from those before it: `options` and `release`, `model`, `state`, `memory`,
 //! `loading` and `sync`, `lifecycle`, `interpreter`, `jni`, `natives` and `compiled`, `boot`, `launch`. The ways back
 //! up are in `state::tier`.
 
@@ -15,8 +15,10 @@ mod memory;
 mod model;
 mod natives;
 mod options;
+mod release;
 mod state;
 mod sync;
 
 pub use launch::{LaunchError, run};
 pub use options::{AssertionScope, Ending, ExitHook, HistogramRow, Main, Options, RuntimeSettings};
+pub use release::SUPPORTED_RELEASES;

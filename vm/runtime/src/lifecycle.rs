@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use heapsmith_gc::Heap;
 
-use crate::memory::{KnownField, Object};
+use crate::memory::{KnownField, Object, ThreadField};
 use crate::options::{Ending, HistogramRow, Options};
 use crate::state::error::OUT_OF_MEMORY;
 use crate::state::{Local, Result, Thread, ThreadData, Thrown, throw};
@@ -15,9 +15,9 @@ const NORMAL_PRIORITY: i32 = 5;
 
 /// The address of a live thread's `ThreadData`, or zero.
 static EETOP: KnownField = KnownField::new(THREAD, "eetop");
-static PRIORITY: KnownField = KnownField::new(THREAD, "priority");
-static DAEMON: KnownField = KnownField::new(THREAD, "daemon");
-static STACK_SIZE: KnownField = KnownField::new(THREAD, "stackSize");
+static PRIORITY: ThreadField = ThreadField::new("priority");
+static DAEMON: ThreadField = ThreadField::new("daemon");
+static STACK_SIZE: ThreadField = ThreadField::new("stackSize");
 static NAME: KnownField = KnownField::new(THREAD, "name");
 static ID: KnownField = KnownField::new(THREAD, "tid");
 
@@ -27,15 +27,20 @@ pub fn data_of(thread: Object) -> Option<&'static ThreadData> {
     unsafe { (thread.field(&EETOP).get::<i64>() as *const ThreadData).as_ref() }
 }
 
+/// Whether it is a virtual thread, which the JDK has backed by a platform thread.
+pub fn is_virtual(thread: Object) -> bool {
+    thread.class().superclass.is_some_and(|superclass| superclass.name == "java/lang/BaseVirtualThread")
+}
+
 fn bind(object: Object, data: &ThreadData) {
     data.state.java_thread.set(object.to_slot() as usize);
     data.id.store(object.field(&ID).get(), Ordering::Relaxed);
-    data.daemon.store(object.field(&DAEMON).get(), Ordering::Relaxed);
+    data.daemon.store(DAEMON.get(object).unwrap_or(true), Ordering::Relaxed);
     object.field(&EETOP).set(data.address() as i64);
 }
 
 fn unbind(object: Object, status: i32) {
-    object.field(&THREAD_STATUS).set(status);
+    THREAD_STATUS.set(object, status);
     object.field(&EETOP).set(0_i64);
 }
 
@@ -44,7 +49,7 @@ impl Thread {
     pub fn become_java_thread(&mut self, group: Local, name: &str) -> Result<()> {
         let class = self.boot_class(THREAD)?;
         let (object, name) = (self.new_object(class)?, self.new_string(name)?);
-        object.get(self).field(&PRIORITY).set(NORMAL_PRIORITY);
+        PRIORITY.set(object.get(self), NORMAL_PRIORITY);
         bind(object.get(self), self);
         self.send(object, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &[group.into(), name.into()])?;
         bind(object.get(self), self);
@@ -58,14 +63,14 @@ impl Thread {
         object: Local,
         work: impl FnOnce(&mut Thread) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let stack_size = match object.get(self).field(&STACK_SIZE).get::<i64>() {
+        let stack_size = match STACK_SIZE.get::<i64>(object.get(self)).unwrap_or(0) {
             ..=0 => self.vm.options.stack_size,
             asked => asked as usize,
         };
         let name = object.get(self).field(&NAME).reference().map(Object::text).unwrap_or_default().replace('\0', "");
         let added = self.add_thread(stack_size.max(Options::MIN_STACK_SIZE), |thread, data| {
             bind(object.get(thread), data);
-            object.get(thread).field(&THREAD_STATUS).set(Status::Runnable as i32);
+            THREAD_STATUS.set(object.get(thread), Status::Runnable as i32);
         });
         let spawned = added.and_then(|new| {
             let data = new.data;
@@ -98,8 +103,10 @@ impl Thread {
         let name = self.new_string(name)?;
         let object =
             self.construct(THREAD, "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &[group.into(), name.into()])?;
-        object.get(self).field(&DAEMON).set(true);
-        self.send(group, "add", "(Ljava/lang/Thread;)V", &[object.into()])?;
+        DAEMON.set(object.get(self), true);
+        if !self.vm.release.thread_has_holder {
+            self.send(group, "add", "(Ljava/lang/Thread;)V", &[object.into()])?;
+        }
         self.start_thread(object, work)
     }
 

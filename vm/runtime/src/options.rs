@@ -51,6 +51,8 @@ pub enum Main {
     Jar(String),
     /// `module` or `module/class`.
     Module(String),
+    /// None: the VM starts, prints its version and ends.
+    Version,
 }
 
 /// Which classes an `-ea` or `-da` option is about.
@@ -90,7 +92,7 @@ pub trait Ending {
 pub type ExitHook = Box<dyn Fn(&mut dyn Ending) + Send + Sync>;
 
 pub struct Options {
-    /// The home of a JDK 17.
+    /// The home of a JDK.
     pub jdk: PathBuf,
     pub main: Main,
     pub arguments: Vec<String>,
@@ -102,6 +104,11 @@ pub struct Options {
     pub vm_arguments: Vec<String>,
     /// The bytes of stack of a thread that does not ask for its own size.
     pub stack_size: usize,
+    /// Whether classes may use the preview features of the JDK's release.
+    pub enable_preview: bool,
+    /// Prints the version before running the program.
+    pub show_version: bool,
+    pub runtime: RuntimeSettings,
     pub jit: JitSettings,
     pub escape: EscapeSettings,
     /// Runs once, just before the process ends.

@@ -7,7 +7,12 @@ static ADDRESS: KnownField = KnownField::new("java/nio/Buffer", "address");
 static CAPACITY: KnownField = KnownField::new("java/nio/Buffer", "capacity");
 
 pub fn new_direct_buffer(thread: &mut Thread, address: usize, capacity: i32) -> Result<Local> {
-    thread.construct("java/nio/DirectByteBuffer", "(JI)V", &[(address as i64).into(), capacity.into()])
+    let (descriptor, capacity) = if thread.vm.release.buffer_capacity_is_long {
+        ("(JJ)V", i64::from(capacity).into())
+    } else {
+        ("(JI)V", capacity.into())
+    };
+    thread.construct("java/nio/DirectByteBuffer", descriptor, &[(address as i64).into(), capacity])
 }
 
 fn is_direct(buffer: Object) -> bool {

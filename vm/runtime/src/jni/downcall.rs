@@ -27,13 +27,14 @@ pub fn link(thread: &mut Thread, method: &'static Method) -> Result<Native> {
 }
 
 fn ask_loader(thread: &mut Thread, method: &Method, name: &str) -> Result<Option<usize>> {
-    let arguments = [thread.loader_object(method.class.loader).into(), thread.new_string(name)?.into()];
-    let address = thread.call_static(
-        "java/lang/ClassLoader",
-        "findNative",
-        "(Ljava/lang/ClassLoader;Ljava/lang/String;)J",
-        &arguments,
-    )?;
+    let mut arguments = vec![thread.loader_object(method.class.loader).into(), thread.new_string(name)?.into()];
+    let mut descriptor = "(Ljava/lang/ClassLoader;Ljava/lang/String;)J";
+    if thread.vm.release.find_native_takes_method {
+        arguments.insert(1, thread.mirror(method.class).into());
+        arguments.push(thread.new_string(method.name)?.into());
+        descriptor = "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J";
+    }
+    let address = thread.call_static("java/lang/ClassLoader", "findNative", descriptor, &arguments)?;
     Ok(Some(address.primitive::<i64>() as usize).filter(|&address| address != 0))
 }
 

@@ -5,14 +5,15 @@ use std::sync::LazyLock;
 use super::entry::Env;
 use crate::state::ThreadData;
 
-pub const LATEST_VERSION: i32 = 0xa_0000;
+pub const FIRST_VERSION: i32 = 0x1_0001;
 pub const OK: i32 = 0;
 pub const FAILED: i32 = -1;
 const DETACHED: i32 = -2;
 const WRONG_VERSION: i32 = -3;
 
 pub fn is_supported(version: i32) -> bool {
-    matches!(version, 0x1_0001 | 0x1_0002 | 0x1_0004 | 0x1_0006 | 0x1_0008 | 0x9_0000 | LATEST_VERSION)
+    matches!(version, FIRST_VERSION | 0x1_0002 | 0x1_0004 | 0x1_0006 | 0x1_0008)
+        || version & 0xffff == 0 && matches!(version >> 16, 9 | 10 | 19..=21 | 24)
 }
 
 /// A `JavaVM *`.
@@ -31,7 +32,7 @@ extern "C" fn refuse() -> i32 {
 }
 
 extern "C" fn attach(vm: usize, env: &mut Env) -> i32 {
-    get_env(vm, env, LATEST_VERSION).max(FAILED)
+    get_env(vm, env, FIRST_VERSION).max(FAILED)
 }
 
 extern "C" fn get_env(_: usize, env: &mut Env, version: i32) -> i32 {

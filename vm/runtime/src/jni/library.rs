@@ -5,11 +5,10 @@ use std::sync::OnceLock;
 
 use libloading::os::unix::{Library as Loaded, RTLD_LAZY};
 
+use super::invocation::FIRST_VERSION;
 use super::system_v::Arguments;
 use crate::state::error::UNSATISFIED_LINK;
 use crate::state::{Result, Thread, throw};
-
-const FIRST_VERSION: i32 = 0x1_0001;
 
 static JAVA: OnceLock<Library> = OnceLock::new();
 

@@ -11,10 +11,14 @@ static NAME_AND_ID: KnownField = KnownField::new("java/lang/ClassLoader", "nameA
 
 /// The JDK's own classes, and the accessors that its reflection generates, may use anything.
 pub(super) fn is_exempt(class: &'static Class) -> bool {
-    class.loader.is_boot()
-        || class
-            .ancestry()
-            .any(|ancestor| ancestor.name == "jdk/internal/reflect/MagicAccessorImpl" && ancestor.loader.is_boot())
+    class.loader.is_boot() || is_generated_accessor(class)
+}
+
+pub(super) fn is_generated_accessor(class: &'static Class) -> bool {
+    class
+        .ancestry()
+        .skip(1)
+        .any(|ancestor| ancestor.name == "jdk/internal/reflect/MagicAccessorImpl" && ancestor.loader.is_boot())
 }
 
 /// Where two classes live, as the parenthesis at the end of a message says it.

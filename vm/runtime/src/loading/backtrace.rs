@@ -4,12 +4,14 @@ use std::ops::ControlFlow;
 
 use heapsmith_classfile::BasicType;
 
-use crate::memory::KnownField;
+use crate::memory::{KnownField, Object};
 use crate::model::{Behaviour, Method};
 use crate::state::{JavaFrame, Local, Result, Thread, ThreadData};
 
 /// As HotSpot's `MaxJavaStackTraceDepth`.
 const MAX_DEPTH: usize = 1024;
+/// Marks the first frame if the exception arose in a hidden frame above it.
+const BELOW_HIDDEN: i64 = i64::MIN;
 const NATIVE_LINE: i32 = -2;
 const UNKNOWN_LINE: i32 = -1;
 
@@ -39,26 +41,45 @@ pub fn visible_frames(thread: &ThreadData, mut skip: impl FnMut(&Method) -> bool
     frames
 }
 
+fn unpack(word: i64) -> JavaFrame {
+    // SAFETY: only `fill_in_stack_trace` writes the words, which Java code never sees.
+    JavaFrame { method: unsafe { Method::from_address((word & !BELOW_HIDDEN) as usize >> 16) }, bci: word as u16 }
+}
+
+pub fn backtrace_in(backtrace: Object) -> Vec<JavaFrame> {
+    backtrace.elements().iter().copied().map(unpack).collect()
+}
+
+pub fn backtrace_of(throwable: Object) -> Vec<JavaFrame> {
+    throwable.field(&BACKTRACE).reference().map(backtrace_in).unwrap_or_default()
+}
+
 impl Thread {
     pub fn fill_in_stack_trace(&mut self, throwable: Local) -> Result<()> {
         let class = throwable.get(self).class();
         let makes_it =
             |method: &Method| matches!(method.name, "fillInStackTrace" | "<init>") && class.is_subtype_of(method.class);
         let pack = |frame: JavaFrame| (frame.method.address() as i64) << 16 | i64::from(frame.bci);
-        let frames: Vec<i64> = visible_frames(self, makes_it).into_iter().map(pack).collect();
+        let mut frames: Vec<i64> = visible_frames(self, makes_it).into_iter().map(pack).collect();
+        self.walk(|JavaFrame { method, .. }| {
+            if makes_it(method) || method.hints.hidden && method.behaviour != Behaviour::Bytecode {
+                return ControlFlow::Continue(());
+            }
+            frames.first_mut().into_iter().filter(|_| method.hints.hidden).for_each(|first| *first |= BELOW_HIDDEN);
+            ControlFlow::Break(())
+        });
         let backtrace = self.new_primitive_array(BasicType::Long, &frames)?;
         throwable.get(self).field(&BACKTRACE).set_local(backtrace);
         throwable.get(self).field(&DEPTH).set(frames.len() as i32);
         Ok(())
     }
 
-    pub fn backtrace_of(&self, throwable: Local) -> Vec<JavaFrame> {
-        let packed = throwable.get(self).field(&BACKTRACE).reference().map_or(&[][..], |array| array.elements::<i64>());
-        // SAFETY: only `fill_in_stack_trace` writes the array, which Java code never indexes.
-        packed
-            .iter()
-            .map(|&word| JavaFrame { method: unsafe { Method::from_address(word as usize >> 16) }, bci: word as u16 })
-            .collect()
+    /// Says what was null, if the VM raised this NullPointerException in a frame that its stack trace shows.
+    pub fn null_message(&self, exception: Local) -> Option<String> {
+        let backtrace = exception.get(self).field(&BACKTRACE).reference()?;
+        let JavaFrame { method, bci } =
+            unpack(*backtrace.elements::<i64>().first().filter(|&&word| word & BELOW_HIDDEN == 0)?);
+        method.body.get()?.code.null_message(&method.class.file.pool, method.signature(), !method.is_static(), bci)
     }
 
     /// Fills in a `StackTraceElement`.

@@ -1,5 +1,6 @@
 //! Deriving a class from a class file (JVMS 5.3.5).
 
+use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use heapsmith_classfile::{ClassFile, access};
@@ -8,14 +9,15 @@ use heapsmith_heap_layout::{FieldLayout, Shape, Strength};
 
 use super::members::{DeclaredFields, declared_methods};
 use super::{dispatch_tables, subtyping};
-use crate::memory::{CLASS_DATA, PROTECTION_DOMAIN};
+use crate::memory::CLASS_DATA;
 use crate::model::{Class, ClassKind, Late, Link, Loader, Module};
 use crate::state::error::*;
 use crate::state::{Local, Thread};
 
-/// The newest class-file version of JDK 17.
-const MAX_VERSION: u16 = 61;
 const MIN_VERSION: u16 = 45;
+/// From version 56 on, the minor version is zero, or this for a class that uses preview features.
+const PREVIEW: u16 = 0xffff;
+const ACC_MODULE: u16 = 0x8000;
 
 pub struct Definition<'a> {
     pub loader: &'static Loader,
@@ -86,6 +88,7 @@ impl Class {
             nest_host: Default::default(),
             array_class: Default::default(),
             subtypes: Default::default(),
+            linked: Default::default(),
             initialisation: Default::default(),
             initialiser: Default::default(),
         }
@@ -108,6 +111,10 @@ impl Thread {
             Thrown::new(CLASS_FORMAT, format!("{error} in class file {}", definition.name.unwrap_or("<Unknown>")))
         };
         let file = loader.arena.keep(ClassFile::parse(definition.bytes).map_err(in_file)?);
+        self.check_version(file)?;
+        if self.distrusts(loader) {
+            file.check_format().map_err(in_file)?;
+        }
         let name = checked_name(file, &definition)?;
 
         let key = (std::ptr::from_ref(loader) as usize, name);
@@ -121,6 +128,24 @@ impl Thread {
 
         let class = self.derive(&definition, file, name, superclass, interfaces)?;
         self.scope(|thread| thread.publish(class, &definition))
+    }
+
+    fn check_version(&self, file: &ClassFile) -> Result<()> {
+        let (major, minor, release) = (file.major_version, file.minor_version, self.vm.release);
+        let (feature, newest) = (release.feature, release.class_version());
+        let advice = match (major, minor) {
+            _ if major > newest => format!(
+                "JDK {feature} runs versions up to {newest}.0; compile it with --release {feature}, or use a newer JDK"
+            ),
+            (MIN_VERSION..56, _) | (56.., 0) => return Ok(()),
+            (_, PREVIEW) if major == newest && self.vm.options.enable_preview => return Ok(()),
+            (_, PREVIEW) if major == newest => "it uses preview features; run it with --enable-preview".into(),
+            _ => format!("JDK {feature} does not know that version"),
+        };
+        throw(
+            "java/lang/UnsupportedClassVersionError",
+            format!("{} has class file version {major}.{minor}: {advice}", file.name()?),
+        )
     }
 
     fn load_supertypes(
@@ -190,7 +215,7 @@ impl Thread {
         if self.vm.core.if_set().is_some() {
             self.create_objects(class)?;
             let mirror = class.mirror.get(self);
-            mirror.field(&PROTECTION_DOMAIN).set_local(definition.protection_domain);
+            mirror.protection_domain().set_local(definition.protection_domain);
             mirror.field(&CLASS_DATA).set_local(definition.class_data);
         }
         for supertype in class.interfaces.iter().chain(class.superclass.filter(|_| !class.is_interface()).iter()) {
@@ -198,7 +223,7 @@ impl Thread {
         }
         self.vm.tier.on_class_defined(self, class);
         if !class.hidden {
-            let known = *class.loader.classes.lock().entry(class.name).or_insert(class);
+            let known = self.record_class(class.loader, class)?;
             if known != class && class.loader.is_boot() {
                 return Ok(known);
             } else if known != class {
@@ -210,7 +235,23 @@ impl Thread {
             }
         }
         self.vm.classes.lock().push(class);
+        if self.vm.options.runtime.verbose_class {
+            self.log_class("load", class);
+        }
         Ok(class)
+    }
+
+    /// In the form of HotSpot's `-verbose:class`.
+    pub(super) fn log_class(&self, event: &str, class: &Class) {
+        let (uptime, source) = (
+            self.vm.started.0.elapsed().as_secs_f64(),
+            match &class.module.name {
+                Some(module) if class.loader.is_boot() && !class.hidden => format!("jrt:/{module}"),
+                _ => format!("loader {}", self.describe_loader(class.loader)),
+            },
+        );
+        // A closed standard output is the program's own business.
+        _ = writeln!(std::io::stdout(), "[{uptime:.3}s][info][class,{event}] {class} source: {source}");
     }
 
     /// Allocates the class's mirror, and the object that holds its static fields.
@@ -227,14 +268,9 @@ impl Thread {
 
 fn checked_name(file: &'static ClassFile, definition: &Definition) -> Result<&'static str> {
     static HIDDEN_CLASSES: AtomicU64 = AtomicU64::new(1);
-    let (name, major, minor) = (file.name()?, file.major_version, file.minor_version);
-    // From version 56 on, a minor version marks the use of preview features.
-    if !(MIN_VERSION..=MAX_VERSION).contains(&major) || major >= 56 && minor != 0 {
-        let message = format!(
-            "{name} has class file version {major}.{minor}, and this VM runs versions {MIN_VERSION}.0 to {MAX_VERSION}.0; \
-             compile it with --release 17"
-        );
-        return throw("java/lang/UnsupportedClassVersionError", message);
+    let name = file.name()?;
+    if file.access & ACC_MODULE != 0 && file.major_version >= 53 {
+        return throw(NO_CLASS_DEF_FOUND, format!("{name} is not a class because access_flag ACC_MODULE is set"));
     }
     match definition.name {
         _ if definition.hidden => {
@@ -266,7 +302,7 @@ fn has_finalizer(file: &ClassFile, superclass: Option<&Class>) -> Result<bool> {
         .iter()
         .find(|method| pool.utf8(method.name) == Ok("finalize") && pool.utf8(method.descriptor) == Ok("()V"));
     Ok(match declared {
-        Some(method) => method.attributes.code(pool)?.is_none_or(|code| code.bytes != [RETURN]),
+        Some(method) => method.attributes.code(pool)?.is_none_or(|code| *code.bytes != [RETURN]),
         None => superclass.is_some_and(|superclass| superclass.has_finalizer),
     })
 }

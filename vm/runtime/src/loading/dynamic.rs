@@ -92,8 +92,8 @@ impl Thread {
             }
             _ => {
                 let arguments = self.bootstrap_arguments(class, index)?;
-                let descriptor = "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;";
-                let object = self.call_static(NATIVES, "linkDynamicConstant", descriptor, &arguments)?.reference();
+                let descriptor = format!("({})Ljava/lang/Object;", self.bootstrap_parameters());
+                let object = self.call_static(NATIVES, "linkDynamicConstant", &descriptor, &arguments)?.reference();
                 if BasicType::of(pool.member(index)?.descriptor) != BasicType::Reference {
                     let (_, value) = object.and_then(|boxed| self.unbox(boxed)).ok_or_else(Thrown::null_pointer)?;
                     return Ok(Link::Primitive(self.slot_of(value)));
@@ -111,10 +111,11 @@ impl Thread {
         let member = pool.member(index)?;
         let missing =
             || Thrown::new(CLASS_FORMAT, format!("Missing bootstrap method {} in class {class}", member.owner));
-        let bootstrap = class.file.attributes.bootstrap_method(pool, member.owner)?.ok_or_else(missing)?;
+        let bootstrap =
+            *class.file.attributes.bootstrap_methods(pool)?.get(usize::from(member.owner)).ok_or_else(missing)?;
         let handle = self.constant(class, bootstrap.method_handle)?;
         let [name, member_type] = self.name_and_type(class, member.name, member.descriptor)?;
-        let statics = self.array_from("java/lang/Object", bootstrap.arguments, |thread, index| {
+        let statics = self.array_from("java/lang/Object", bootstrap.arguments(), |thread, index| {
             let basic_type = match pool.get(index) {
                 Constant::Int(_) => BasicType::Int,
                 Constant::Float(_) => BasicType::Float,
@@ -126,13 +127,22 @@ impl Thread {
             let value = thread.constant(class, index)?;
             thread.to_object(basic_type, value)
         })?;
-        Ok(vec![self.mirror(class).into(), i32::from(index).into(), handle, name, member_type, statics.into()])
+        let index = self.vm.release.bootstrap_takes_index.then(|| i32::from(index).into());
+        Ok([self.mirror(class).into()]
+            .into_iter()
+            .chain(index)
+            .chain([handle, name, member_type, statics.into()])
+            .collect())
+    }
+
+    fn bootstrap_parameters(&self) -> String {
+        const OBJECT: &str = "Ljava/lang/Object;";
+        format!("{OBJECT}{}{}", if self.vm.release.bootstrap_takes_index { "I" } else { "" }, OBJECT.repeat(4))
     }
 
     pub(super) fn link_call_site(&mut self, class: &'static Class, index: u16) -> Result<Link> {
         let arguments = self.bootstrap_arguments(class, index)?;
-        let parameters = "Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;";
-        self.link_adapter("linkCallSite", parameters, arguments)
+        self.link_adapter("linkCallSite", &self.bootstrap_parameters(), arguments)
     }
 
     /// A call of `invoke`, `invokeExact` or one of a `VarHandle`'s accessors.

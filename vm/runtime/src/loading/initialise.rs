@@ -21,6 +21,7 @@ impl Thread {
     #[inline(never)]
     fn initialise_slowly(&mut self, class: &'static Class) -> Result<()> {
         self.check_native_stack()?;
+        self.link(class)?;
         let ((lock, changed), me) = (&self.vm.initialisation, self.address());
         let set = |state: Initialisation, initialiser| {
             class.initialiser.store(initialiser, Ordering::Relaxed);
@@ -50,12 +51,6 @@ impl Thread {
     fn run_initialisers(&mut self, class: &'static Class) -> Result<()> {
         for field in class.fields.iter().filter(|field| field.is_static()) {
             if let Some(index) = field.attributes.index(&class.file.pool, "ConstantValue")? {
-                if class.file.pool.loadable_kind(index).ok() != field.basic_type.kind() {
-                    return throw(
-                        crate::state::error::CLASS_FORMAT,
-                        format!("Inconsistent constant value type in class file {}", class.name),
-                    );
-                }
                 let value = self.constant(class, index)?;
                 self.write(self.static_field(field), field.basic_type, value);
             }

@@ -1,6 +1,7 @@
 //! Finding a class by name, through a loader (JVMS 5.3).
 
-use heapsmith_classfile::{BasicType, descriptor};
+use heapsmith_classfile::BasicType;
+use heapsmith_classfile::descriptor::{self, class_name_in};
 
 use super::Definition;
 use crate::model::{Class, Loader};
@@ -40,7 +41,7 @@ impl Thread {
         let dotted = self.new_string(&name.replace('/', "."))?;
         let mirror = self.send(object, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;", &[dotted.into()])?;
         let class = mirror.reference().map(|mirror| mirror.get(self).mirrored()).filter(|class| class.name == name);
-        Ok(class.map(|class| *loader.classes.lock().entry(class.name).or_insert(class)))
+        class.map(|class| self.record_class(loader, class)).transpose()
     }
 
     /// A missing class is a NoClassDefFoundError.
@@ -116,9 +117,4 @@ impl Thread {
     pub fn string_array(&mut self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Local> {
         self.array_from("java/lang/String", texts, |thread, text| thread.new_string(text.as_ref()))
     }
-}
-
-/// The name of the class or array that a field descriptor names.
-fn class_name_in(descriptor: &str) -> &str {
-    descriptor.strip_prefix('L').and_then(|name| name.strip_suffix(';')).unwrap_or(descriptor)
 }

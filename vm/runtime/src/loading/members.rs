@@ -59,7 +59,9 @@ impl DeclaredFields {
                 offset: 0,
                 attributes: None,
             };
-            fields.extend(injected_fields(file.name()?).iter().map(inject));
+            let missing =
+                |&&(name, _): &&(&str, &str)| file.fields.iter().all(|field| file.pool.utf8(field.name) != Ok(name));
+            fields.extend(injected_fields(file.name()?).iter().filter(missing).map(inject));
         }
         let mut instance =
             superclass.map_or_else(|| FieldLayout::new(layout), |superclass| superclass.field_layout.clone());

@@ -9,6 +9,7 @@ mod dispatch_tables;
 mod dynamic;
 mod exceptions;
 mod initialise;
+mod link;
 mod lookup;
 mod members;
 mod reflected;
@@ -16,7 +17,7 @@ mod resolve;
 mod subtyping;
 
 pub use access_control::describe_pair;
-pub use backtrace::visible_frames;
+pub use backtrace::{backtrace_in, backtrace_of, visible_frames};
 pub use define::Definition;
 pub use dynamic::{MEMBER_TARGET, handle_primitive, is_signature_polymorphic};
 pub use reflected::{field_of, method_of};

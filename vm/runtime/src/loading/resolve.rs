@@ -1,6 +1,6 @@
 //! Resolving symbolic references (JVMS 5.4.3). Threads may race to resolve one; the first result is kept.
 
-use heapsmith_classfile::{Constant, Instruction, InvokeKind, access};
+use heapsmith_classfile::{Constant, Instruction, InvokeKind, access, descriptor};
 use once_cell::race::OnceRef;
 
 use super::access_control::{describe_pair, is_exempt};
@@ -124,7 +124,7 @@ impl Thread {
     ) -> Result<&'static Field> {
         let field = owner.find_field(name, descriptor).ok_or_else(|| Thrown::new(NO_SUCH_FIELD, name))?;
         self.check_member_access(user, owner, field.class, field.access, || format!("field {}.{name}", field.class))?;
-        Ok(field)
+        user.map_or(Ok(()), |user| self.constrain(user, field.class, name, field.descriptor)).map(|()| field)
     }
 
     /// With no `user`, access is not checked.
@@ -145,7 +145,7 @@ impl Thread {
         self.check_member_access(user, owner, method.class, flags, || {
             format!("method {}", in_source_form(method.class, name, descriptor))
         })?;
-        Ok(method)
+        user.map_or(Ok(()), |user| self.constrain(user, method.class, name, method.descriptor)).map(|()| method)
     }
 
     fn check_member_access(
@@ -278,21 +278,11 @@ fn check_field_use(method: &Method, field: &Field, instruction: &Instruction) ->
     Ok(())
 }
 
-/// A type as Java source spells it.
-pub fn type_in_source_form(descriptor: &str) -> String {
-    let element = descriptor.trim_start_matches('[');
-    let name = match heapsmith_classfile::BasicType::of(element) {
-        heapsmith_classfile::BasicType::Reference => element[1..element.len() - 1].replace('/', "."),
-        primitive => primitive.name().into(),
-    };
-    name + &"[]".repeat(descriptor.len() - element.len())
-}
-
 /// A method as linkage errors quote it.
 pub fn in_source_form(class: &Class, name: &str, descriptor: &str) -> String {
     let Some(signature) = heapsmith_classfile::Signature::parse(descriptor) else {
         return format!("'{class}.{name}{descriptor}'");
     };
-    let parameters: Vec<_> = signature.parameters().map(type_in_source_form).collect();
-    format!("'{} {class}.{name}({})'", type_in_source_form(signature.result), parameters.join(", "))
+    let parameters: Vec<_> = signature.parameters().map(descriptor::in_source_form).collect();
+    format!("'{} {class}.{name}({})'", descriptor::in_source_form(signature.result), parameters.join(", "))
 }

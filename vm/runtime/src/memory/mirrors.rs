@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use super::{KnownField, Object};
-use crate::model::{Class, Loader};
+use super::{KnownField, Object, Place};
+use crate::model::{Class, ClassKind, Loader};
 use crate::state::{Local, Result, Thread};
 
 static CLASS_RECORD: KnownField = KnownField::new("java/lang/Class", "vmRecord");
@@ -11,23 +11,31 @@ static CLASS_LOADER: KnownField = KnownField::new("java/lang/Class", "classLoade
 static COMPONENT_TYPE: KnownField = KnownField::new("java/lang/Class", "componentType");
 pub static CLASS_MODULE: KnownField = KnownField::new("java/lang/Class", "module");
 pub static CLASS_DATA: KnownField = KnownField::new("java/lang/Class", "classData");
-pub static PROTECTION_DOMAIN: KnownField = KnownField::new("java/lang/Class", "vmProtectionDomain");
-pub static SIGNERS: KnownField = KnownField::new("java/lang/Class", "vmSigners");
+static PROTECTION_DOMAIN: KnownField = KnownField::new("java/lang/Class", "protectionDomain");
+static MODIFIERS: KnownField = KnownField::new("java/lang/Class", "modifiers");
+static IS_PRIMITIVE: KnownField = KnownField::new("java/lang/Class", "primitive");
+pub static SIGNERS: KnownField = KnownField::new("java/lang/Class", "signers");
 static LOADER_RECORD: KnownField = KnownField::new("java/lang/ClassLoader", "vmRecord");
 static UNNAMED_MODULE: KnownField = KnownField::new("java/lang/ClassLoader", "unnamedModule");
 
-/// The name and descriptor of each field that the VM adds to a boot class.
+/// The name and descriptor of each field that the VM adds to a boot class, unless the class declares it.
 pub fn injected_fields(class: &str) -> &'static [(&'static str, &'static str)] {
     const OBJECT: &str = "Ljava/lang/Object;";
     match class {
-        "java/lang/Class" => &[("vmRecord", "J"), ("vmProtectionDomain", OBJECT), ("vmSigners", OBJECT)],
+        "java/lang/Class" => &[("vmRecord", "J"), ("protectionDomain", OBJECT), ("signers", OBJECT)],
         "java/lang/ClassLoader" | "java/lang/Module" => &[("vmRecord", "J")],
-        "java/lang/invoke/MemberName" => &[("vmtarget", "J")],
+        "java/lang/Thread" => &[("vmScopedValueCache", OBJECT)],
+        "java/lang/invoke/MemberName" | "java/lang/invoke/ResolvedMethodName" => &[("vmtarget", "J")],
         _ => &[],
     }
 }
 
-impl Object<'_> {
+impl<'t> Object<'t> {
+    /// Of a `java.lang.Class`.
+    pub fn protection_domain(self) -> Place<'t> {
+        self.field(&PROTECTION_DOMAIN)
+    }
+
     /// The class that this `java.lang.Class` stands for.
     #[inline]
     pub fn mirrored(self) -> &'static Class {
@@ -49,6 +57,13 @@ impl Thread {
         mirror.field(&CLASS_LOADER).set_reference(class.loader.object.map(|loader| loader.get(self)));
         mirror.field(&CLASS_MODULE).set_reference(class.module.object.if_set().map(|module| module.get(self)));
         mirror.field(&COMPONENT_TYPE).set_reference(class.component().map(|component| component.mirror.get(self)));
+        if self.vm.release.class_describes_itself {
+            mirror.field(&MODIFIERS).set(class.modifiers());
+            mirror.field(&IS_PRIMITIVE).set(matches!(class.kind, ClassKind::Primitive(_)));
+        }
+        if let Some(component) = class.component() {
+            mirror.protection_domain().set_reference(component.mirror.get(self).protection_domain().reference());
+        }
         class.mirror.set(mirror.keep_globally());
         class.shape.vm.mirror.store(class.mirror.address(), Ordering::Release);
         Ok(())

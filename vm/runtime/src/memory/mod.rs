@@ -7,7 +7,9 @@ mod call;
 mod mirrors;
 mod roots;
 mod strings;
+mod thread_fields;
 
 pub use access::{KnownField, Object, Place};
 pub use arrays::copy_array;
-pub use mirrors::{CLASS_DATA, CLASS_MODULE, PROTECTION_DOMAIN, SIGNERS, injected_fields};
+pub use mirrors::{CLASS_DATA, CLASS_MODULE, SIGNERS, injected_fields};
+pub use thread_fields::ThreadField;

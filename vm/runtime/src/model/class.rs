@@ -2,9 +2,9 @@
 
 use std::fmt;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering};
 
-use heapsmith_classfile::{BasicType, ClassFile, access};
+use heapsmith_classfile::{BasicType, ClassFile, InnerClass, access};
 use heapsmith_heap_layout::{FieldLayout, Shape, VmWords};
 use once_cell::race::OnceRef;
 use parking_lot::Mutex;
@@ -69,6 +69,7 @@ pub struct Class {
     pub array_class: OnceLock<&'static Class>,
     /// The direct subclasses, or an interface's direct implementors and subinterfaces.
     pub subtypes: Mutex<Vec<&'static Class>>,
+    pub linked: AtomicBool,
     pub initialisation: AtomicU8,
     /// The address of the thread that runs the initialiser.
     pub initialiser: AtomicUsize,
@@ -252,6 +253,21 @@ impl Class {
     pub fn link(&self, index: u16) -> Option<&OnceRef<'static, Link>> {
         let links = self.links.get_or_init(|| (0..self.file.pool.count()).map(|_| OnceRef::new()).collect());
         links.get(usize::from(index))
+    }
+
+    /// The entry for the class itself in its list of inner classes.
+    pub fn as_inner_class(&self) -> Option<InnerClass> {
+        let (entries, name) = (self.file.attributes.inner_classes(&self.file.pool).ok()?, Ok(self.name));
+        entries.into_iter().find(|entry| self.file.pool.class_name(entry.inner) == name)
+    }
+
+    /// As `Class.getModifiers` gives them.
+    pub fn modifiers(&self) -> u16 {
+        const VISIBILITY: u16 = access::PUBLIC | access::PRIVATE | access::PROTECTED;
+        match self.kind {
+            ClassKind::Array { component } => component.modifiers() & VISIBILITY | access::ABSTRACT | access::FINAL,
+            _ => self.as_inner_class().map_or(self.access, |entry| entry.access) & !access::SUPER & 0x7fff,
+        }
     }
 
     pub fn source_file(&self) -> Option<&'static str> {

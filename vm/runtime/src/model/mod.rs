@@ -3,6 +3,7 @@
 mod arena;
 mod body;
 mod class;
+mod constraints;
 mod field;
 mod global;
 mod loader;
@@ -11,6 +12,7 @@ mod method;
 pub use arena::{Arena, Late};
 pub use body::{Body, Link, Site, SwitchTable};
 pub use class::{Class, ClassKind, Initialisation};
+pub use constraints::Constraints;
 pub use field::{Field, storage_of};
 pub use global::{Global, GlobalTable};
 pub use loader::{Audience, Loader, Module};

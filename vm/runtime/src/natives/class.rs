@@ -1,10 +1,10 @@
 //! `Class`, apart from its members.
 
-use heapsmith_classfile::{BasicType, InnerClass, access};
+use heapsmith_classfile::BasicType;
 
 use super::table::{Unused, natives};
-use crate::memory::{Object, PROTECTION_DOMAIN, SIGNERS};
-use crate::model::{Class, ClassKind};
+use crate::memory::{Object, SIGNERS};
+use crate::model::Class;
 use crate::options::AssertionScope;
 use crate::state::error::{CLASS_NOT_FOUND, LINKAGE};
 use crate::state::{Local, Result, Thread, Thrown};
@@ -26,7 +26,12 @@ natives! {
         "initClassName"(thread, class: Mirror) => init_name(thread, class)?;
         "getSuperclass"(_, class: Mirror) => class.superclass.filter(|_| !class.is_interface());
         "getInterfaces0"(thread, class: Mirror) => thread.mirror_array(class.interfaces.iter().copied())?;
-        "getModifiers"(_, class: Mirror) => i32::from(modifiers(class)?);
+        "getModifiers"(_, class: Mirror) => i32::from(class.modifiers());
+        "getClassAccessFlagsRaw0"(_, class: Mirror) => i32::from(if class.file.this_class == 0 { 0 } else { class.access });
+        "getClassFileVersion0"(thread, class: Mirror) => match class.innermost().file {
+            file if file.this_class == 0 => i32::from(thread.vm.release.class_version()),
+            file => i32::from(file.minor_version) << 16 | i32::from(file.major_version),
+        };
         "getSigners"(thread, mirror: Local) => {
             mirror.get(thread).field(&SIGNERS).reference().map(Object::keep).map(|signers| thread.clone_object(signers)).transpose()?
         };
@@ -34,9 +39,9 @@ natives! {
         "getProtectionDomain0"(thread, mirror: Local) => protection_domain(thread, mirror);
         "getEnclosingMethod0"(thread, class: Mirror) => enclosing_method(thread, class)?;
         "getDeclaringClass0"(thread, class: Mirror) => {
-            own_entry(class)?.filter(|entry| entry.outer != 0).map(|entry| thread.resolve_class(class, entry.outer)).transpose()?
+            class.as_inner_class().filter(|entry| entry.outer != 0).map(|entry| thread.resolve_class(class, entry.outer)).transpose()?
         };
-        "getSimpleBinaryName0"(_, class: Mirror) => own_entry(class)?.and_then(|entry| class.file.pool.utf8(entry.name).ok());
+        "getSimpleBinaryName0"(_, class: Mirror) => class.as_inner_class().and_then(|entry| class.file.pool.utf8(entry.name).ok());
         "getDeclaredClasses0"(thread, class: Mirror) => declared_classes(thread, class)?;
         "getGenericSignature0"(thread, class: Mirror) => thread.generic_signature(class, class.file.attributes)?;
         "getRawAnnotations"(thread, class: Mirror) => thread.attribute_bytes(class, class.file.attributes, "RuntimeVisibleAnnotations")?;
@@ -75,25 +80,7 @@ fn init_name(thread: &mut Thread, class: Mirror) -> Result<Local> {
 }
 
 pub(super) fn protection_domain(thread: &Thread, mirror: Local) -> Option<Local> {
-    let innermost = thread.mirror(mirror.get(thread).mirrored().innermost());
-    innermost.get(thread).field(&PROTECTION_DOMAIN).reference().map(Object::keep)
-}
-
-/// The entry for the class itself in its list of inner classes.
-fn own_entry(class: Mirror) -> Result<Option<InnerClass>> {
-    let (file, pool) = (class.file, &class.file.pool);
-    Ok(file.attributes.inner_classes(pool)?.into_iter().find(|entry| pool.class_name(entry.inner) == Ok(class.name)))
-}
-
-fn modifiers(class: Mirror) -> Result<u16> {
-    Ok(match class.kind {
-        ClassKind::Array { component } => {
-            modifiers(component)? & (access::PUBLIC | access::PRIVATE | access::PROTECTED)
-                | access::ABSTRACT
-                | access::FINAL
-        }
-        _ => own_entry(class)?.map_or(class.access, |entry| entry.access) & !access::SUPER & 0x7fff,
-    })
+    mirror.get(thread).protection_domain().reference().map(Object::keep)
 }
 
 /// The class, and the method's name and descriptor if there is one.

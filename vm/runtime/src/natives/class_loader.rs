@@ -31,7 +31,7 @@ natives! {
             definition.nest_host = (flags & NESTMATE != 0).then(|| thread.nest_host(lookup)).transpose()?;
             definition.class_data = class_data;
             let class = thread.define(definition)?;
-            initialise.then(|| thread.initialise(class)).transpose().map(|_| class)?
+            if initialise { thread.initialise(class) } else { thread.link(class) }.map(|()| class)?
         };
         "defineClass1"(thread, loader: Nullable, name: Option<String>, bytes: Local, start: i32, length: i32, domain: Nullable, _: Unused) => {
             define(thread, loader, name, domain, part_of(thread, bytes, start, length)?.to_vec())?

@@ -41,7 +41,7 @@ natives! {
     "java/lang/invoke/MethodHandleNatives" => {
         "registerNatives"(_) => ();
         "init"(thread, member: Local, reflected: Local) => init(thread, member, reflected.get(thread));
-        "expand"(thread, member: Local) => expand(thread, member)?;
+        "expand"(thread, member: Local) => name_method(thread, member, [&NAME, &TYPE], target(member.get(thread))?)?;
         "resolve"(thread, member: Local, _: Unused, _: i32, speculative: bool) => match resolve(thread, member) {
             Err(thrown) if speculative => thread.ignore(LINKAGE, thrown).map(|()| None)?,
             outcome => outcome.map(|()| Some(member))?,
@@ -69,10 +69,6 @@ fn target<T>(member: Object) -> Result<&'static T> {
 }
 
 fn target_field(member: Object) -> Result<&'static Field> {
-    target(member)
-}
-
-pub(super) fn target_method(member: Object) -> Result<&'static Method> {
     target(member)
 }
 
@@ -105,9 +101,12 @@ pub(super) fn bind_method(
         Dispatch::Interface(_) if referenced.is_interface() => (INVOKE_INTERFACE, method.class),
         Dispatch::Interface(_) => (INVOKE_VIRTUAL, referenced),
     };
+    bind(thread, member, class, member_flags(method), kind, method.address());
+}
+
+pub(super) fn member_flags(method: &Method) -> i32 {
     let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
-    let flags = i32::from(method.access) | sort | if method.hints.caller_sensitive { CALLER_SENSITIVE } else { 0 };
-    bind(thread, member, class, flags, kind, method.address());
+    i32::from(method.access) | sort | if method.hints.caller_sensitive { CALLER_SENSITIVE } else { 0 }
 }
 
 fn init(thread: &Thread, member: Local, reflected: Object) {
@@ -121,10 +120,9 @@ fn init(thread: &Thread, member: Local, reflected: Object) {
     }
 }
 
-/// Fills in the name and type of a member that a stack walk has made.
-fn expand(thread: &mut Thread, member: Local) -> Result<()> {
-    let method = target_method(member.get(thread))?;
-    for (field, text) in [(&NAME, method.name), (&TYPE, method.descriptor)] {
+/// Fills in the name and the descriptor that a stack walk has left out.
+pub(super) fn name_method(thread: &mut Thread, member: Local, fields: [&KnownField; 2], method: &Method) -> Result<()> {
+    for (field, text) in fields.into_iter().zip([method.name, method.descriptor]) {
         if member.get(thread).field(field).reference().is_none() {
             let string = thread.intern_text(text)?;
             member.get(thread).field(field).set_local(string);

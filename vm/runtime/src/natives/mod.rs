@@ -11,6 +11,7 @@ mod object;
 mod reflect_array;
 mod reflection;
 mod signal;
+mod stack_trace;
 mod stack_walk;
 mod system;
 mod table;
@@ -25,7 +26,7 @@ use crate::jni;
 use crate::model::Method;
 use crate::state::{Native, Result, Thread};
 
-const TABLES: [fn(&Wanted) -> Option<Native>; 16] = [
+const TABLES: &[fn(&Wanted) -> Option<Native>] = &[
     class::find,
     class_loader::find,
     constant_pool::find,
@@ -37,6 +38,7 @@ const TABLES: [fn(&Wanted) -> Option<Native>; 16] = [
     reflect_array::find,
     reflection::find,
     signal::find,
+    stack_trace::find,
     stack_walk::find,
     system::find,
     thread::find,

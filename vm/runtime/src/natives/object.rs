@@ -1,4 +1,4 @@
-//! `Object`, `String`, `Throwable` and `java.lang.ref`.
+//! `Object`, `String` and `java.lang.ref`.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -18,16 +18,14 @@ natives! {
         "clone"(thread, this: Local) => clone(thread, this)?;
         "notify"(thread, this: Local) => thread.notify(this.get(thread), 1)?;
         "notifyAll"(thread, this: Local) => thread.notify(this.get(thread), usize::MAX)?;
-        "wait"(thread, this: Local, millis: i64) => thread.wait(this, Some(timeout(millis)?).filter(|_| millis != 0))?;
+        "wait" | "wait0"(thread, this: Local, millis: i64) => thread.wait(this, Some(timeout(millis)?).filter(|_| millis != 0))?;
     }
     "java/lang/String" => {
         "intern"(thread, this: Local) => thread.intern(this);
     }
-    "java/lang/Throwable" => {
-        "fillInStackTrace"(thread, this: Local, _: i32) => thread.fill_in_stack_trace(this).map(|()| this)?;
-    }
-    "java/lang/NullPointerException" => {
-        "getExtendedNPEMessage"(_, _: Unused) => None::<Local>;
+    "java/lang/ref/Finalizer" => {
+        "isFinalizationEnabled"(_) => true;
+        "reportComplete"(_, _: Unused) => ();
     }
     "java/lang/ref/Reference" | "java/lang/ref/PhantomReference" => {
         "getAndClearReferencePendingList"(thread) => take_pending_references(thread);

@@ -16,14 +16,17 @@ const TYPE_ANNOTATIONS: &str = "RuntimeVisibleTypeAnnotations";
 natives! {
     "java/lang/Class" => {
         "getDeclaredFields0"(thread, class: Mirror, only_public: bool) => {
+            thread.link(class)?;
             let fields = class.fields.iter().filter(|field| !field.injected && (!only_public || field.access & access::PUBLIC != 0));
             thread.array_from("java/lang/reflect/Field", fields, Thread::reflect_field)?
         };
         "getDeclaredMethods0"(thread, class: Mirror, only_public: bool) => {
+            thread.link(class)?;
             let methods = visible(class, only_public).filter(|method| !method.name.starts_with('<'));
             thread.array_from("java/lang/reflect/Method", methods, Thread::reflect_method)?
         };
         "getDeclaredConstructors0"(thread, class: Mirror, only_public: bool) => {
+            thread.link(class)?;
             let constructors = visible(class, only_public).filter(|method| method.is_constructor());
             thread.array_from("java/lang/reflect/Constructor", constructors, Thread::reflect_method)?
         };
@@ -42,12 +45,12 @@ natives! {
         };
         "getParameters0"(thread, this: Local) => parameters(thread, this)?;
     }
-    "jdk/internal/reflect/NativeMethodAccessorImpl" => {
+    "jdk/internal/reflect/NativeMethodAccessorImpl" | "jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor" => {
         "invoke0"(thread, method: Local, receiver: Option<Local>, arguments: Option<Local>) => {
             invoke(thread, method_of(method.get(thread)), receiver, arguments)?
         };
     }
-    "jdk/internal/reflect/NativeConstructorAccessorImpl" => {
+    "jdk/internal/reflect/NativeConstructorAccessorImpl" | "jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor" => {
         "newInstance0"(thread, constructor: Local, arguments: Option<Local>) => {
             let constructor = method_of(constructor.get(thread));
             let object = thread.instantiate(constructor.class)?;

@@ -1,151 +1,167 @@
-//! The natives that look at the stack: caller lookup, `StackWalker` and stack trace elements.
+//! `StackWalker`.
+//!
+//! Up to JDK 21 a frame is described by a `MemberName`, and a batch is a number of frames. In JDK 25, whose natives
+//! take an int as the mode, it is described by a `ResolvedMethodName`, and a batch is the rest of a buffer.
 
-use std::ops::ControlFlow;
-
-use super::invoke::{bind_method, target_method};
+use super::invoke::{bind_method, member_flags};
 use super::table::{Unused, natives};
+use crate::loading::MEMBER_TARGET;
 use crate::memory::{KnownField, Object};
 use crate::model::{Class, Method};
 use crate::state::error::UNSUPPORTED_OPERATION;
 use crate::state::{JavaFrame, Local, Result, Thread, Thrown, Value, throw};
 
-static MEMBER: KnownField = KnownField::new("java/lang/StackFrameInfo", "memberName");
-static BCI: KnownField = KnownField::new("java/lang/StackFrameInfo", "bci");
-
-/// The bits of a walk's mode.
-const CLASSES_ONLY: i64 = 0x2;
-const FINDS_CALLER: i64 = 0x4;
-const SHOWS_HIDDEN: i64 = 0x20;
-const WITH_LOCALS: i64 = 0x100;
-
+const INFO: &str = "java/lang/StackFrameInfo";
+const RESOLVED_METHOD: &str = "java/lang/invoke/ResolvedMethodName";
 const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
 
+static MEMBER: KnownField = KnownField::new(INFO, "memberName");
+static BCI: KnownField = KnownField::new(INFO, "bci");
+static NAME: KnownField = KnownField::new(INFO, "name");
+static TYPE: KnownField = KnownField::new(INFO, "type");
+static CLASS_OR_METHOD: KnownField = KnownField::new("java/lang/ClassFrameInfo", "classOrMemberName");
+static FLAGS: KnownField = KnownField::new("java/lang/ClassFrameInfo", "flags");
+static RESOLVED_HOLDER: KnownField = KnownField::new(RESOLVED_METHOD, "vmholder");
+static RESOLVED_TARGET: KnownField = KnownField::new(RESOLVED_METHOD, "vmtarget");
+
+/// The bits of a walk's mode.
+const CLASSES_ONLY: i32 = 0x2;
+const FINDS_CALLER: i32 = 0x4;
+const SHOWS_HIDDEN: i32 = 0x20;
+const WITH_LOCALS: i32 = 0x100;
+
+/// The flags of a `ClassFrameInfo` that are the method's.
+const MEMBER_FLAGS: i32 = 0xff_ffff;
+const HIDDEN_MEMBER: i32 = 0x40_0000;
+
 natives! {
-    "jdk/internal/reflect/Reflection" => {
-        "getCallerClass"(thread) => first_frame(thread, 2, |method| !is_call_machinery(method));
-    }
-    "java/lang/SecurityManager" => {
-        "getClassContext"(thread, _: Unused) => {
-            let methods = all_frames(thread).into_iter().skip(1).map(|frame| frame.method);
-            thread.mirror_array(methods.filter(|method| !is_call_machinery(method)).map(|method| method.class))?
-        };
-    }
-    "java/lang/StackTraceElement" => {
-        "initStackTraceElements"(thread, elements: Local, throwable: Local) => describe_all(thread, elements, throwable)?;
-        "initStackTraceElement"(thread, element: Local, info: Local) => {
-            let (method, bci) = (target_method(member_of(info.get(thread))?)?, info.get(thread).field(&BCI).get::<i32>() as u16);
-            thread.describe_frame(element, JavaFrame { method, bci })?
-        };
-    }
     "java/lang/StackStreamFactory" => {
         "checkStackWalkModes"(_) => true;
     }
     WALKER => {
         "callStackWalk"(thread, walker: Local, mode: i64, skip: i32, count: i32, start: i32, buffer: Local) => {
-            begin_walk(thread, walker, skip, Batch { mode, count, start, buffer })?
+            Batch::of_members(mode, count, start, buffer).begin(thread, walker, skip)?
+        };
+        "callStackWalk"(thread, walker: Local, mode: i64, skip: i32, _: Unused, _: Unused, count: i32, start: i32, buffer: Local) => {
+            Batch::of_members(mode, count, start, buffer).begin(thread, walker, skip)?
+        };
+        "callStackWalk"(thread, walker: Local, mode: i32, skip: i32, _: Unused, _: Unused, end: i32, start: i32, buffer: Local) => {
+            Batch::of_resolved_methods(mode, end, start, buffer).begin(thread, walker, skip)?
         };
         "fetchStackFrames"(thread, _: Unused, mode: i64, anchor: i64, count: i32, start: i32, buffer: Local) => {
-            // SAFETY: the JDK passes back the anchor of a walk in progress on this thread.
-            Batch { mode, count, start, buffer }.fill(thread, unsafe { &mut *(anchor as *mut Remaining) })?
+            start + Batch::of_members(mode, count, start, buffer).fill(thread, anchor)?
         };
+        "fetchStackFrames"(thread, _: Unused, mode: i32, anchor: i64, _: i32, end: i32, start: i32, buffer: Local) => {
+            Batch::of_resolved_methods(mode, end, start, buffer).fill(thread, anchor)?
+        };
+    }
+    INFO => {
+        "expandStackFrameInfo"(thread, info: Local) => {
+            let method = frame_of(info.get(thread))?.method;
+            super::invoke::name_method(thread, info, [&NAME, &TYPE], method)?
+        };
+    }
+    "java/lang/StackTraceElement" => {
+        "initStackTraceElement"(thread, element: Local, info: Local) => thread.describe_frame(element, frame_of(info.get(thread))?)?;
     }
 }
 
-/// Whether a frame only passes a call on, for reflection or for a method handle.
-fn is_call_machinery(method: &Method) -> bool {
-    let is_accessor = |class: &Class| class.loader.is_boot() && class.name == "jdk/internal/reflect/MethodAccessorImpl";
-    method.hints.lambda_form
-        || method.name == "invoke" && method.class.name == "java/lang/reflect/Method"
-        || method.class.ancestry().any(is_accessor)
-}
-
-/// The class of the first method that is `wanted`, after the innermost `skip`.
-fn first_frame(thread: &Thread, mut skip: usize, wanted: impl Fn(&Method) -> bool) -> Option<&'static Class> {
-    let mut found = None;
-    thread.walk(|frame| {
-        found = (skip == 0 && wanted(frame.method)).then_some(frame.method.class);
-        skip = skip.saturating_sub(1);
-        if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    });
-    found
-}
-
-fn all_frames(thread: &Thread) -> Vec<JavaFrame> {
-    let mut frames = Vec::new();
-    thread.walk(|frame| {
-        frames.push(frame);
-        ControlFlow::Continue(())
-    });
-    frames
-}
-
-/// The loader of the innermost method that is not the JDK's.
-pub(super) fn latest_user_loader(thread: &Thread) -> Option<Local> {
-    let is_users = |method: &Method| {
-        let loader = method.class.loader.object.map(|loader| loader.get(thread).class().name);
-        !matches!(
-            loader,
-            None | Some(
-                "jdk/internal/loader/ClassLoaders$PlatformClassLoader" | "jdk/internal/reflect/DelegatingClassLoader"
-            )
-        )
-    };
-    thread.loader_object(first_frame(thread, 0, is_users)?.loader)
-}
-
-fn describe_all(thread: &mut Thread, elements: Local, throwable: Local) -> Result<()> {
-    thread.backtrace_of(throwable).into_iter().zip(0..).try_for_each(|(frame, index)| {
-        thread.scope(|thread| {
-            let element = elements.get(thread).checked_element(index)?.reference().ok_or_else(Thrown::null_pointer)?;
-            thread.describe_frame(element.keep(), frame)
-        })
+fn frame_of(info: Object) -> Result<JavaFrame> {
+    let has_member = info.class().superclass.is_some_and(|superclass| superclass.superclass.is_none());
+    let (holder, target) = if has_member { (&MEMBER, &MEMBER_TARGET) } else { (&CLASS_OR_METHOD, &RESOLVED_TARGET) };
+    let address = info.field(holder).reference().ok_or_else(Thrown::null_pointer)?.field(target).get::<i64>();
+    // SAFETY: `Batch::fill` wrote it.
+    Ok(JavaFrame {
+        method: unsafe { Method::from_address(address as usize) },
+        bci: info.field(&BCI).get::<i32>() as u16,
     })
-}
-
-fn member_of(info: Object) -> Result<Object> {
-    info.field(&MEMBER).reference().ok_or_else(Thrown::null_pointer)
 }
 
 /// The frames that a walk has not handed out yet.
 type Remaining = std::vec::IntoIter<JavaFrame>;
 
 struct Batch {
-    mode: i64,
+    mode: i32,
     count: i32,
     start: i32,
     buffer: Local,
+    has_members: bool,
 }
 
 impl Batch {
-    /// Gives the index after the last frame.
-    fn fill(&self, thread: &Thread, frames: &mut Remaining) -> Result<i32> {
-        let mut end = self.start;
-        for JavaFrame { method, bci } in frames.take(self.count as usize) {
-            let place = self.buffer.get(thread).checked_element(end)?;
-            if self.mode & CLASSES_ONLY != 0 {
-                place.set_local(thread.mirror(method.class));
-            } else {
-                let info = place.reference().ok_or_else(Thrown::null_pointer)?;
-                bind_method(thread, member_of(info)?.keep(), method, method.class, false);
-                info.field(&BCI).set(i32::from(bci));
-            }
-            end += 1;
+    fn of_members(mode: i64, count: i32, start: i32, buffer: Local) -> Batch {
+        Batch { mode: mode as i32, count, start, buffer, has_members: true }
+    }
+
+    fn of_resolved_methods(mode: i32, end: i32, start: i32, buffer: Local) -> Batch {
+        Batch { mode, count: end - start, start, buffer, has_members: false }
+    }
+
+    fn begin(&self, thread: &mut Thread, walker: Local, skip: i32) -> Result<Value> {
+        if self.mode & WITH_LOCALS != 0 {
+            return throw(UNSUPPORTED_OPERATION, "heapsmith does not support LiveStackFrame");
         }
-        Ok(end)
+        let is_walker = |class: &'static Class| {
+            class.name == "java/lang/StackWalker" || class.ancestry().any(|class| class.name == WALKER)
+        };
+        let shows_hidden = self.mode & (SHOWS_HIDDEN | FINDS_CALLER) == SHOWS_HIDDEN;
+        let frames =
+            thread.java_frames().into_iter().skip_while(|frame| is_walker(frame.method.class)).skip(skip as usize);
+        let mut frames: Remaining =
+            Vec::from_iter(frames.filter(|frame| shows_hidden || !frame.method.hints.hidden)).into_iter();
+        let anchor = &raw mut frames as i64;
+        let filled = self.fill(thread, anchor)?;
+        let (count, end) =
+            if self.has_members { (self.count, self.start + filled) } else { (filled, self.start + filled) };
+        thread.send(
+            walker,
+            "doStackWalk",
+            "(JIIII)Ljava/lang/Object;",
+            &[anchor.into(), skip.into(), count.into(), self.start.into(), end.into()],
+        )
+    }
+
+    /// Gives the number of frames.
+    fn fill(&self, thread: &mut Thread, anchor: i64) -> Result<i32> {
+        // SAFETY: the JDK passes back the anchor of a walk in progress on this thread.
+        let frames = Vec::from_iter(unsafe { &mut *(anchor as *mut Remaining) }.take(self.count as usize));
+        for (&frame, index) in frames.iter().zip(self.start..) {
+            thread.scope(|thread| self.describe(thread, index, frame))?;
+        }
+        Ok(frames.len() as i32)
+    }
+
+    fn describe(&self, thread: &mut Thread, index: i32, JavaFrame { method, bci }: JavaFrame) -> Result<()> {
+        let (place, mirror) = (self.buffer.get(thread).checked_element(index)?, thread.mirror(method.class));
+        let classes_only = self.mode & CLASSES_ONLY != 0;
+        if self.has_members && classes_only {
+            place.set_local(mirror);
+            return Ok(());
+        }
+        let info = place.reference().ok_or_else(Thrown::null_pointer)?.keep();
+        if !classes_only {
+            info.get(thread).field(&BCI).set(i32::from(bci));
+        }
+        if self.has_members {
+            let member = info.get(thread).field(&MEMBER).reference().ok_or_else(Thrown::null_pointer)?;
+            bind_method(thread, member.keep(), method, method.class, false);
+            return Ok(());
+        }
+        let described = if classes_only { mirror } else { resolved_method(thread, method, mirror)? };
+        let flags = info.get(thread).field(&FLAGS);
+        flags.set(
+            flags.get::<i32>() & !MEMBER_FLAGS
+                | member_flags(method)
+                | if method.hints.hidden { HIDDEN_MEMBER } else { 0 },
+        );
+        info.get(thread).field(&CLASS_OR_METHOD).set_local(described);
+        Ok(())
     }
 }
 
-fn begin_walk(thread: &mut Thread, walker: Local, skip: i32, batch: Batch) -> Result<Value> {
-    if batch.mode & WITH_LOCALS != 0 {
-        return throw(UNSUPPORTED_OPERATION, "LiveStackFrame");
-    }
-    let is_walker = |class: &'static Class| {
-        class.name == "java/lang/StackWalker" || class.ancestry().any(|class| class.name == WALKER)
-    };
-    let shows_hidden = batch.mode & (SHOWS_HIDDEN | FINDS_CALLER) == SHOWS_HIDDEN;
-    let frames = all_frames(thread).into_iter().skip_while(|frame| is_walker(frame.method.class)).skip(skip as usize);
-    let mut frames = Vec::from_iter(frames.filter(|frame| shows_hidden || !frame.method.hints.hidden)).into_iter();
-    let end = batch.fill(thread, &mut frames)?;
-    let arguments = [(&raw mut frames as i64).into(), skip.into(), batch.count.into(), batch.start.into(), end.into()];
-    thread.send(walker, "doStackWalk", "(JIIII)Ljava/lang/Object;", &arguments)
+fn resolved_method(thread: &mut Thread, method: &Method, holder: Local) -> Result<Local> {
+    let resolved = thread.construct(RESOLVED_METHOD, "()V", &[])?;
+    resolved.get(thread).field(&RESOLVED_HOLDER).set_local(holder);
+    resolved.get(thread).field(&RESOLVED_TARGET).set(method.address() as i64);
+    Ok(resolved)
 }

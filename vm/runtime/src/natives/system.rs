@@ -48,22 +48,33 @@ natives! {
         "initialize"(_) => ();
         "getNanoTimeAdjustment"(_, seconds: i64) => nanos_after(seconds);
         "getRuntimeArguments"(thread) => thread.string_array(&thread.vm.options.vm_arguments)?;
-        "latestUserDefinedLoader0"(thread) => super::stack_walk::latest_user_loader(thread);
     }
     // No class-data archive is ever mapped or written.
     "jdk/internal/misc/CDS" => {
         "isDumpingClassList0" | "isDumpingArchive0" | "isSharingEnabled0"(_) => false;
+        "getCDSConfigStatus"(_) => 0_i32;
+        "needsClassInitBarrier0"(_, _: Unused) => false;
         "getRandomSeedForDumping"(_) => 0_i64;
         "initializeFromArchive"(_, _: Unused) => ();
     }
     "jdk/internal/platform/CgroupMetrics" => {
         "isUseContainerSupport"(_) => true;
+        "isContainerized0"(_) => false;
+    }
+    "jdk/internal/misc/PreviewFeatures" => {
+        "isPreviewEnabled"(thread) => thread.vm.options.enable_preview;
+    }
+    // Without continuations, the JDK backs each virtual thread by a platform thread.
+    "jdk/internal/vm/ContinuationSupport" | "jdk/internal/vm/ForeignLinkerSupport" => {
+        "isSupported0"(_) => false;
     }
     "jdk/internal/vm/VMSupport" => {
         "getVMTemporaryDirectory"(_) => "/tmp";
     }
-    "jdk/internal/misc/ScopedMemoryAccess" | "jdk/internal/vm/vector/VectorSupport" => {
+    "jdk/internal/vm/vector/VectorSupport" => {
         "registerNatives"(_) => ();
+        "getMaxLaneCount"(_, _: Unused) => -1_i32;
+        "getCPUFeatures"(_) => "";
     }
     "jdk/internal/perf/Perf" => {
         "registerNatives"(_) => ();
@@ -120,7 +131,7 @@ fn properties(thread: &mut Thread) -> Result<Local> {
         ("java.vm.info", mode),
         ("java.vm.specification.name", "Java Virtual Machine Specification"),
         ("java.vm.specification.vendor", "Oracle Corporation"),
-        ("java.vm.specification.version", "17"),
+        ("java.vm.specification.version", &vm.release.feature.to_string()),
         ("jdk.debug", "release"),
     ];
     let given = vm.options.properties.iter().map(|(key, value)| (key.as_str(), value.as_str()));

@@ -2,7 +2,9 @@
 
 use super::table::{Unused, natives};
 use super::unsafe_access::address;
-use crate::state::Local;
+use crate::state::{Local, Thread, ThreadData};
+
+const SCOPED_ACCESS: &str = "jdk/internal/misc/ScopedMemoryAccess";
 
 type Base = Option<Local>;
 
@@ -26,6 +28,29 @@ natives! {
             found
         };
     }
+    SCOPED_ACCESS => {
+        "registerNatives"(_) => ();
+        "closeScope0"(thread, _: Unused, _: Unused) => await_scoped_accesses(thread);
+        "closeScope0"(thread, _: Unused, _: Unused, _: Unused) => await_scoped_accesses(thread);
+    }
+}
+
+/// A shared scope has just been marked closed. Returns once every access that may have missed that has ended.
+fn await_scoped_accesses(thread: &mut Thread) -> bool {
+    let is_accessing = |data: &ThreadData| {
+        data.java_frames()
+            .iter()
+            .any(|frame| frame.method.class.name == SCOPED_ACCESS && frame.method.name.ends_with("Internal"))
+    };
+    let mut busy: Option<Vec<&ThreadData>> = None;
+    while busy.as_ref().is_none_or(|busy| !busy.is_empty()) {
+        thread.stop_the_world(|_, all| {
+            let is_live = |data: &ThreadData| all.iter().any(|&live| std::ptr::eq(live, data));
+            busy.get_or_insert_with(|| all.to_vec()).retain(|data| is_live(data) && is_accessing(data));
+        });
+        thread.blocking(std::thread::yield_now);
+    }
+    true
 }
 
 fn resize(block: i64, bytes: i64) -> i64 {

@@ -156,6 +156,16 @@ impl ThreadData {
         });
     }
 
+    /// All the Java frames, innermost first.
+    pub fn java_frames(&self) -> Vec<JavaFrame> {
+        let mut frames = Vec::new();
+        self.walk(|frame| {
+            frames.push(frame);
+            ControlFlow::Continue(())
+        });
+        frames
+    }
+
     /// # Safety
     /// The world is stopped.
     pub(super) unsafe fn visit_frames(&self, visitor: &mut dyn RootVisitor) {

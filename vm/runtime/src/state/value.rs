@@ -58,8 +58,6 @@ pub enum Value {
 }
 
 impl Value {
-    pub const NULL: Value = Value::Reference(None);
-
     pub fn primitive<T: Primitive>(self) -> T {
         match self {
             Value::Single(slot) | Value::Double(slot) => T::from_slot(slot),

@@ -13,8 +13,9 @@ use rustc_hash::FxHashMap;
 use super::monitor_table::MonitorTable;
 use super::safepoint::Threads;
 use super::{CompiledTier, Event, Upcalls};
-use crate::model::{Class, Global, GlobalTable, Late, Loader, Method, Module};
+use crate::model::{Class, Constraints, Global, GlobalTable, Late, Loader, Method, Module};
 use crate::options::Options;
+use crate::release::Release;
 
 /// The classes that the VM makes instances of all the time.
 pub struct CoreClasses {
@@ -47,10 +48,13 @@ pub struct Vm {
     pub started: (Instant, SystemTime),
 
     pub image: Image<'static>,
+    pub release: &'static Release,
     pub boot_loader: &'static Loader,
     pub java_base: &'static Module,
     /// Every class, in the order of definition.
     pub classes: Mutex<Vec<&'static Class>>,
+    /// Also held while a loader records a class.
+    pub constraints: Mutex<Constraints>,
     pub core: Late<CoreClasses>,
     /// Guards every class's change of initialisation state, and signals it.
     pub initialisation: (Mutex<()>, Condvar),
@@ -74,6 +78,7 @@ impl Vm {
         options: Options,
         heap: Heap,
         image: Image<'static>,
+        release: &'static Release,
         upcalls: Upcalls,
         tier: &'static dyn CompiledTier,
     ) -> Vm {
@@ -85,6 +90,8 @@ impl Vm {
             threads: Threads::default(),
             started: (Instant::now(), SystemTime::now()),
             image,
+            release,
+            constraints: Mutex::default(),
             boot_loader: Loader::new(None),
             java_base: Box::leak(Box::new(Module::new(Some("java.base".into())))),
             classes: Mutex::default(),

@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::locking::not_owner;
-use crate::memory::{KnownField, Object};
+use crate::memory::{KnownField, Object, ThreadField};
 use crate::state::error::INTERRUPTED;
 use crate::state::{Local, Owner, Result, Thread, Thrown};
 
-pub static THREAD_STATUS: KnownField = KnownField::new("java/lang/Thread", "threadStatus");
+pub static THREAD_STATUS: ThreadField = ThreadField::new("threadStatus");
 static INTERRUPT_FLAG: KnownField = KnownField::new("java/lang/Thread", "interrupted");
 
 /// The values of `Thread.threadStatus`, which are JVMTI's thread states.
@@ -35,7 +35,7 @@ fn has_passed(deadline: Option<Instant>) -> bool {
 impl Thread {
     pub fn set_status(&self, status: Status) {
         if let Some(thread) = self.java_thread_of(self) {
-            thread.field(&THREAD_STATUS).set(status as i32);
+            THREAD_STATUS.set(thread, status as i32);
         }
     }
 

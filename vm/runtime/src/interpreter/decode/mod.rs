@@ -29,7 +29,7 @@ fn outline_of(method: &Method, code: &heapsmith_classfile::Code) -> Result<Outli
 #[cold]
 fn decode(method: &'static Method) -> Result<&'static Body> {
     let arena = &method.class.loader.arena;
-    let Some(code) = method.attributes.code(&method.class.file.pool)? else {
+    let Some(code) = method.class.file.code(method.attributes)? else {
         return throw(CLASS_FORMAT, format!("Absent Code attribute in {method}"));
     };
     // One slot for a synchronized method's lock, and one for an appendix.

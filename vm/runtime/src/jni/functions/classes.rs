@@ -8,7 +8,7 @@ use heapsmith_classfile::BasicType;
 use super::calls::from_c;
 use super::functions;
 use crate::jni::entry::{Handle, Utf};
-use crate::jni::invocation::{FAILED, LATEST_VERSION, OK, java_vm};
+use crate::jni::invocation::{FAILED, OK, java_vm};
 use crate::jni::system_v::AnyResult;
 use crate::loading::{Definition, field_of, method_of};
 use crate::memory::{CLASS_MODULE, Object, Place};
@@ -25,7 +25,7 @@ struct Registration {
 }
 
 functions! {
-    [4] => |_| AnyResult::new(LATEST_VERSION as u64);
+    [4] => |env| AnyResult::new(env.data().vm.release.jni_version as u64);
     [5] => |env, name: Utf, loader: Handle, bytes: *const u8, length: i32| env.enter(|thread| define(thread, name, loader, bytes, length));
     [6] => |env, name: Utf| env.enter(|thread| find_class(thread, &name.text()?));
     [7] => |env, method: Handle| env.enter(|thread| Ok(id(method_of(method.require(thread)?))));
@@ -65,6 +65,7 @@ functions! {
         *vm = java_vm();
         AnyResult::new(OK as u64)
     };
+    [234] => |env, object: Handle| env.enter(|thread| Ok(object.object(thread).is_some_and(crate::lifecycle::is_virtual)));
     [233] => |env, class: Handle| env.enter(|thread| Ok(class.require(thread)?.field(&CLASS_MODULE).reference().map(Object::keep)));
 }
 

@@ -12,7 +12,7 @@ mod strings;
 
 use std::sync::LazyLock;
 
-pub struct Table([usize; 234]);
+pub struct Table([usize; 236]);
 
 impl Table {
     fn set(&mut self, indices: impl IntoIterator<Item = usize>, function: *const ()) {
@@ -37,7 +37,7 @@ use functions;
 /// The address of the table.
 pub fn table() -> usize {
     static TABLE: LazyLock<Table> = LazyLock::new(|| {
-        let mut table = Table([0; 234]);
+        let mut table = Table([0; 236]);
         for fill in [
             arrays::fill,
             calls::fill,

@@ -17,7 +17,7 @@ functions! {
     [164] => |env, string: Handle| env.enter(|thread| Ok(units(thread, string)?.len() as i32));
     [165, 224] => |env, string: Handle, is_copy: Option<&mut bool>| env.enter(|thread| copy_for_c(&terminated(units(thread, string)?), is_copy));
     [167] => |env, text: Utf| env.enter(|thread| text.units().map(|units| thread.new_string_of_units(&units)).transpose());
-    [168] => |env, string: Handle| env.enter(|thread| Ok(mutf8::encode(&units(thread, string)?).len() as i32));
+    [168, 235] => |env, string: Handle| env.enter(|thread| Ok(mutf8::encode(&units(thread, string)?).len() as i32));
     [169] => |env, string: Handle, is_copy: Option<&mut bool>| env.enter(|thread| {
         copy_for_c(&terminated(mutf8::encode(&units(thread, string)?)), is_copy)
     });
