@@ -10,13 +10,15 @@ use crate::machine::Machine;
 use crate::memory::Region;
 use crate::snippet::{Arithmetic, Relation, Test, Width};
 use crate::spaces::Request;
-use crate::{Mutator, Strategy};
+use crate::{Mutator, Settings, Strategy};
 
 /// The largest object that compiled code allocates inline.
 pub const MAX_INLINE_SIZE: usize = 16 << 10;
 /// A thread's buffers start small, for the many threads that allocate little, and double up to the largest.
 const SMALLEST_BUFFER: usize = 2 << 10;
 const LARGEST_BUFFER: usize = 512 << 10;
+/// No buffer is more than this part of the heap or of a fixed nursery, so that many threads can each have one.
+const BUFFERS_PER_HEAP: usize = 128;
 /// A buffer is given up when less than this part of it is left. Until then, what does not fit is allocated beside it.
 const WASTE_FRACTION: usize = 64;
 
@@ -36,20 +38,31 @@ const CLOSED: usize = 1 << 62;
 pub struct Allocator {
     strategy: Strategy,
     alignment: usize,
+    smallest_buffer: usize,
     largest_buffer: usize,
     shared: Box<SharedBuffer>,
 }
 
 impl Allocator {
-    /// No buffer is larger than `largest_buffer`, unless one object is.
-    pub fn new(strategy: Strategy, alignment: usize, largest_buffer: usize) -> Allocator {
+    /// `capacity` is the heap's size at the start.
+    pub fn new(settings: &Settings, capacity: usize) -> Allocator {
+        let (alignment, stress) = (settings.layout.alignment, Some(settings.gc.stress.0).filter(|&bytes| bytes != 0));
+        // An object that is to be born mature has to miss its buffer, and stress is counted in buffers.
+        let bounds = [settings.gc.pretenure_size.map(|size| size.0), stress.map(|bytes| bytes / 4)];
+        let bounded =
+            |size: usize| (bounds.into_iter().flatten().fold(size, usize::min) / alignment).max(1) * alignment;
+        let share = settings.heap.nursery_bytes().unwrap_or(capacity) / BUFFERS_PER_HEAP;
+        let [smallest_buffer, largest_buffer] = match settings.allocation.tlab_size {
+            Some(size) => [size.0; 2],
+            None => [SMALLEST_BUFFER.min(share), LARGEST_BUFFER.min(share)],
+        }
+        .map(bounded);
         let shared = Box::new(SharedBuffer { top: CLOSED.into(), limit: 0.into() });
-        let largest_buffer = largest_buffer.min(LARGEST_BUFFER).next_multiple_of(alignment);
-        Allocator { strategy, alignment, largest_buffer, shared }
+        Allocator { strategy: settings.allocation.strategy, alignment, smallest_buffer, largest_buffer, shared }
     }
 
     pub fn attach(&self, mutator: &Mutator) {
-        mutator.reset(SMALLEST_BUFFER.min(self.largest_buffer));
+        mutator.reset(self.smallest_buffer);
     }
 
     /// The address of `size` bytes.
@@ -122,8 +135,9 @@ impl Allocator {
         let rest = mutator.replace_buffer(Region::default());
         // SAFETY: as in `slow_path`.
         unsafe { rest.make_gap() };
-        let smallest = SMALLEST_BUFFER.min(self.largest_buffer);
-        mutator.buffer_size.set((mutator.buffer_size.get() / 4).next_multiple_of(self.alignment).max(smallest));
+        mutator
+            .buffer_size
+            .set((mutator.buffer_size.get() / 4).next_multiple_of(self.alignment).max(self.smallest_buffer));
     }
 
     /// The caller holds the heap's lock.

@@ -44,14 +44,18 @@ pub trait MatureSpace: Send {
     /// Takes back the unused end of an allocated region.
     fn give_back(&mut self, rest: Region);
 
-    fn usage(&self) -> SpaceUsage;
+    /// From its start to the end of its last object.
+    fn extent(&self) -> Region;
+
+    /// The bytes of the extent that cannot be allocated.
+    fn used(&self) -> usize;
 
     /// Traces the whole heap and reclaims this space. It may empty the nursery too, by taking its objects in.
     fn collect(&mut self, pause: &mut Pause, nursery: Option<&mut Young>);
 
     /// How far the space has to extend to take an object of `size` bytes, and some more like it.
     fn extent_needed(&mut self, size: usize) -> usize {
-        let SpaceUsage { extent, used, .. } = self.usage();
+        let (extent, used) = (self.extent(), self.used());
         let fits =
             size == 0 || self.allocate(Request::exactly(size), extent.end).map(|hole| self.give_back(hole)).is_some();
         extent.size() + if fits { 0 } else { size + used / 2 }

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use heapsmith_heap_layout::MarkWord;
+
 use crate::memory::Region;
 
 /// Why a collection happens.
@@ -42,10 +44,12 @@ pub struct PauseReport {
     pub duration: Duration,
     pub phases: Vec<(&'static str, Duration)>,
     pub work: Work,
+    /// `None` unless the nursery alone was collected.
+    pub ages: Option<Ages>,
     pub before: Usage,
     pub after: Usage,
-    /// As the pause left them.
-    pub spaces: Vec<SpaceUsage>,
+    pub spaces_before: Vec<SpaceUsage>,
+    pub spaces_after: Vec<SpaceUsage>,
 }
 
 /// Bytes.
@@ -57,6 +61,17 @@ pub struct Work {
     pub promoted: usize,
 }
 
+/// The survivors of a nursery collection, and the tenuring age that they led to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ages {
+    /// Indexed by age.
+    pub bytes: [usize; MarkWord::MAX_AGE as usize + 1],
+    /// How many bytes of survivors the nursery aims to keep.
+    pub target: usize,
+    pub tenuring_age: u8,
+    pub max_tenuring_age: u8,
+}
+
 /// Bytes. A buffer counts as used from when a thread gets it.
 #[derive(Clone, Copy, Debug)]
 pub struct Usage {
@@ -65,17 +80,21 @@ pub struct Usage {
     pub max: usize,
 }
 
+/// A collector has the same spaces, in the same order, all its life.
 #[derive(Clone, Copy, Debug)]
 pub struct SpaceUsage {
+    /// `heap`, or else `mature`, `eden` and `survivor`.
     pub name: &'static str,
     /// Where its objects are. What exceeds `used` is free, in fragments.
     pub extent: Region,
     pub used: usize,
+    /// Its part of the heap's present size. Spaces grow at each other's expense, so none has a maximum of its own.
+    pub committed: usize,
 }
 
 impl SpaceUsage {
     /// A space with no free fragments.
-    pub fn dense(name: &'static str, extent: Region) -> SpaceUsage {
-        SpaceUsage { name, extent, used: extent.size() }
+    pub fn dense(name: &'static str, extent: Region, committed: usize) -> SpaceUsage {
+        SpaceUsage { name, extent, used: extent.size(), committed }
     }
 }

@@ -28,7 +28,7 @@ pub mod tracing;
 mod verify;
 
 pub use byte_size::ByteSize;
-pub use events::{Cause, Effort, Event, PauseReport, SpaceUsage, Usage, Work};
+pub use events::{Ages, Cause, Effort, Event, PauseReport, SpaceUsage, Usage, Work};
 pub use heap::{Heap, OutOfMemory};
 pub use host::{Host, ReferenceFields, RootScope, RootSlot, RootVisitor, World};
 pub use mutator::Mutator;

@@ -7,7 +7,7 @@ use heapsmith_heap_layout::{Address, Layout, ObjectRef};
 use crate::barriers::AnyBarrier;
 use crate::machine::Executor;
 use crate::memory::Region;
-use crate::{Cause, Effort, Mutator, ReferenceFields, RootScope, RootSlot, RootVisitor, Work, World};
+use crate::{Ages, Cause, Effort, Mutator, ReferenceFields, RootScope, RootSlot, RootVisitor, Work, World};
 
 /// A byte that makes a wild address, a wild class and a negative length.
 const POISON: u8 = 0xdb;
@@ -21,6 +21,7 @@ pub struct Pause<'a> {
     /// The size of the allocation that waits for this collection.
     pub wanted: usize,
     pub work: Work,
+    pub(crate) ages: Option<Ages>,
     pub(crate) world: &'a mut dyn World,
     pub(crate) barrier: &'a dyn AnyBarrier,
     pub(crate) poisons: bool,
@@ -46,14 +47,19 @@ impl Pause<'_> {
     }
 
     /// Replaces the object in each strong root. Objects from `young` upwards will be young after the pause.
-    pub fn update_roots(&mut self, young: Address, mut update: impl FnMut(ObjectRef) -> ObjectRef) {
+    pub fn update_roots(&mut self, scope: RootScope, young: Address, mut update: impl FnMut(ObjectRef) -> ObjectRef) {
         let mut visitor = RootUpdater { layout: self.layout, young, update: |object| Some(update(object)) };
-        self.world.visit_roots(self.root_scope(), &mut visitor);
+        self.world.visit_roots(scope, &mut visitor);
     }
 
     /// The same for weak roots, with `None` for an object that is dead.
-    pub fn update_weak_roots(&mut self, young: Address, update: impl FnMut(ObjectRef) -> Option<ObjectRef>) {
-        self.world.visit_weak_roots(self.root_scope(), &mut RootUpdater { layout: self.layout, young, update });
+    pub fn update_weak_roots(
+        &mut self,
+        scope: RootScope,
+        young: Address,
+        update: impl FnMut(ObjectRef) -> Option<ObjectRef>,
+    ) {
+        self.world.visit_weak_roots(scope, &mut RootUpdater { layout: self.layout, young, update });
     }
 
     /// Stores a reference as a mutator would, with the barrier that follows a write.
@@ -79,10 +85,6 @@ impl Pause<'_> {
             // SAFETY: the caller's promise.
             unsafe { freed.fill(POISON) }
         }
-    }
-
-    fn root_scope(&self) -> RootScope {
-        if self.effort == Effort::Young { RootScope::Young } else { RootScope::All }
     }
 }
 

@@ -1,5 +1,8 @@
 //! The tables `[heap]`, `[gc]`, `[allocation]` and `[layout]` of the configuration.
 
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
 use heapsmith_heap_layout::MarkWord;
 use serde::{Deserialize, Serialize};
 
@@ -20,8 +23,10 @@ pub struct Settings {
 pub struct HeapSettings {
     pub initial: Option<ByteSize>,
     pub max: Option<ByteSize>,
-    /// The size of eden. When absent, it follows how much survives.
+    /// The size of eden and both survivor spaces. When absent, it follows how much survives.
     pub nursery: Option<ByteSize>,
+    /// The same, as how many times larger the rest of the largest heap is.
+    pub mature_ratio: Option<usize>,
 }
 
 impl HeapSettings {
@@ -31,6 +36,11 @@ impl HeapSettings {
 
     pub fn initial_bytes(&self) -> usize {
         self.initial.map_or_else(|| Self::DEFAULT_INITIAL.min(self.max_bytes()), |initial| initial.0)
+    }
+
+    pub fn nursery_bytes(&self) -> Option<usize> {
+        let by_ratio = self.mature_ratio.map(|ratio| self.max_bytes() / ratio.saturating_add(1));
+        self.nursery.map(|nursery| nursery.0).or(by_ratio)
     }
 
     pub fn max_bytes(&self) -> usize {
@@ -47,6 +57,10 @@ pub struct GcSettings {
     pub generational: Option<bool>,
     /// How many collections an object may survive in the nursery. When absent, the most that a header can count.
     pub max_tenuring: Option<u8>,
+    /// How many times larger eden is than a survivor space.
+    pub survivor_ratio: Option<usize>,
+    /// Larger objects are born mature. When absent, that depends on the sizes of eden and of the live data.
+    pub pretenure_size: Option<ByteSize>,
     pub threads: usize,
     /// Check the heap around every collection, and overwrite what it frees.
     pub verify: bool,
@@ -57,7 +71,16 @@ pub struct GcSettings {
 impl Default for GcSettings {
     fn default() -> GcSettings {
         let collector = "mark-compact".to_owned();
-        GcSettings { collector, generational: None, max_tenuring: None, threads: 1, verify: false, stress: ByteSize(0) }
+        GcSettings {
+            collector,
+            generational: None,
+            max_tenuring: None,
+            survivor_ratio: None,
+            pretenure_size: None,
+            threads: 1,
+            verify: false,
+            stress: ByteSize(0),
+        }
     }
 }
 
@@ -65,6 +88,8 @@ impl Default for GcSettings {
 #[serde(default, deny_unknown_fields)]
 pub struct AllocationSettings {
     pub strategy: Strategy,
+    /// The size of every thread's buffer. When absent, it follows how much the thread allocates.
+    pub tlab_size: Option<ByteSize>,
 }
 
 /// How threads share the space in which they allocate.
@@ -138,44 +163,81 @@ impl SettingsError {
 }
 
 impl Settings {
-    const SMALLEST_NURSERY: ByteSize = ByteSize(64 << 10);
-    const SMALLEST_HEAP: ByteSize = ByteSize(2 << 20);
-    const LARGEST_HEAP: ByteSize = ByteSize(4096 << 30);
+    const HEAP_SIZES: RangeInclusive<ByteSize> = ByteSize(2 << 20)..=ByteSize(4096 << 30);
+    const SMALLEST_NURSERY: usize = 256 << 10;
+    const SURVIVOR_RATIOS: RangeInclusive<usize> = 1..=1024;
+    const SMALLEST_TLAB: ByteSize = ByteSize(256);
+
+    /// The settings that mean something only with a nursery, and whether each is set.
+    pub(crate) fn about_nursery(&self) -> [(&'static str, bool); 5] {
+        [
+            ("heap.nursery", self.heap.nursery.is_some()),
+            ("heap.mature_ratio", self.heap.mature_ratio.is_some()),
+            ("gc.max_tenuring", self.gc.max_tenuring.is_some()),
+            ("gc.survivor_ratio", self.gc.survivor_ratio.is_some()),
+            ("gc.pretenure_size", self.gc.pretenure_size.is_some()),
+        ]
+    }
 
     /// Checks all that does not depend on the collector.
     pub(crate) fn check(&self) -> Result<(), SettingsError> {
-        let (initial, max) = (ByteSize(self.heap.initial_bytes()), ByteSize(self.heap.max_bytes()));
-        let (smallest, largest, layout) = (Self::SMALLEST_HEAP, Self::LARGEST_HEAP, &self.layout);
-        SettingsError::unless(
-            (smallest..=largest).contains(&max),
-            "heap.max",
-            format!("{max} is not between {smallest} and {largest}"),
-        )?;
-        SettingsError::unless(initial <= max, "heap.initial", format!("{initial} is more than heap.max, {max}"))?;
-        SettingsError::unless(
-            self.heap.nursery.is_none_or(|nursery| (Self::SMALLEST_NURSERY..max).contains(&nursery)),
-            "heap.nursery",
-            format!("must be at least {} and less than heap.max, {max}", Self::SMALLEST_NURSERY),
-        )?;
-        SettingsError::unless(
-            self.gc.max_tenuring.is_none_or(|age| age <= MarkWord::MAX_AGE),
-            "gc.max_tenuring",
-            format!("must be at most {}", MarkWord::MAX_AGE),
-        )?;
-        SettingsError::unless(
-            layout.alignment.is_power_of_two() && (8..=256).contains(&layout.alignment),
-            "layout.alignment",
-            format!("{} is not a power of two from 8 to 256", layout.alignment),
-        )?;
-        SettingsError::unless(
-            layout.compressed_class_pointers || !layout.compact_headers,
-            "layout.compact_headers",
-            "needs layout.compressed_class_pointers = true",
-        )?;
-        SettingsError::unless(
-            layout.compressed_oops || layout.compressed_mode == CompressedMode::Auto,
-            "layout.compressed_mode",
-            "needs layout.compressed_oops = true",
-        )
+        let Settings { heap, gc, allocation, layout } = self;
+        let (initial, max) = (ByteSize(heap.initial_bytes()), ByteSize(heap.max_bytes()));
+        let nursery_key = if heap.nursery.is_some() { "heap.nursery" } else { "heap.mature_ratio" };
+        let tlab_sizes = Self::SMALLEST_TLAB..=ByteSize(heap.nursery_bytes().unwrap_or(initial.0) / 8);
+        let rules = [
+            within("heap.max", Some(max), Self::HEAP_SIZES),
+            SettingsError::unless(initial <= max, "heap.initial", format!("{initial} is more than heap.max, {max}")),
+            SettingsError::unless(
+                heap.nursery.is_none() || heap.mature_ratio.is_none(),
+                "heap.mature_ratio",
+                "says what heap.nursery says; keep one of them",
+            ),
+            SettingsError::unless(
+                heap.nursery_bytes().is_none_or(|nursery| (Self::SMALLEST_NURSERY..max.0).contains(&nursery)),
+                nursery_key,
+                format!(
+                    "the nursery must be at least {} and less than heap.max, {max}",
+                    ByteSize(Self::SMALLEST_NURSERY)
+                ),
+            ),
+            within("gc.max_tenuring", gc.max_tenuring, 0..=MarkWord::MAX_AGE),
+            within("gc.survivor_ratio", gc.survivor_ratio, Self::SURVIVOR_RATIOS),
+            within("allocation.tlab_size", allocation.tlab_size, tlab_sizes),
+            SettingsError::unless(
+                allocation.tlab_size.is_none() || allocation.strategy == Strategy::Tlab,
+                "allocation.tlab_size",
+                "needs allocation.strategy = \"tlab\"",
+            ),
+            SettingsError::unless(
+                layout.alignment.is_power_of_two() && (8..=256).contains(&layout.alignment),
+                "layout.alignment",
+                format!("{} is not a power of two from 8 to 256", layout.alignment),
+            ),
+            SettingsError::unless(
+                layout.compressed_class_pointers || !layout.compact_headers,
+                "layout.compact_headers",
+                "needs layout.compressed_class_pointers = true",
+            ),
+            SettingsError::unless(
+                layout.compressed_oops || layout.compressed_mode == CompressedMode::Auto,
+                "layout.compressed_mode",
+                "needs layout.compressed_oops = true",
+            ),
+        ];
+        rules.into_iter().collect()
+    }
+}
+
+pub(crate) fn within<T: PartialOrd + Display>(
+    key: &'static str,
+    value: Option<T>,
+    range: RangeInclusive<T>,
+) -> Result<(), SettingsError> {
+    match value.filter(|value| !range.contains(value)) {
+        Some(value) => {
+            Err(SettingsError::new(key, format!("{value} is not between {} and {}", range.start(), range.end())))
+        }
+        None => Ok(()),
     }
 }

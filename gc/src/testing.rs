@@ -49,6 +49,8 @@ pub struct ThreadState {
     pub mutator: Mutator,
     pub roots: Vec<Root>,
     pub weak_roots: Vec<Root>,
+    /// Words for [`Shape::holder`].
+    pub holders: Vec<Root>,
 }
 
 // SAFETY: only its own thread touches it, or the thread that has stopped the world.
@@ -68,11 +70,16 @@ impl TestVm {
         TestVm { heap, shapes, running: RwLock::new(()), threads: Mutex::default(), pending: Mutex::default() }
     }
 
-    /// Makes this thread a mutator, with so many strong roots and as many weak ones.
+    /// Makes this thread a mutator, with so many strong roots and as many of each other kind.
     pub fn attach(&self, roots: usize) -> TestThread<'_> {
         let running = RefCell::new(Some(self.running.read()));
         let roots = vec![Root::default(); roots];
-        let state = Arc::new(ThreadState { mutator: Mutator::default(), weak_roots: roots.clone(), roots });
+        let state = Arc::new(ThreadState {
+            mutator: Mutator::default(),
+            weak_roots: roots.clone(),
+            holders: roots.clone(),
+            roots,
+        });
         self.heap.attach(&state.mutator);
         self.threads.lock().push(state.clone());
         TestThread { vm: self, state, running }
@@ -180,14 +187,20 @@ impl World for Stopped<'_> {
         self.0.threads.lock().iter().for_each(|thread| visit(&thread.mutator));
     }
 
-    fn visit_roots(&mut self, _: RootScope, visitor: &mut dyn RootVisitor) {
+    fn visit_roots(&mut self, scope: RootScope, visitor: &mut dyn RootVisitor) {
         self.visit(|thread| &thread.roots, visitor);
+        if scope == RootScope::Young {
+            self.visit(|thread| &thread.holders, visitor);
+        }
         // SAFETY: it holds null or an object.
         unsafe { visitor.visit(RootSlot::Wide(self.pending_references())) };
     }
 
-    fn visit_weak_roots(&mut self, _: RootScope, visitor: &mut dyn RootVisitor) {
+    fn visit_weak_roots(&mut self, scope: RootScope, visitor: &mut dyn RootVisitor) {
         self.visit(|thread| &thread.weak_roots, visitor);
+        if scope == RootScope::All {
+            self.visit(|thread| &thread.holders, visitor);
+        }
     }
 
     fn reference_fields(&self) -> ReferenceFields {

@@ -1,9 +1,13 @@
 //! Where fields go in an object.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::{Layout, ReferenceRun};
+
+/// Two cache lines, since processors fetch them in pairs.
+const CONTENDED_PADDING: usize = 128;
 
 /// How a field or an array element is held in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,6 +70,31 @@ impl FieldLayout {
         }
         self.references.sort_unstable();
         offsets
+    }
+
+    /// As [`FieldLayout::place`], but fields in different groups never share a cache line, with each other or with the
+    /// fields that are in none. If `isolated`, those do not share one with the superclass or a neighbour either.
+    pub fn place_contended(&mut self, fields: &[(Storage, Option<u32>)], isolated: bool) -> Vec<u32> {
+        let mut groups = BTreeMap::<Option<u32>, Vec<usize>>::new();
+        fields.iter().enumerate().for_each(|(index, &(_, group))| groups.entry(group).or_default().push(index));
+        let mut offsets = vec![0; fields.len()];
+        for (group, members) in &groups {
+            if isolated || group.is_some() {
+                self.pad();
+            }
+            let placed = self.place(&Vec::from_iter(members.iter().map(|&index| fields[index].0)));
+            members.iter().zip(placed).for_each(|(&index, offset)| offsets[index] = offset);
+        }
+        if isolated || groups.keys().any(Option::is_some) {
+            self.pad();
+        }
+        offsets
+    }
+
+    /// Nothing placed later comes near anything placed so far.
+    fn pad(&mut self) {
+        self.gaps.clear();
+        self.end += CONTENDED_PADDING;
     }
 
     /// The size of an instance, padding included.
@@ -133,6 +162,17 @@ mod tests {
         assert_eq!(fields.place(&[I64]), [16]);
         assert_eq!(fields.place(&[Reference]), [12]);
         assert_eq!(fields.instance_size(), 24);
+    }
+
+    #[test]
+    fn contended_groups_are_padded_apart() {
+        let mut fields = empty(COMPRESSED, ClassPointer::Narrow);
+        let declared = [(I64, Some(0)), (I32, None), (I32, Some(1)), (Reference, Some(0))];
+        assert_eq!(fields.place_contended(&declared, false), [144, 12, 284, 152]);
+        assert_eq!(fields.place(&[I8]), [416]);
+
+        let mut fields = empty(COMPRESSED, ClassPointer::Narrow);
+        assert_eq!((fields.place_contended(&[(I64, None)], true), fields.instance_size()), (vec![144], 280));
     }
 
     #[test]

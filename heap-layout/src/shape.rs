@@ -4,10 +4,11 @@
 //! fits an instruction's immediate, and after division by [`Shape::SIZE`] fits the 22 bits of a compact header.
 
 use std::num::NonZeroU64;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
-use crate::{Address, Layout, Storage};
+use parking_lot::Mutex;
+
+use crate::{Address, Layout, ObjectRef, Storage};
 
 /// The kinds of `java.lang.ref`, in the order in which a collector clears them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,11 +105,17 @@ pub struct Shape {
     /// The same slots as `references` if they all fit, and otherwise none.
     pub slot_map: SlotMap,
     pub references: Box<[ReferenceRun]>,
+    /// Zero, or the address of a word that holds an object or null. A trace of the whole heap keeps that object if it
+    /// keeps an instance of this shape, and never writes the word: the VM presents it as a weak root to such a trace,
+    /// and as a strong one to a trace of the nursery.
+    pub holder: AtomicUsize,
     pub vm: VmWords,
 }
 
-/// The first free entry of the table, once that is mapped.
-static NEXT: OnceLock<AtomicUsize> = OnceLock::new();
+/// The entries that have been released. Its lock also guards changes to `HIGH_WATER`.
+static VACANCIES: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+/// The end of the entries that have ever been used, or zero before the table is mapped.
+static HIGH_WATER: AtomicUsize = AtomicUsize::new(0);
 
 const _: () = assert!(size_of::<Shape>() == Shape::SIZE);
 
@@ -127,6 +134,7 @@ impl Shape {
             base_size: size as u32,
             slot_map: SlotMap::of(&references).unwrap_or_default(),
             references: references.into(),
+            holder: AtomicUsize::new(0),
             vm: VmWords::default(),
         }
         .enter()
@@ -141,6 +149,7 @@ impl Shape {
             base_size: layout.array_base(size) as u32,
             slot_map: SlotMap::default(),
             references: Box::default(),
+            holder: AtomicUsize::new(0),
             vm: VmWords::default(),
         }
         .enter()
@@ -156,23 +165,47 @@ impl Shape {
         matches!(self.kind, ShapeKind::PrimitiveArray | ShapeKind::ReferenceArray)
     }
 
+    /// The object that an instance keeps alive.
+    ///
+    /// # Safety
+    /// The world is stopped.
+    #[inline(always)]
+    pub unsafe fn held(&self) -> Option<ObjectRef> {
+        // SAFETY: the VM keeps the word while the shape is in the table.
+        unsafe { *(self.holder.load(Ordering::Relaxed) as *const Option<ObjectRef>).as_ref()? }
+    }
+
     /// Whether a shape has been entered at this address.
     pub fn is_entry(address: Address) -> bool {
-        let end = NEXT.get().map_or(0, |next| next.load(Ordering::Relaxed)).min(Self::TABLE_END.0);
-        (Self::TABLE_START..end).contains(&address.0) && address.0.is_multiple_of(Self::SIZE)
+        (Self::TABLE_START..HIGH_WATER.load(Ordering::Relaxed)).contains(&address.0)
+            && address.0.is_multiple_of(Self::SIZE)
+    }
+
+    /// Lets another shape have this entry.
+    ///
+    /// # Safety
+    /// A full collection has reclaimed every instance, and nothing uses the shape again.
+    pub unsafe fn release(&'static self) {
+        let place = self.address();
+        // SAFETY: the caller's promise.
+        unsafe { place.as_ptr::<Shape>().drop_in_place() };
+        VACANCIES.lock().push(place.0);
     }
 
     fn enter(self) -> Option<&'static Shape> {
-        let place =
-            NEXT.get_or_init(|| AtomicUsize::new(Self::reserve_table())).fetch_add(Self::SIZE, Ordering::Relaxed);
-        (place < Self::TABLE_END.0).then(|| {
-            let place = place as *mut Shape;
-            // SAFETY: the entry is mapped, aligned, and handed out only once.
-            unsafe {
-                place.write(self);
-                &*place
-            }
-        })
+        let mut vacancies = VACANCIES.lock();
+        let place = vacancies.pop().or_else(|| {
+            let next = match HIGH_WATER.load(Ordering::Relaxed) {
+                0 => Self::reserve_table(),
+                next => next,
+            };
+            (next < Self::TABLE_END.0).then(|| HIGH_WATER.store(next + Self::SIZE, Ordering::Relaxed)).map(|()| next)
+        })? as *mut Shape;
+        // SAFETY: the entry is mapped, aligned and vacant.
+        unsafe {
+            place.write(self);
+            Some(&*place)
+        }
     }
 
     fn reserve_table() -> usize {

@@ -29,7 +29,7 @@ impl Collector for Epsilon {
     }
 
     fn spaces(&self) -> Vec<SpaceUsage> {
-        vec![SpaceUsage::dense("heap", self.space.occupied())]
+        vec![SpaceUsage::dense("heap", self.space.occupied(), self.capacity())]
     }
 
     fn capacity(&self) -> usize {

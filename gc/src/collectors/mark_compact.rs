@@ -2,11 +2,11 @@
 
 use heapsmith_heap_layout::Address;
 
+use crate::Pause;
 use crate::collector::{MatureSpace, Young};
 use crate::memory::Region;
 use crate::spaces::{BumpSpace, Request};
 use crate::tracing::{Marks, Slider};
-use crate::{Pause, SpaceUsage};
 
 struct MarkCompact {
     space: BumpSpace,
@@ -36,8 +36,12 @@ impl MatureSpace for MarkCompact {
         }
     }
 
-    fn usage(&self) -> SpaceUsage {
-        SpaceUsage::dense("mature", self.space.occupied())
+    fn extent(&self) -> Region {
+        self.space.occupied()
+    }
+
+    fn used(&self) -> usize {
+        self.space.occupied().size()
     }
 
     fn collect(&mut self, pause: &mut Pause, nursery: Option<&mut Young>) {

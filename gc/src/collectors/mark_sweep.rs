@@ -2,11 +2,11 @@
 
 use heapsmith_heap_layout::Address;
 
+use crate::Pause;
 use crate::collector::{MatureSpace, Young};
 use crate::memory::Region;
 use crate::spaces::{FreeListSpace, Request};
 use crate::tracing::Marks;
-use crate::{Pause, SpaceUsage};
 
 struct MarkSweep {
     space: FreeListSpace,
@@ -27,8 +27,12 @@ impl MatureSpace for MarkSweep {
         unsafe { self.space.free(rest) }
     }
 
-    fn usage(&self) -> SpaceUsage {
-        SpaceUsage { name: "mature", extent: self.space.extent(), used: self.space.used() }
+    fn extent(&self) -> Region {
+        self.space.extent()
+    }
+
+    fn used(&self) -> usize {
+        self.space.used()
     }
 
     fn collect(&mut self, pause: &mut Pause, nursery: Option<&mut Young>) {

@@ -50,9 +50,7 @@ impl Recipe {
         let name = &gc.collector;
         SettingsError::unless(takes_nursery || !generational, "gc.generational", format!("{name} takes no nursery"))?;
         SettingsError::unless(gc.threads == 1, "gc.threads", format!("must be 1, as {name} works on one thread"))?;
-        for (key, is_set) in
-            [("heap.nursery", settings.heap.nursery.is_some()), ("gc.max_tenuring", gc.max_tenuring.is_some())]
-        {
+        for (key, is_set) in settings.about_nursery() {
             SettingsError::unless(generational || !is_set, key, "needs a nursery, and gc.generational is false")?;
         }
         let mut resolved = settings.clone();

@@ -7,7 +7,7 @@ use crate::memory::{Region, release};
 use crate::sizing::Sizing;
 use crate::spaces::{BumpSpace, Request};
 use crate::tracing::{Itinerary, evacuate, with_format};
-use crate::{Pause, SpaceUsage};
+use crate::{Pause, RootScope, SpaceUsage};
 
 struct Semispace {
     active: BumpSpace,
@@ -50,7 +50,7 @@ impl Collector for Semispace {
     }
 
     fn spaces(&self) -> Vec<SpaceUsage> {
-        vec![SpaceUsage::dense("heap", self.active.occupied())]
+        vec![SpaceUsage::dense("heap", self.active.occupied(), self.capacity())]
     }
 
     fn capacity(&self) -> usize {
@@ -64,6 +64,8 @@ struct Flip {
 }
 
 impl Itinerary for Flip {
+    const SCOPE: RootScope = RootScope::All;
+
     fn condemns(&self, object: ObjectRef) -> bool {
         self.from.contains(object.address())
     }

@@ -28,13 +28,18 @@ impl Collector for WholeHeap {
     fn collect(&mut self, pause: &mut Pause) {
         self.space.collect(pause, None);
         let old_end = self.end();
-        self.sizing.resize(self.space.usage().used, self.space.extent_needed(pause.wanted));
+        self.sizing.resize(self.space.used(), self.space.extent_needed(pause.wanted));
         // SAFETY: the heap no longer reaches there.
         unsafe { release(Region { start: self.end().min(old_end), end: old_end }) };
     }
 
     fn spaces(&self) -> Vec<SpaceUsage> {
-        vec![SpaceUsage { name: "heap", ..self.space.usage() }]
+        vec![SpaceUsage {
+            name: "heap",
+            extent: self.space.extent(),
+            used: self.space.used(),
+            committed: self.capacity(),
+        }]
     }
 
     fn capacity(&self) -> usize {

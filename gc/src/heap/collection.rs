@@ -112,13 +112,14 @@ impl Heap {
         let time_to_safepoint = start.elapsed();
         let guarded = &mut *self.guarded.lock();
         self.retire_buffers(world);
-        let before = guarded.usage(self.max);
+        let (before, spaces_before) = (guarded.usage(self.max), guarded.collector.spaces());
         let mut pause = Pause {
             layout: self.layout,
             cause,
             effort,
             wanted: demand.map(|demand| demand.size).filter(|&size| size <= self.max).unwrap_or(0),
             work: Work::default(),
+            ages: None,
             world,
             barrier: &*self.barrier,
             poisons: self.settings.gc.verify,
@@ -127,7 +128,7 @@ impl Heap {
             reference_fields: None,
         };
         self.verify(&mut pause, guarded, "before");
-        let (after, spaces, memory) = loop {
+        let (after, spaces_after, memory) = loop {
             guarded.collector.collect(&mut pause);
             self.verify(&mut pause, guarded, "after");
             guarded.handed_out_since_pause = 0;
@@ -140,15 +141,25 @@ impl Heap {
                 Effort::Exhaustive => break (after, spaces, None),
             };
         };
-        let Pause { cause, effort, phases, work, .. } = pause;
+        let Pause { cause, effort, phases, work, ages, .. } = pause;
         if effort > Effort::Young {
             guarded.memory_is_short = after.used > self.max / 8 * 7;
         }
         self.collections.fetch_add(1, Ordering::Relaxed);
-        let duration = start.elapsed();
-        let report =
-            PauseReport { cause, effort, start, time_to_safepoint, duration, phases, work, before, after, spaces };
-        let event = Event::Pause(report);
+        let event = Event::Pause(PauseReport {
+            cause,
+            effort,
+            start,
+            time_to_safepoint,
+            duration: start.elapsed(),
+            phases,
+            work,
+            ages: ages.filter(|_| effort == Effort::Young),
+            before,
+            after,
+            spaces_before,
+            spaces_after,
+        });
         guarded.subscribers.iter_mut().for_each(|subscriber| subscriber(&event));
         memory
     }

@@ -16,10 +16,7 @@ use crate::machine::{Executor, Recorder};
 use crate::memory::{Mapping, Region};
 use crate::sizing::Sizing;
 use crate::snippet::FastPaths;
-use crate::{Cause, Effort, Event, Host, Mutator, Settings, SettingsError, Usage, placement};
-
-/// No buffer is more than this part of the heap or of a fixed nursery, so that many threads can each have one.
-const BUFFERS_PER_HEAP: usize = 128;
+use crate::{Cause, Effort, Event, Host, Mutator, Settings, SettingsError, SpaceUsage, Usage, placement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OutOfMemory;
@@ -52,12 +49,7 @@ impl Heap {
         let settings = recipe.resolve(settings)?;
         let (addresses, layout) = placement::reserve(&settings.layout, Recipe::addresses_needed(&settings))?;
         let collector = recipe.build(&settings, addresses.region());
-
-        let mut largest_buffer = settings.heap.nursery.map_or(collector.capacity(), |size| size.0) / BUFFERS_PER_HEAP;
-        if settings.gc.stress.0 != 0 {
-            largest_buffer = largest_buffer.min(settings.gc.stress.0.div_ceil(4));
-        }
-        let allocator = Allocator::new(settings.allocation.strategy, layout.alignment, largest_buffer);
+        let allocator = Allocator::new(&settings, collector.capacity());
         let allocate = Recorder::record(|machine, [size]| allocator.fast_path(machine, size));
         let allocate = allocate.result.is_some().then_some(allocate);
         let barrier = collector.barrier();
@@ -182,6 +174,10 @@ impl Heap {
 
     pub fn usage(&self) -> Usage {
         self.guarded.lock().usage(self.max)
+    }
+
+    pub fn spaces(&self) -> Vec<SpaceUsage> {
+        self.guarded.lock().collector.spaces()
     }
 
     /// How many pauses have collected.

@@ -88,13 +88,12 @@ impl Generational {
 
     /// What is free when eden is empty.
     fn free(&self) -> usize {
-        self.sizing.capacity().saturating_sub(self.mature.usage().used + self.survivors.occupied().size())
+        self.sizing.capacity().saturating_sub(self.mature.used() + self.survivors.occupied().size())
     }
 
     /// Sizes the empty eden, so that an object of `wanted` bytes fits in it or below it.
     fn place_eden(&mut self, wanted: usize) {
-        let above_mature =
-            (self.end() - self.mature.usage().extent.end).saturating_sub(self.survivors.occupied().size());
+        let above_mature = (self.end() - self.mature.extent().end).saturating_sub(self.survivors.occupied().size());
         let mut size = self.policy.eden_size(self.free(), above_mature);
         if self.policy.is_large(wanted, size) {
             size = self.policy.eden_size(self.free().saturating_sub(wanted), above_mature.saturating_sub(wanted));
@@ -139,7 +138,7 @@ impl Generational {
                 self.scavenge(pause, 0);
             }
         }
-        let (live, old_end) = (self.mature.usage().used, self.end());
+        let (live, old_end) = (self.mature.used(), self.end());
         let for_eden = self.policy.least_capacity().max(live / 4);
         self.sizing.resize(live, self.mature.extent_needed(pause.wanted) + for_eden);
         // SAFETY: the heap no longer reaches there.
@@ -158,8 +157,10 @@ impl Generational {
 
 impl Collector for Generational {
     fn allocate(&mut self, request: Request) -> Option<Region> {
-        if self.policy.is_large(request.size, self.eden_size()) {
-            self.allocate_mature(request).or_else(|| self.eden.allocate(request, self.end()))
+        if self.eden_size() == 0 {
+            self.allocate_mature(request)
+        } else if self.policy.is_large(request.size, self.eden_size()) {
+            self.allocate_mature(Request::exactly(request.size)).or_else(|| self.eden.allocate(request, self.end()))
         } else {
             self.eden.allocate(request, self.end())
         }
@@ -182,9 +183,14 @@ impl Collector for Generational {
     }
 
     fn spaces(&self) -> Vec<SpaceUsage> {
-        let young = [("eden", self.eden), ("survivor", self.survivors)];
-        let young = young.map(|(name, space)| SpaceUsage::dense(name, space.occupied()));
-        [self.mature.usage()].into_iter().chain(young).collect()
+        let (eden, survivors, used) = (self.eden_size(), self.survivors.occupied(), self.mature.used());
+        let rest = self.capacity() - eden;
+        let survivor = self.policy.survivor_capacity(eden).min(rest - used).max(survivors.size());
+        vec![
+            SpaceUsage { name: "mature", extent: self.mature.extent(), used, committed: rest - survivor },
+            SpaceUsage::dense("eden", self.eden.occupied(), eden),
+            SpaceUsage::dense("survivor", survivors, survivor),
+        ]
     }
 
     fn capacity(&self) -> usize {

@@ -6,8 +6,8 @@
 
 use heapsmith_heap_layout::MarkWord;
 
-use crate::Settings;
 use crate::sizing::GRAIN;
+use crate::{Ages, Settings};
 
 /// Until the first collection says how much survives.
 const FIRST_EDEN: usize = 64 << 20;
@@ -42,6 +42,8 @@ pub struct Survival {
 
 pub struct Policy {
     fixed_eden: Option<usize>,
+    survivor_ratio: usize,
+    pretenure_size: Option<usize>,
     max_heap: usize,
     max_tenuring: u8,
     desired_eden: usize,
@@ -53,10 +55,14 @@ pub struct Policy {
 
 impl Policy {
     pub fn new(settings: &Settings) -> Policy {
-        let fixed_eden = settings.heap.nursery.map(|size| size.0);
+        let survivor_ratio = settings.gc.survivor_ratio.unwrap_or(SURVIVOR_RATIO);
+        let eden_of = |nursery: usize| (nursery * survivor_ratio / (survivor_ratio + 2)).max(GRAIN);
+        let fixed_eden = settings.heap.nursery_bytes().map(eden_of);
         let max_tenuring = settings.gc.max_tenuring.unwrap_or(MarkWord::MAX_AGE);
         Policy {
             fixed_eden,
+            survivor_ratio,
+            pretenure_size: settings.gc.pretenure_size.map(|size| size.0),
             max_heap: settings.heap.max_bytes(),
             max_tenuring,
             desired_eden: fixed_eden.unwrap_or(FIRST_EDEN),
@@ -90,7 +96,7 @@ impl Policy {
     }
 
     pub fn survivor_capacity(&self, eden: usize) -> usize {
-        eden / SURVIVOR_RATIO
+        eden / self.survivor_ratio
     }
 
     pub fn tenuring_age(&self) -> u8 {
@@ -99,7 +105,11 @@ impl Policy {
 
     /// Whether an object of this size is born mature.
     pub fn is_large(&self, size: usize, eden: usize) -> bool {
-        size > eden / 2 || self.full_is_cheap && size >= LARGE_OBJECT
+        match (self.pretenure_size, self.fixed_eden) {
+            (Some(limit), _) => size > eden.min(limit),
+            (None, Some(_)) => size > eden,
+            (None, None) => size > eden / 2 || self.full_is_cheap && size >= LARGE_OBJECT,
+        }
     }
 
     /// It is when promotion has taken most of what the last one freed, and eden feels that.
@@ -112,12 +122,13 @@ impl Policy {
         self.full_is_cheap = marked < free / 4;
     }
 
-    pub fn note_young(&mut self, survival: &Survival, survivor_capacity: usize) {
+    pub fn note_young(&mut self, survival: &Survival, survivor_capacity: usize) -> Ages {
         let mut sums = survival.bytes_by_age.iter().scan(0, |sum, bytes| {
             *sum += bytes;
             Some(*sum)
         });
-        let crowded_from = sums.position(|sum| sum > survivor_capacity / 2);
+        let target = survivor_capacity / 2;
+        let crowded_from = sums.position(|sum| sum > target);
         self.tenuring_age = crowded_from.map_or(self.max_tenuring, |age| self.max_tenuring.min(age as u8));
 
         let copied = survival.promoted + survival.bytes_by_age.iter().sum::<usize>();
@@ -129,5 +140,11 @@ impl Policy {
         // It grows at once and shrinks by steps, since a phase with much survival tends to come again.
         let balanced = (cost * EDEN_BYTES_PER_COST).max(self.desired_eden / 4 * 3);
         self.desired_eden = self.fixed_eden.unwrap_or(balanced.clamp(SMALLEST_CHOSEN_EDEN, LARGEST_CHOSEN_EDEN));
+        Ages {
+            bytes: survival.bytes_by_age,
+            target,
+            tenuring_age: self.tenuring_age,
+            max_tenuring_age: self.max_tenuring,
+        }
     }
 }

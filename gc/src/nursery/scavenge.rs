@@ -9,7 +9,7 @@ use crate::collector::MatureSpace;
 use crate::memory::{Bitmap, Region, prefetch};
 use crate::spaces::Request;
 use crate::tracing::{Evacuator, Format, Itinerary, evacuate, with_format};
-use crate::{Effort, Pause};
+use crate::{Effort, Pause, RootScope};
 
 const PROMOTION_BUFFER: usize = 256 << 10;
 /// How many cards ahead of the one in hand are fetched.
@@ -49,7 +49,7 @@ impl Generational {
             unsafe { pause.poison(emptied) };
         }
         if pause.effort == Effort::Young {
-            self.policy.note_young(&survival, capacity);
+            pause.ages = Some(self.policy.note_young(&survival, capacity));
         }
         survival
     }
@@ -116,6 +116,8 @@ impl Tenuring<'_> {
 }
 
 impl Itinerary for Tenuring<'_> {
+    const SCOPE: RootScope = RootScope::Young;
+
     #[inline(always)]
     fn condemns(&self, object: ObjectRef) -> bool {
         object.address() >= self.boundary && !self.copies.contains(object.address())

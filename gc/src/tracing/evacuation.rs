@@ -7,11 +7,14 @@ use heapsmith_heap_layout::{Address, LockState, MarkWord, ObjectRef};
 use super::Format;
 use super::references::{self, Tracer};
 use super::worklist::Worklist;
-use crate::Pause;
 use crate::memory::{Region, prefetch};
+use crate::{Pause, RootScope};
 
 /// What a copying collector decides: which objects move, and where to.
 pub trait Itinerary {
+    /// `Young` if the objects that are not condemned count as live without being traced.
+    const SCOPE: RootScope;
+
     fn condemns(&self, object: ObjectRef) -> bool;
 
     /// Room for a copy, and the mark word that the copy gets. This cannot fail.
@@ -30,6 +33,8 @@ pub struct Evacuator<F, I> {
     pub format: F,
     pub itinerary: I,
     worklist: Worklist<Address>,
+    /// What the shapes of copied objects hold.
+    held: Vec<ObjectRef>,
     bytes: usize,
 }
 
@@ -41,15 +46,15 @@ pub fn evacuate<F: Format, I: Itinerary>(
     more_roots: impl FnOnce(&mut Evacuator<F, I>, &mut Pause),
 ) -> I {
     let young = itinerary.young();
-    let mut evacuator = Evacuator { format, itinerary, worklist: Worklist::default(), bytes: 0 };
+    let mut evacuator = Evacuator { format, itinerary, worklist: Worklist::default(), held: Vec::new(), bytes: 0 };
     more_roots(&mut evacuator, pause);
     let discovered = pause.phase("evacuate", |pause| {
-        pause.update_roots(young, |object| evacuator.keep(object));
+        pause.update_roots(I::SCOPE, young, |object| evacuator.keep(object));
         evacuator.finish()
     });
     pause.phase("references", |pause| {
         references::process(&mut evacuator, pause, discovered);
-        pause.update_weak_roots(young, |object| evacuator.survivor(object));
+        pause.update_weak_roots(I::SCOPE, young, |object| evacuator.survivor(object));
     });
     pause.work.copied += evacuator.bytes;
     evacuator.itinerary
@@ -121,6 +126,9 @@ impl<F: Format, I: Itinerary> Evacuator<F, I> {
 
             let copy = ObjectRef::at(place).unwrap_unchecked();
             self.worklist.discover_if_weak(copy, shape);
+            if I::SCOPE == RootScope::All {
+                self.held.extend(shape.held().filter(|&held| self.held.last() != Some(&held)));
+            }
             self.format.scan(
                 copy,
                 shape,
@@ -175,6 +183,10 @@ impl<F: Format, I: Itinerary> Tracer for Evacuator<F, I> {
 
     fn finish(&mut self) -> Vec<ObjectRef> {
         self.drain();
+        while let Some(held) = self.held.pop() {
+            self.keep(held);
+            self.drain();
+        }
         std::mem::take(&mut self.worklist.discovered)
     }
 }

@@ -9,8 +9,8 @@ use heapsmith_heap_layout::{Address, ObjectRef};
 use super::references::{self, Tracer};
 use super::worklist::Worklist;
 use super::{Format, with_format};
-use crate::Pause;
 use crate::memory::{Bitmap, Region, prefetch, with_bit_instructions};
+use crate::{Pause, RootScope};
 
 const BATCH: usize = 64;
 /// How many objects ahead of the one in hand are fetched.
@@ -36,12 +36,12 @@ impl Marks {
         with_format!(pause.layout, |format| {
             let mut marker = Marker { format, live: &mut self.0, worklist: Worklist::default(), bytes: 0 };
             let discovered = pause.phase("mark", |pause| {
-                pause.update_roots(ALL_YOUNG, |object| marker.keep(object));
+                pause.update_roots(RootScope::All, ALL_YOUNG, |object| marker.keep(object));
                 marker.finish()
             });
             pause.phase("references", |pause| {
                 references::process(&mut marker, pause, discovered);
-                pause.update_weak_roots(ALL_YOUNG, |object| marker.survivor(object));
+                pause.update_weak_roots(RootScope::All, ALL_YOUNG, |object| marker.survivor(object));
             });
             pause.work.marked += marker.bytes;
         });
@@ -109,6 +109,9 @@ impl<F: Format> Marker<'_, F> {
             self.live.set_all(region);
             self.bytes += region.size();
             self.worklist.discover_if_weak(object, shape);
+            if let Some(held) = shape.held() {
+                self.keep(held);
+            }
             self.format.scan(
                 object,
                 shape,

@@ -6,8 +6,8 @@
 use heapsmith_heap_layout::{Address, ObjectRef, ShapeKind};
 
 use super::{Format, with_format};
-use crate::Pause;
 use crate::memory::{Bitmap, Mapping, Region, prefetch, with_bit_instructions};
+use crate::{Pause, RootScope};
 
 /// Neighbouring objects are moved together, up to this many bytes, while they are still in the cache.
 const BATCH: usize = 8 << 10;
@@ -45,8 +45,8 @@ impl Slider {
                 #[inline(always)]
                 || forwarding.plan(regions),
             );
-            pause.update_roots(NONE_YOUNG, |object| forwarding.of(object));
-            pause.update_weak_roots(NONE_YOUNG, |object| Some(forwarding.of(object)));
+            pause.update_roots(RootScope::All, NONE_YOUNG, |object| forwarding.of(object));
+            pause.update_weak_roots(RootScope::All, NONE_YOUNG, |object| Some(forwarding.of(object)));
             end
         });
         pause.phase("compact", |pause| {

@@ -87,3 +87,17 @@ fn each_compressed_mode_can_be_forced_and_a_large_heap_is_scaled() {
     assert!(matches!(encoding(CompressedMode::Based, 4 * MIB), Encoding::Compressed { base: 1.., shift: 3 }));
     assert!(matches!(encoding(CompressedMode::Auto, 4 << 30), Encoding::Compressed { shift: 3, .. }));
 }
+
+#[test]
+fn a_fixed_nursery_is_divided_by_the_survivor_ratio_and_large_objects_go_past_it() {
+    let mut settings = settings("mark-compact", true, 20 * MIB);
+    (settings.heap.mature_ratio, settings.gc.survivor_ratio) = (Some(1), Some(3));
+    settings.gc.pretenure_size = Some(ByteSize(8016));
+    let vm = boot(&settings);
+    let thread = &vm.attach(1);
+    assert_eq!(Vec::from_iter(vm.heap.spaces().iter().map(|space| space.committed / MIB)), [12, 6, 2]);
+    for longs in [1000, 1001].repeat(50) {
+        let array = thread.allocate(0, vm.shapes.longs, longs).expect("it fits");
+        assert_eq!(vm.heap.spaces()[0].extent.contains(array.address()), longs > 1000);
+    }
+}

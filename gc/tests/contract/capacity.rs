@@ -81,7 +81,7 @@ fn a_long_chain_and_a_wide_array_are_traced() {
 #[test]
 fn a_nursery_too_large_to_promote_falls_back_on_a_full_collection() {
     for mut settings in every_collector(16 * MIB).into_iter().filter(|each| each.gc.generational == Some(true)) {
-        settings.heap.nursery = Some(ByteSize(14 * MIB));
+        settings.heap.nursery = Some(ByteSize(15 * MIB));
         let vm = boot(&settings);
         let reports = crate::behaviour::subscribe(&vm);
         let thread = &vm.attach(3);

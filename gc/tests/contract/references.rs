@@ -1,9 +1,11 @@
 //! Soft, weak, final and phantom references.
 
-use heapsmith_gc::testing::TestThread;
-use heapsmith_heap_layout::{ObjectRef, Strength};
+use std::sync::atomic::Ordering;
 
-use crate::{MIB, boot, churn, collect, every_collector, node, root};
+use heapsmith_gc::testing::TestThread;
+use heapsmith_heap_layout::{ObjectRef, Shape, Strength};
+
+use crate::{MIB, boot, churn, collect, count_objects, every_collector, node, root};
 
 const REFERENT: usize = 1;
 const NEXT: usize = 1;
@@ -80,5 +82,31 @@ fn a_soft_referent_stays_until_memory_runs_out_and_shields_weak_references() {
         assert!(thread.allocate(0, vm.shapes.longs, MIB).is_err());
         assert_eq!([referent(thread, soft), referent(thread, weak)], [None; 2]);
         assert_pending(thread, &[soft, weak]);
+    }
+}
+
+#[test]
+fn an_instance_keeps_what_its_shape_holds() {
+    for settings in every_collector(4 * MIB) {
+        let vm = boot(&settings);
+        let thread = &vm.attach(3);
+        let shape = Shape::instance(16, Vec::new(), None).expect("there is room");
+        let word = &thread.state.holders[0];
+        shape.holder.store(word.as_ptr() as usize, Ordering::Relaxed);
+        thread.allocate(1, shape, 0).expect("it fits");
+        collect(thread);
+        let (held, child) = (node(thread, 2), node(thread, 0));
+        thread.set(held, 0, Some(child));
+        word.set(thread.state.roots[2].take());
+        thread.state.roots[0].set(None);
+        for collection in [collect, churn, collect] {
+            collection(thread);
+            assert!(word.get().and_then(|held| thread.get(held, 0)).is_some());
+        }
+        thread.state.roots[1].set(None);
+        collect(thread);
+        assert_eq!((word.get(), count_objects(thread)), (None, 0));
+        // SAFETY: its only instance is gone.
+        unsafe { shape.release() };
     }
 }
