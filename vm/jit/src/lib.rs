@@ -2,9 +2,20 @@
 
 pub mod abi;
 pub mod code_cache;
+mod compilation;
+#[forbid(unsafe_code)]
+mod emit;
+pub mod host;
 pub mod ir;
+#[forbid(unsafe_code)]
+mod parse;
+#[forbid(unsafe_code)]
+mod passes;
+mod pipeline;
 mod settings;
 pub mod side_tables;
 pub mod x86_64;
 
+pub use compilation::Bailout;
+pub use pipeline::optimise;
 pub use settings::{EscapeSettings, JitSettings, Mode};

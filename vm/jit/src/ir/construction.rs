@@ -20,6 +20,7 @@ impl<'a> Graph<'a> {
             blocks: Vec::with_capacity_in(16, arena),
             states: Vec::with_capacity_in(16, arena),
             order: Vec::new_in(arena),
+            allocation_sites: Vec::new_in(arena),
         };
         graph.add_block(1.0);
         graph
@@ -43,7 +44,14 @@ impl<'a> Graph<'a> {
     pub fn add_node(&mut self, operation: Operation<'a>, ty: Type, inputs: &[Value]) -> Value {
         let mut list = Vec::with_capacity_in(inputs.len(), self.arena);
         list.extend_from_slice_copy(inputs);
-        self.nodes.push(Node { operation, ty, inputs: list, snapshot: None, stamp: Stamp::of(ty) });
+        self.nodes.push(Node {
+            operation,
+            ty,
+            inputs: list,
+            snapshot: None,
+            stamp: Stamp::of(ty),
+            allocation_site: None,
+        });
         Value(self.nodes.len() as u32 - 1)
     }
 

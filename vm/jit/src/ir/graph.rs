@@ -7,7 +7,7 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
-use super::{Condition, FrameState, Operation, Snapshot, Stamp, Type};
+use super::{AllocationSite, Condition, FrameState, Operation, Snapshot, Stamp, Type};
 
 /// A node, and the value that it computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,6 +28,8 @@ pub struct Node<'a> {
     pub snapshot: Option<Snapshot<'a>>,
     /// What holds of the value wherever it is used.
     pub stamp: Stamp,
+    /// Of an allocation that escape analysis has seen: its index in the graph's `allocation_sites`.
+    pub allocation_site: Option<u32>,
 }
 
 #[derive(Debug)]
@@ -83,4 +85,5 @@ pub struct Graph<'a> {
     pub blocks: Vec<'a, Block<'a>>,
     pub states: Vec<'a, FrameState<'a>>,
     pub order: Vec<'a, BlockId>,
+    pub allocation_sites: Vec<'a, AllocationSite>,
 }

@@ -506,7 +506,7 @@ fn test_type(site: &Site, object: Option<Object>, wanted: &Shape) -> bool {
 }
 
 #[cold]
-fn cannot_cast(thread: &Thread, from: &Class, to: &Class) -> Thrown {
+pub fn cannot_cast(thread: &Thread, from: &Class, to: &Class) -> Thrown {
     Thrown::new(CLASS_CAST, format!("class {from} cannot be cast to class {to} {}", describe_pair(thread, from, to)))
 }
 

@@ -28,14 +28,7 @@ pub fn quicken(
         site.record_null();
         return Ok(fields((Constant, 0, 0)));
     }
-    let link = thread.scope(|thread| thread.resolve_site(method, site, &instruction))?;
-    let needs: Option<&'static Class> = match (&instruction, *link) {
-        (Instruction::New(_), Link::Class(class)) => Some(class),
-        (_, Link::Field(field)) if field.is_static() => Some(field.class),
-        (Instruction::Invoke(InvokeKind::Static, _), Link::Method(callee)) => Some(callee.class),
-        _ => None,
-    };
-    needs.map_or(Ok(()), |class| thread.initialise(class))?;
+    let (link, needs) = thread.prepare_site(method, site, &instruction)?;
     let quick = fields(specialise(thread, &instruction, site, link, operation.a));
     if needs.is_none_or(Class::is_initialised) {
         operation.rewrite(quick);

@@ -192,8 +192,26 @@ impl Thread {
         }
     }
 
+    /// Resolves an instruction, and initialises the class that it needs, if there is one. Gives both.
+    pub fn prepare_site(
+        &mut self,
+        method: &'static Method,
+        site: &'static Site,
+        instruction: &Instruction,
+    ) -> Result<(&'static Link, Option<&'static Class>)> {
+        let link = self.scope(|thread| thread.resolve_site(method, site, instruction))?;
+        let needs = match (instruction, *link) {
+            (Instruction::New(_), Link::Class(class)) => Some(class),
+            (_, Link::Field(field)) if field.is_static() => Some(field.class),
+            (Instruction::Invoke(InvokeKind::Static, _), Link::Method(callee)) => Some(callee.class),
+            _ => None,
+        };
+        needs.map_or(Ok(()), |class| self.initialise(class))?;
+        Ok((link, needs))
+    }
+
     /// Resolves what `instruction` of `method` refers to, with the checks that the instruction adds (JVMS 6.5).
-    pub fn resolve_site(
+    fn resolve_site(
         &mut self,
         method: &'static Method,
         site: &'static Site,

@@ -1,32 +1,231 @@
 //! The VM, as the compiler sees it.
+//!
+//! A compiling thread does not count as running, so that no pause waits for it. It does for the moments in which it
+//! looks at the heap.
+
+mod constants;
+mod hierarchy;
+mod leaves;
+mod records;
+mod routines;
+
+use std::cell::RefCell;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bumpalo::Bump;
-use heapsmith_jit::ir::Graph;
+use heapsmith_classfile::BasicType;
+use heapsmith_heap_layout::{Layout, Shape, Storage};
+use heapsmith_jit::Bailout;
+use heapsmith_jit::host::{
+    self, ClassInfo, FieldInfo, Host, Leaf, Literal, MethodInfo, Offset, Routine, Site, TypeProfile,
+};
+use heapsmith_jit::ir::{Callee, Graph, MethodId, ObjectHandle, Reason, ShapeId};
 
-use crate::model::{Class, Global, Method};
+use self::constants::Constants;
+pub use self::hierarchy::Dependency;
+use self::records::{class_of, method_of};
+use super::history;
+use crate::model::{Body, Class, Global, Link, Method};
 use crate::state::Thread;
-
-/// Something about the subtypes of `class` that compiled code relies on.
-pub struct Dependency {
-    pub class: &'static Class,
-}
-
-impl Dependency {
-    pub fn holds(&self) -> bool {
-        self.class.subtypes.lock().is_empty()
-    }
-}
 
 pub struct Assumptions {
     pub dependencies: Vec<Dependency>,
+    /// Made for the code, and to be removed with it.
     pub handles: Vec<Global>,
 }
 
+struct VmHost<'t> {
+    thread: &'t Thread,
+    constants: RefCell<Constants>,
+    dependencies: RefCell<Vec<Dependency>>,
+}
+
 pub fn optimise<'a>(
-    _: &mut Thread,
-    _: &'a Bump,
-    _: &'static Method,
-    _: Option<u16>,
-) -> Result<(Graph<'a>, Assumptions), &'static str> {
-    Err("there is no front end")
+    thread: &mut Thread,
+    arena: &'a Bump,
+    method: &'static Method,
+    osr_bci: Option<u16>,
+) -> Result<(Graph<'a>, Assumptions), Bailout> {
+    let host = VmHost { thread, constants: RefCell::default(), dependencies: RefCell::default() };
+    let options = &thread.vm.options;
+    thread.stop_running();
+    let graph =
+        heapsmith_jit::optimise(arena, &host, &options.jit, &options.escape, MethodId(method.address()), osr_bci);
+    thread.start_running();
+    let handles = host.constants.into_inner().retain_used(thread.vm, graph.as_ref().ok());
+    Ok((graph?, Assumptions { dependencies: host.dependencies.into_inner(), handles }))
+}
+
+impl VmHost<'_> {
+    fn with_heap<T>(&self, look: impl FnOnce(&mut Constants, &Thread) -> T) -> T {
+        self.thread.start_running();
+        let seen = look(&mut self.constants.borrow_mut(), self.thread);
+        self.thread.stop_running();
+        seen
+    }
+
+    fn handle(&self, global: Global) -> ObjectHandle {
+        self.with_heap(|constants, thread| constants.handle(thread, global.get(thread), Some(global)))
+    }
+
+    /// What the VM has resolved `name` to for the code of `user`, if that needs no class loader to run.
+    fn loaded(&self, user: &Class, name: &str) -> Option<&'static Class> {
+        user.loader
+            .loaded(name)
+            .or_else(|| self.thread.vm.boot_loader.loaded(name).filter(|_| name.starts_with("java/")))
+    }
+
+    fn named(&self, user: &Class, descriptor: &str) -> Option<&'static Class> {
+        match (descriptor.strip_prefix('['), BasicType::of(descriptor)) {
+            (Some(element), _) => self.named(user, element)?.array_class.get().copied(),
+            (None, BasicType::Reference) => self.loaded(user, &descriptor[1..descriptor.len() - 1]),
+            (None, primitive) => Some(self.thread.vm.core.primitive(primitive)),
+        }
+    }
+}
+
+fn body_at(site: Site) -> &'static Body {
+    method_of(site.method).body.get().expect("a method that is parsed has a body")
+}
+
+impl Host for VmHost<'_> {
+    fn layout(&self) -> Layout {
+        self.thread.layout
+    }
+
+    fn offset(&self, offset: Offset) -> i32 {
+        records::offset(self.thread.vm, offset)
+    }
+
+    fn routine(&self, routine: Routine) -> MethodId {
+        MethodId(routines::method(self.thread.vm, routine).address())
+    }
+
+    fn leaf(&self, leaf: Leaf) -> usize {
+        leaves::address(leaf)
+    }
+
+    fn method(&self, method: MethodId) -> MethodInfo {
+        records::describe_method(method_of(method))
+    }
+
+    fn compiled_size(&self, method: MethodId) -> Option<usize> {
+        history::code_size(method_of(method))
+    }
+
+    fn link(&self, site: Site) -> Option<host::Link> {
+        Some(match *body_at(site).site(site.bci)?.link.get()? {
+            Link::Class(class) => host::Link::Class(ShapeId(class.shape)),
+            Link::Field(field) => {
+                let statics = field.is_static().then(|| self.constants.borrow_mut().statics(field.class));
+                host::Link::Field(FieldInfo { statics, ..records::describe_field(field) })
+            }
+            Link::Method(method) => host::Link::Method(MethodId(method.address())),
+            Link::Adapter { target, appendix } => host::Link::Adapter {
+                target: MethodId(target.address()),
+                appendix: appendix.map(|global| self.handle(global)),
+            },
+            Link::Object(object) => {
+                host::Link::Literal(object.map_or(Literal::Bits(0), |global| Literal::Object(self.handle(global))))
+            }
+            Link::Primitive(slot) => host::Link::Literal(Literal::Bits(slot as i64)),
+            Link::Failed(_) => return None,
+        })
+    }
+
+    fn catch_class(&self, method: MethodId, index: u16) -> Option<ShapeId> {
+        let user = method_of(method).class;
+        let class = match user.link(index)?.get() {
+            Some(&Link::Class(class)) => class,
+            _ => self.loaded(user, user.file.pool.class_name(index).ok()?)?,
+        };
+        Some(ShapeId(class.shape))
+    }
+
+    fn counts(&self, site: Site) -> Vec<u32> {
+        let body = body_at(site);
+        match body.switch(site.bci) {
+            Some(table) => table.counts.iter().map(|count| count.load(Relaxed)).collect(),
+            None => <[u32; 2]>::from(body.site(site.bci).map_or((0, 0), |site| site.branch_counts())).into(),
+        }
+    }
+
+    fn type_profile(&self, site: Site) -> TypeProfile {
+        let Some(site) = body_at(site).site(site.bci) else { return TypeProfile::default() };
+        let mut classes: Vec<_> = site.types().map(|(shape, count)| (ShapeId(shape), count)).collect();
+        classes.sort_by_key(|class| std::cmp::Reverse(class.1));
+        TypeProfile { classes, others: site.other_types(), null_seen: site.null_seen() }
+    }
+
+    fn has_thrown(&self, site: Site) -> bool {
+        body_at(site).has_thrown(site.bci)
+    }
+
+    fn has_caught(&self, handler: Site) -> bool {
+        body_at(handler).has_caught(handler.bci)
+    }
+
+    fn has_trapped(&self, site: Site, reason: Reason) -> bool {
+        history::has_trapped(method_of(site.method), site.bci, reason)
+    }
+
+    fn class(&self, class: ShapeId) -> ClassInfo {
+        records::describe_class(class_of(class))
+    }
+
+    fn class_at(&self, address: i64) -> ShapeId {
+        // SAFETY: the compiler passes only addresses that it has had from shapes.
+        ShapeId(unsafe { &*(address as *const Shape) })
+    }
+
+    fn class_named(&self, user: ShapeId, descriptor: &str) -> Option<ShapeId> {
+        self.named(class_of(user), descriptor).map(|class| ShapeId(class.shape))
+    }
+
+    fn is_subtype(&self, class: ShapeId, supertype: ShapeId) -> bool {
+        Class::is_subshape(class.0, supertype.0)
+    }
+
+    fn instance_fields(&self, class: ShapeId) -> Vec<FieldInfo> {
+        records::instance_fields(class_of(class)).map(records::describe_field).collect()
+    }
+
+    fn select(&self, receiver: ShapeId, callee: Callee) -> Option<MethodId> {
+        hierarchy::select(class_of(receiver), callee).map(|method| MethodId(method.address()))
+    }
+
+    fn select_by_hierarchy(&self, receiver: ShapeId, callee: Callee) -> Option<MethodId> {
+        let Callee::Virtual { index } = callee else { return None };
+        let (class, mut dependencies) = (class_of(receiver), self.dependencies.borrow_mut());
+        if !dependencies.iter().any(|known| known.is_about(class, index)) {
+            dependencies.push(Dependency::find(class, index)?);
+        }
+        dependencies.iter().find(|known| known.is_about(class, index)).map(|known| MethodId(known.target.address()))
+    }
+
+    fn placeholder(&self) -> ObjectHandle {
+        // Statics live in an object of their own, which is no value of any program.
+        ObjectHandle(self.thread.vm.core.string.statics.address())
+    }
+
+    fn class_of(&self, object: ObjectHandle) -> ShapeId {
+        ShapeId(self.with_heap(|_, thread| constants::object(thread, object).class().shape))
+    }
+
+    fn mirrored(&self, object: ObjectHandle) -> Option<ShapeId> {
+        self.with_heap(|_, thread| {
+            constants::mirrored(thread, constants::object(thread, object)).map(|class| ShapeId(class.shape))
+        })
+    }
+
+    fn array_length(&self, object: ObjectHandle) -> Option<i32> {
+        self.with_heap(|_, thread| {
+            let array = constants::object(thread, object);
+            array.shape().is_array().then(|| array.length() as i32)
+        })
+    }
+
+    fn read_constant(&self, object: ObjectHandle, offset: i32, storage: Storage) -> Option<Literal> {
+        self.with_heap(|constants, thread| constants.read(thread, object, offset.try_into().ok()?, storage))
+    }
 }

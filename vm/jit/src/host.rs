@@ -1,0 +1,232 @@
+//! All that the compiler may ask of its VM.
+//!
+//! One host serves one compilation. Its answers never make the VM load, link or run anything.
+
+use heapsmith_classfile::{BasicType, Code, ConstantPool, Kind};
+use heapsmith_heap_layout::{Layout, Storage};
+
+use crate::ir::{Callee, MethodId, ObjectHandle, Reason, ShapeId};
+
+/// An instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub method: MethodId,
+    pub bci: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Literal {
+    /// Of an `Int` or a `Float`, only the lower half counts.
+    Bits(i64),
+    Object(ObjectHandle),
+}
+
+/// How a method's calls have been marked by the class library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InliningHint {
+    None,
+    Always,
+    Never,
+}
+
+#[derive(Clone, Copy)]
+pub struct MethodInfo {
+    pub class: ShapeId,
+    /// With slashes.
+    pub class_name: &'static str,
+    pub name: &'static str,
+    pub descriptor: &'static str,
+    pub access: u16,
+    /// Whether it belongs to the class library's boot loader, so that its name says what it does.
+    pub trusted: bool,
+    pub hint: InliningHint,
+    /// `None` for a method that has no bytecode, or has never run.
+    pub code: Option<&'static Code<'static>>,
+    pub pool: &'static ConstantPool<'static>,
+    /// How a call that names it finds the method that runs.
+    pub dispatch: Callee,
+}
+
+#[derive(Clone, Copy)]
+pub struct ClassInfo {
+    pub name: &'static str,
+    pub is_interface: bool,
+    pub is_primitive: bool,
+    /// Whether it can have no subtype but itself.
+    pub is_leaf: bool,
+    /// Whether it is a class that `new` accepts.
+    pub is_concrete: bool,
+    pub is_initialised: bool,
+    pub has_finalizer: bool,
+    /// The class and the type of an array's elements.
+    pub element: Option<(ShapeId, BasicType)>,
+    /// The class of its arrays, if that has been made.
+    pub array: Option<ShapeId>,
+    pub mirror: ObjectHandle,
+}
+
+#[derive(Clone, Copy)]
+pub struct FieldInfo {
+    pub holder: ShapeId,
+    pub descriptor: &'static str,
+    pub offset: u32,
+    pub storage: Storage,
+    /// The object that holds it, if it is static.
+    pub statics: Option<ObjectHandle>,
+    pub is_final: bool,
+    /// Whether it is an instance field that nothing changes after its constructor, not even reflection.
+    pub is_immutable: bool,
+    pub is_volatile: bool,
+    /// Whether it is the referent of a `java.lang.ref.Reference`.
+    pub is_referent: bool,
+}
+
+/// What an instruction's symbolic reference has resolved to.
+#[derive(Clone, Copy)]
+pub enum Link {
+    /// For an instruction that allocates an array, the class of the array.
+    Class(ShapeId),
+    Field(FieldInfo),
+    Method(MethodId),
+    /// A static call with the instruction's arguments and then the appendix.
+    Adapter {
+        target: MethodId,
+        appendix: Option<ObjectHandle>,
+    },
+    Literal(Literal),
+}
+
+/// The classes that a call, a type test or an array store has met.
+#[derive(Clone, Debug, Default)]
+pub struct TypeProfile {
+    /// The commonest first.
+    pub classes: Vec<(ShapeId, u32)>,
+    pub others: u32,
+    pub null_seen: bool,
+}
+
+/// Static methods of the VM that compiled code calls. Their frames appear in no stack trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routine {
+    /// Takes an exception, and throws it.
+    Throw,
+    ThrowNullPointer,
+    /// Takes the index and the length.
+    ThrowIndexOutOfBounds,
+    ThrowDivisionByZero,
+    /// Takes the object and the wanted class's mirror.
+    ThrowClassCast,
+    /// Takes the element.
+    ThrowArrayStore,
+    /// Takes the length.
+    ThrowNegativeLength,
+    /// Takes a method and a bytecode index. Resolves that instruction, and initialises the class that it needs.
+    Link,
+    /// Takes the array class's mirror and an `int[]` of lengths, and gives the array.
+    NewMultiArray,
+}
+
+/// Functions for `Operation::CallLeaf`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leaf {
+    /// Takes a shape and a method, and gives the method that a call selects, or zero if the class has none.
+    SelectMethod,
+    /// Takes an exception's shape, a method and the index of a class in its constant pool. Gives 0 unless the class has
+    /// the name of one of the exception's.
+    MayCatch,
+    /// Takes the source, a byte offset in it, the target, a byte offset in it, and a count of bytes.
+    CopyBytes,
+    /// Takes the thread and the arguments of `System.arraycopy`. Gives 0, having done nothing, unless the arrays'
+    /// classes and lengths alone show that the copy is legal.
+    CopyElements,
+    /// Takes two objects, each followed by a byte offset, and a count of bytes. Gives the index of the first byte that
+    /// differs, or -1.
+    Mismatch,
+}
+
+/// The offsets of fields through which compiled code reaches the VM's records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Offset {
+    /// In a `java.lang.Class`, the address of the class's record.
+    RecordOfMirror,
+    /// In a class's record, the address of its shape.
+    ShapeOfRecord,
+    /// In a class's record, a byte that is not zero if instances need finalizing.
+    FinalizerOfRecord,
+    /// In a `MemberName`, the `MethodId`.
+    TargetOfMember,
+    /// In a `MethodHandle`, its `LambdaForm`.
+    FormOfHandle,
+    /// In a `LambdaForm`, the `MemberName` of its code.
+    EntryOfForm,
+}
+
+pub trait Host {
+    fn layout(&self) -> Layout;
+    fn offset(&self, offset: Offset) -> i32;
+    fn routine(&self, routine: Routine) -> MethodId;
+    fn leaf(&self, leaf: Leaf) -> usize;
+
+    fn method(&self, method: MethodId) -> MethodInfo;
+    /// The bytes of machine code that the method has on its own, if it has been compiled.
+    fn compiled_size(&self, method: MethodId) -> Option<usize>;
+    /// `None` if the instruction has not been resolved.
+    fn link(&self, site: Site) -> Option<Link>;
+    /// The class at this index of the method's constant pool, if it is known.
+    fn catch_class(&self, method: MethodId, index: u16) -> Option<ShapeId>;
+
+    /// How often the branch has been taken and not taken, or each case of the switch and then its default.
+    fn counts(&self, site: Site) -> Vec<u32>;
+    fn type_profile(&self, site: Site) -> TypeProfile;
+    fn has_thrown(&self, site: Site) -> bool;
+    /// Whether the exception handler that starts here has ever run.
+    fn has_caught(&self, handler: Site) -> bool;
+    /// Whether compiled code has given up here for this reason.
+    fn has_trapped(&self, site: Site, reason: Reason) -> bool;
+
+    fn class(&self, class: ShapeId) -> ClassInfo;
+    /// `address` is that of a shape.
+    fn class_at(&self, address: i64) -> ShapeId;
+    /// The class that a field descriptor names in the code of `user`, if it is loaded.
+    fn class_named(&self, user: ShapeId, descriptor: &str) -> Option<ShapeId>;
+    fn is_subtype(&self, class: ShapeId, supertype: ShapeId) -> bool;
+    /// Inherited ones included.
+    fn instance_fields(&self, class: ShapeId) -> Vec<FieldInfo>;
+    /// The method that a virtual or interface call runs on an instance of exactly this class.
+    fn select(&self, receiver: ShapeId, callee: Callee) -> Option<MethodId>;
+    /// The method that a virtual call runs on every loaded subclass, if there is one. The compiled code then depends on
+    /// that staying true.
+    fn select_by_hierarchy(&self, receiver: ShapeId, callee: Callee) -> Option<MethodId>;
+
+    /// An object that no program can see. As with every answer, one object has one handle.
+    fn placeholder(&self) -> ObjectHandle;
+    fn class_of(&self, object: ObjectHandle) -> ShapeId;
+    /// The class that the object stands for, if it is a `java.lang.Class`.
+    fn mirrored(&self, object: ObjectHandle) -> Option<ShapeId>;
+    /// `None` if the object is no array.
+    fn array_length(&self, object: ObjectHandle) -> Option<i32>;
+    /// The value of a field or an element that will never change: a static final, a trusted final, or a `@Stable` one
+    /// that has been set.
+    fn read_constant(&self, object: ObjectHandle, offset: i32, storage: Storage) -> Option<Literal>;
+}
+
+impl MethodInfo {
+    pub fn has(&self, flags: u16) -> bool {
+        self.access & flags != 0
+    }
+
+    pub fn signature(&self) -> heapsmith_classfile::Signature<'static> {
+        heapsmith_classfile::Signature::parse(self.descriptor).expect("a loaded method's descriptor is valid")
+    }
+
+    /// The receiver's, if there is one, and the parameters'.
+    pub fn argument_kinds(&self) -> impl Iterator<Item = Kind> + use<> {
+        let receiver = (!self.has(heapsmith_classfile::access::STATIC)).then_some(Kind::Reference);
+        receiver.into_iter().chain(self.signature().parameter_kinds())
+    }
+
+    /// As logs show it.
+    pub fn full_name(&self) -> String {
+        format!("{}.{}", self.class_name.replace('/', "."), self.name)
+    }
+}

@@ -1,0 +1,99 @@
+//! Which calls are inlined.
+
+use std::rc::Rc;
+
+use super::Outlines;
+use super::outline::Outline;
+use crate::emit::Emitter;
+use crate::host::{InliningHint, MethodInfo};
+use crate::ir::{MethodId, Operation, Snapshot, StateId, Value};
+
+/// Where a method is parsed.
+#[derive(Default)]
+pub struct Scope<'a> {
+    /// The state of the call, if the method is inlined.
+    pub caller: Option<Snapshot<'a>>,
+    /// Whether a frame around it has a handler or a lock.
+    pub intercepts: bool,
+}
+
+/// A kind of call that is inlined.
+struct Allowance {
+    /// Of the callee's bytecode.
+    bytes: usize,
+    /// The least executions of the call for each entry to the compiled code.
+    frequency: f32,
+    /// The size of the graph at which the allowance ends.
+    nodes: usize,
+    depth: usize,
+    /// The most machine code that the callee may have on its own.
+    compiled_bytes: usize,
+}
+
+const ANY: usize = usize::MAX;
+const FORCED: Allowance = Allowance { bytes: ANY, frequency: 0.0, nodes: 12_000, depth: 64, compiled_bytes: ANY };
+const TRIVIAL: Allowance = Allowance { bytes: 10, frequency: 0.0, nodes: 8000, depth: 40, compiled_bytes: 1000 };
+const SMALL: Allowance = Allowance { bytes: 35, frequency: 0.01, nodes: 3000, depth: 20, compiled_bytes: 1500 };
+const HOT: Allowance = Allowance { bytes: 325, frequency: 0.2, nodes: 1500, depth: 15, compiled_bytes: 2500 };
+/// For a call whose argument is a new object, which only inlining can keep off the heap.
+const REVEALING: Allowance = Allowance { bytes: 800, frequency: 0.2, nodes: 3000, depth: 30, compiled_bytes: 6000 };
+
+/// How many frames of one method may be inlined into another of its frames.
+const RECURSION: usize = 1;
+
+/// Whether the graph is small enough to grow for the sake of speed.
+pub(super) fn has_room(emitter: &Emitter) -> bool {
+    emitter.graph.nodes.len() < HOT.nodes
+}
+
+/// `caller` is the state of the call.
+pub fn should_inline(
+    emitter: &Emitter,
+    outlines: &mut Outlines,
+    caller: StateId,
+    method: MethodId,
+    info: &MethodInfo,
+    arguments: &[Value],
+) -> bool {
+    let refusal = refusal(emitter, outlines, caller, method, info, arguments);
+    emitter.compilation.note(|| {
+        let (indent, bci) = (2 * emitter.graph.frames(caller).count(), emitter.graph[caller].bci);
+        format!("{:indent$}@{bci} {}: {}", "", info.full_name(), refusal.unwrap_or("inlined"))
+    });
+    refusal.is_none()
+}
+
+fn refusal(
+    emitter: &Emitter,
+    outlines: &mut Outlines,
+    caller: StateId,
+    method: MethodId,
+    info: &MethodInfo,
+    arguments: &[Value],
+) -> Option<&'static str> {
+    let (graph, compilation) = (&emitter.graph, emitter.compilation);
+    let Some(code) = info.code else { return Some("native, or never run") };
+    if !compilation.jit.inlining || info.hint == InliningHint::Never || compilation.uninlinable.contains(&method) {
+        return Some("not allowed");
+    }
+    let is_new =
+        |&argument: &Value| matches!(graph[argument].operation, Operation::New { .. } | Operation::NewArray { .. });
+    let (forced, reveals) = (info.hint == InliningHint::Always, arguments.iter().any(is_new));
+    // Wrappers and adapters call the same method of another object, and so do come to an end.
+    let is_chain = forced || arguments.first().is_some_and(is_new);
+    if graph.frames(caller).filter(|frame| frame.method == method).count() > if is_chain { 8 } else { RECURSION } {
+        return Some("recursive");
+    }
+    let (depth, compiled_bytes) = (graph.frames(caller).count(), emitter.host.compiled_size(method).unwrap_or(0));
+    let allows = |allowance: &Allowance| {
+        code.bytes.len() <= allowance.bytes
+            && emitter.frequency() >= allowance.frequency
+            && graph.nodes.len() < allowance.nodes
+            && depth < allowance.depth
+            && compiled_bytes <= allowance.compiled_bytes
+    };
+    if !([TRIVIAL, SMALL, HOT].iter().any(allows) || forced && allows(&FORCED) || reveals && allows(&REVEALING)) {
+        return Some("too large or too cold");
+    }
+    outlines.0.entry(method).or_insert_with(|| Outline::new(code, 0).map(Rc::new)).is_err().then_some("unusable")
+}

@@ -1,0 +1,51 @@
+//! The primitives of method handles. With a constant handle they become direct calls, which can be inlined.
+
+use heapsmith_heap_layout::Storage;
+
+use crate::emit::Reached;
+use crate::host::{Leaf, MethodInfo, Offset};
+use crate::ir::{Callee, MethodId, Type, Value};
+use crate::parse::Parser;
+
+impl Parser<'_, '_, '_> {
+    pub(super) fn invoke_basic(&mut self, primitive: &MethodInfo, arguments: &[Value]) -> Reached {
+        let form = self.load_at(arguments[0], Offset::FormOfHandle, Storage::Reference);
+        let member = self.load_at(form, Offset::EntryOfForm, Storage::Reference);
+        let target = self.load_at(member, Offset::TargetOfMember, Storage::I64);
+        self.call_address(primitive, target, arguments)
+    }
+
+    pub(super) fn link_to(
+        &mut self,
+        primitive: &MethodInfo,
+        arguments: &[Value],
+        receiver: bool,
+        dispatches: bool,
+    ) -> Reached {
+        let Some((&member, arguments)) = arguments.split_last() else { return Ok(()) };
+        if receiver {
+            self.check_not_null(arguments[0])?;
+        }
+        let target = self.load_at(member, Offset::TargetOfMember, Storage::I64);
+        if !dispatches {
+            return self.call_address(primitive, target, arguments);
+        }
+        if let Some(address) = self.emitter.graph.bits(target) {
+            return self.invoke_virtual(MethodId(address as usize), arguments, false);
+        }
+        let shape = self.emitter.shape_of(arguments[0]);
+        let selected = self.call_leaf(Leaf::SelectMethod, true, Type::Long, &[shape, target]);
+        let test = self.emitter.nonzero(selected);
+        let [found, missing] = self.emitter.branch(test, 0.999);
+        let _ = self.emitter.follow(found).and_then(|()| self.call_address(primitive, selected, arguments));
+        // The VM's own version of the primitive throws the error.
+        self.emitter.follow(missing)
+    }
+
+    fn call_address(&mut self, primitive: &MethodInfo, target: Value, arguments: &[Value]) -> Reached {
+        match self.emitter.graph.bits(target) {
+            Some(address) => self.invoke_direct(MethodId(address as usize), arguments),
+            None => self.call(Callee::Indirect, primitive, &[arguments, &[target]].concat()),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Loop-invariant code motion.
+//!
+//! The graph does not say which checks a load depends on. So a value that a check still in the loop has tested is
+//! *pinned*, and nothing that could fault on a pinned value moves.
+
+use rustc_hash::FxHashSet;
+
+use super::LoopEditor;
+use crate::ir::{Access, BlockId, Clobber, Condition, Location, Operation, Order, Test, Value};
+
+/// The least share of a loop's trips that run a block from which anything is worth moving.
+const WARM: f32 = 0.3;
+
+struct Hoisting {
+    clobbers: Vec<Clobber>,
+    pinned: FxHashSet<Value>,
+    /// The index and the array of each range check that has moved.
+    in_bounds: Vec<(Value, Value)>,
+}
+
+impl LoopEditor<'_, '_> {
+    pub(super) fn hoist_invariants(&mut self) {
+        let clobbers = self.graph.clobbers_of_loop(self.flow, self.id);
+        let mut hoisting = Hoisting { clobbers, pinned: FxHashSet::default(), in_bounds: Vec::new() };
+        for block in self.flow.body(self.id).iter().copied().map(BlockId::at) {
+            let is_warm = self.graph[block].frequency >= WARM * self.graph[self.header].frequency;
+            let may_predicate = self.entry_state.is_some() && self.spine.contains(&block);
+            let mut nodes =
+                std::mem::replace(&mut self.graph.blocks[block.index()].nodes, bumpalo::vec![in self.graph.arena]);
+            nodes.retain(|&node| {
+                let is_invariant = is_warm && self.graph[node].inputs.iter().all(|&input| self.is_invariant(input));
+                match (self.graph[node].operation, &self.graph[node].inputs[..]) {
+                    (Operation::Guard(condition, _), &[left, right]) if is_invariant && may_predicate => {
+                        if condition == Condition::Below && self.graph[right].operation == Operation::ArrayLength {
+                            hoisting.in_bounds.push((left, self.graph[right].inputs[0]));
+                        }
+                        self.add_predicate(Test(left, condition, right));
+                        return false;
+                    }
+                    (Operation::Guard(..), inputs) => inputs.iter().for_each(|&input| self.pin(&mut hoisting, input)),
+                    _ if is_invariant && self.can_move(&hoisting, node) => {
+                        self.graph[self.preheader].nodes.push(node);
+                        self.homes[node.index()] = self.preheader;
+                        return false;
+                    }
+                    _ => {}
+                }
+                true
+            });
+            self.graph[block].nodes = nodes;
+            self.graph[block].terminator.inputs().for_each(|input| self.pin(&mut hoisting, input));
+        }
+    }
+
+    fn pin(&self, hoisting: &mut Hoisting, value: Value) {
+        let node = &self.graph[value];
+        let is_constant = matches!(node.operation, Operation::Constant(_) | Operation::Object(_));
+        if !is_constant
+            && hoisting.pinned.insert(value)
+            && matches!(node.operation, Operation::ShapeOf | Operation::IsSubtype)
+        {
+            node.inputs.iter().for_each(|&input| self.pin(hoisting, input));
+        }
+    }
+
+    /// The node's inputs are invariant.
+    fn can_move(&self, hoisting: &Hoisting, node: Value) -> bool {
+        let inputs = &self.graph[node].inputs;
+        let is_free = !inputs.iter().any(|input| hoisting.pinned.contains(input));
+        match self.graph[node].operation {
+            Operation::Load(access) => {
+                let is_safe = match access.location {
+                    Location::Immutable | Location::Field(_) => is_free,
+                    Location::Element => {
+                        hoisting.in_bounds.iter().any(|&checked| self.is_element(access, inputs, checked))
+                    }
+                    Location::Any | Location::Referent => false,
+                };
+                is_safe
+                    && access.order == Order::Plain
+                    && !hoisting.clobbers.iter().any(|clobber| clobber.reaches(&access))
+            }
+            Operation::ArrayLength | Operation::ShapeOf | Operation::IsSubtype => is_free,
+            operation => operation.is_pure() && !operation.needs_checks(),
+        }
+    }
+
+    fn is_element(&self, access: Access, inputs: &[Value], (index, array): (Value, Value)) -> bool {
+        inputs[0] == array && access.shift.is_some() && inputs[1] == index
+    }
+}

@@ -1,0 +1,101 @@
+//! Moves work out of loops: invariant computations, loads and guards, range checks, and safepoint polls.
+//!
+//! A guard that leaves a loop becomes a *predicate*: it deoptimizes to the checkpoint before the loop, possibly though
+//! the loop would not have failed it. A loop at which one has failed gets none the next time.
+
+mod invariants;
+mod range_checks;
+
+use crate::compilation::Compilation;
+use crate::ir::{BlockId, ControlFlow, Graph, Operation, Reason, Snapshot, Test, Type, Value};
+
+/// Of a loop that is worth a predicate.
+const FEWEST_TRIPS: f32 = 1.5;
+
+struct LoopEditor<'l, 'a> {
+    graph: &'l mut Graph<'a>,
+    flow: &'l ControlFlow,
+    id: usize,
+    header: BlockId,
+    preheader: BlockId,
+    /// The blocks that every complete trip runs, in order.
+    spine: Vec<BlockId>,
+    /// The block of each node.
+    homes: &'l mut Vec<BlockId>,
+    /// The state before the loop, if it may have predicates.
+    entry_state: Option<Snapshot<'a>>,
+    /// Whether the graph needs simplifying again.
+    predicated: bool,
+}
+
+/// Says whether there are new predicates, which simplification can often merge or prove.
+pub fn optimise<'a>(compilation: &Compilation<'a, '_>, graph: &mut Graph<'a>, flow: &ControlFlow) -> bool {
+    let mut homes = vec![Graph::ENTRY; graph.nodes.len()];
+    for &block in &graph.order {
+        graph[block].phis.iter().chain(&graph[block].nodes).for_each(|value| homes[value.index()] = block);
+    }
+    let mut predicated = false;
+    for (id, cycle) in flow.loops.iter().enumerate() {
+        let header = BlockId::at(cycle.header);
+        let [preheader, latch] = graph[header].predecessors[..] else { unreachable!("a header has two predecessors") };
+        let upward = std::iter::successors(Some(latch), |&block| {
+            (block != header).then(|| BlockId::at(flow.dominator(block.index())))
+        });
+        let mut spine: Vec<_> = upward.collect();
+        spine.reverse();
+        let entry_state = find_entry_state(compilation, graph, preheader);
+        let mut editor =
+            LoopEditor { graph, flow, id, header, preheader, spine, homes: &mut homes, entry_state, predicated };
+        if compilation.jit.loop_invariant_motion && editor.trips() >= FEWEST_TRIPS {
+            editor.hoist_invariants();
+        }
+        let is_short = editor.remove_range_checks(compilation.jit.range_check_elimination) && cycle.is_innermost;
+        if is_short || editor.always_calls() {
+            let graph = &mut *editor.graph;
+            graph.blocks[latch.index()].nodes.retain(|node| graph.nodes[node.index()].operation != Operation::Poll);
+        }
+        predicated = editor.predicated;
+    }
+    predicated
+}
+
+fn find_entry_state<'a>(compilation: &Compilation, graph: &Graph<'a>, preheader: BlockId) -> Option<Snapshot<'a>> {
+    let nodes = graph[preheader].nodes.iter().rev().map(|&node| &graph[node]);
+    let checkpoint = nodes
+        .take_while(|node| !node.operation.has_side_effect())
+        .find(|node| node.operation == Operation::Checkpoint)?;
+    checkpoint.snapshot.clone().filter(|snapshot| {
+        let frame = &graph[snapshot.frame];
+        !compilation.host.has_trapped(crate::host::Site { method: frame.method, bci: frame.bci }, Reason::Predicate)
+    })
+}
+
+impl<'a> LoopEditor<'_, 'a> {
+    fn trips(&self) -> f32 {
+        self.graph[self.header].frequency / self.graph[self.preheader].frequency
+    }
+
+    fn is_invariant(&self, value: Value) -> bool {
+        self.homes.get(value.index()).is_none_or(|home| !self.flow.contains(self.id, home.index()))
+    }
+
+    /// Every callee polls on entry.
+    fn always_calls(&self) -> bool {
+        let mut nodes = self.spine.iter().flat_map(|&block| &self.graph[block].nodes);
+        nodes.any(|&node| matches!(self.graph[node].operation, Operation::Call { .. }))
+    }
+
+    /// Adds a node before the loop.
+    fn prepend(&mut self, operation: Operation<'a>, ty: Type, inputs: &[Value]) -> Value {
+        let value = self.graph.append(self.preheader, operation, ty, inputs);
+        self.homes.resize(value.index(), Graph::ENTRY);
+        self.homes.push(self.preheader);
+        value
+    }
+
+    fn add_predicate(&mut self, Test(left, condition, right): Test) {
+        let guard = self.prepend(Operation::Guard(condition, Reason::Predicate), Type::Void, &[left, right]);
+        self.graph[guard].snapshot = self.entry_state.clone();
+        self.predicated = true;
+    }
+}

@@ -1,0 +1,30 @@
+//! Readies a graph for the back end: no dead nodes, no checkpoints, and cold blocks last.
+
+use crate::ir::{BlockId, ControlFlow, Graph, Operation};
+
+/// The share of a branch's executions below which a side is moved out of line.
+const COLD: f32 = 0.03;
+
+pub fn remove_dead_nodes(graph: &mut Graph) {
+    for block in graph.blocks.iter_mut() {
+        block.nodes.retain(|node| graph.nodes[node.index()].operation != Operation::Checkpoint);
+    }
+    let needed = graph.needed_values();
+    for block in graph.blocks.iter_mut() {
+        block.phis.retain(|phi| needed[phi.index()]);
+        block.nodes.retain(|node| needed[node.index()]);
+    }
+}
+
+pub fn order_blocks(graph: &mut Graph, flow: &ControlFlow) {
+    let mut cold = vec![false; graph.blocks.len()];
+    for &block in &flow.order[1..] {
+        let dominator = flow.dominator(block);
+        // A loop's exit is rare for a trip, and is measured against the entries to the loop.
+        let left = flow.enclosing(dominator).take_while(|&id| !flow.contains(id, block)).last();
+        let reference = left.map_or(dominator, |id| flow.dominator(flow.loops[id].header));
+        cold[block] = cold[dominator] || graph.blocks[block].frequency < COLD * graph.blocks[reference].frequency;
+    }
+    let (warm, cold): (Vec<usize>, Vec<usize>) = flow.order.iter().partition(|&&block| !cold[block]);
+    graph.order = graph.list(warm.into_iter().chain(cold).map(BlockId::at));
+}

@@ -1,0 +1,112 @@
+//! The objects that one compilation treats as constants, and the fields and elements of theirs that never change.
+
+use heapsmith_classfile::BasicType;
+use heapsmith_heap_layout::Storage;
+use heapsmith_jit::host::Literal;
+use heapsmith_jit::ir::{Graph, ObjectHandle, Operation};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::records::{instance_fields, never_changes};
+use crate::memory::Object;
+use crate::model::{Class, Field, Global, storage_of};
+use crate::state::{Thread, Vm};
+
+/// Gives each object one handle, so that the compiler can compare objects by their handles.
+#[derive(Default)]
+pub struct Constants {
+    known: Vec<Global>,
+    /// Those of `known` that nothing else in the VM holds.
+    made: Vec<Global>,
+    /// The class whose static fields each of these objects holds.
+    statics: FxHashMap<ObjectHandle, &'static Class>,
+    /// For an array from a `@Stable` field, how many of its dimensions are stable too.
+    stable_dimensions: FxHashMap<ObjectHandle, usize>,
+}
+
+pub fn object(thread: &Thread, handle: ObjectHandle) -> Object<'_> {
+    // SAFETY: the compiler has each handle from this VM, which keeps it for at least as long as the compilation lasts.
+    unsafe { Global::from_address(handle.0) }.get(thread)
+}
+
+pub fn mirrored(thread: &Thread, object: Object) -> Option<&'static Class> {
+    (object.class() == thread.vm.core.class).then(|| object.mirrored())
+}
+
+/// Whether any value but zero is the field's last. A form's code may be replaced, but only by code that does the same.
+fn is_stable(field: &Field) -> bool {
+    field.stable
+        || field.injected && field.basic_type == BasicType::Long
+        || (field.name, field.class.name) == ("vmentry", "java/lang/invoke/LambdaForm")
+}
+
+impl Constants {
+    /// `held` is a handle of the object that lasts as long as the code will, if there is one.
+    pub fn handle(&mut self, thread: &Thread, object: Object, held: Option<Global>) -> ObjectHandle {
+        let mirror = mirrored(thread, object).map(|class| *class.mirror);
+        let global = mirror.or_else(|| self.known.iter().copied().find(|known| known.peek() == Some(object.raw())));
+        let global = global.unwrap_or_else(|| {
+            let global = held.unwrap_or_else(|| *self.made.push_mut(object.keep_globally()));
+            *self.known.push_mut(global)
+        });
+        ObjectHandle(global.address())
+    }
+
+    pub fn statics(&mut self, class: &'static Class) -> ObjectHandle {
+        let handle = ObjectHandle(class.statics.address());
+        self.statics.insert(handle, class);
+        handle
+    }
+
+    pub fn read(&mut self, thread: &Thread, handle: ObjectHandle, offset: u32, storage: Storage) -> Option<Literal> {
+        let holder = object(thread, handle);
+        let (basic_type, place, is_final, dimensions) = if let Some(component) = holder.class().component() {
+            let (shape, dimensions) = (holder.shape(), *self.stable_dimensions.get(&handle)?);
+            let index = offset
+                .checked_sub(shape.base_size)
+                .filter(|bytes| bytes.trailing_zeros() >= shape.element_shift.into())?;
+            (
+                component.basic_type(),
+                holder.checked_element((index >> shape.element_shift) as i32).ok()?,
+                false,
+                dimensions - 1,
+            )
+        } else {
+            let is_there = |field: &&Field| field.offset == offset;
+            let field = match self.statics.get(&handle) {
+                Some(class) => {
+                    class.fields.iter().filter(|field| field.is_static() && class.is_initialised()).find(is_there)
+                }
+                None => instance_fields(holder.class()).find(is_there),
+            };
+            let field = field.filter(|field| never_changes(field) || is_stable(field))?;
+            let dimensions = field.descriptor.bytes().take_while(|&letter| letter == b'[' && field.stable).count();
+            // An instance may be in its constructor still, so zero does not count.
+            (field.basic_type, holder.at(field), field.is_static() && field.is_final(), dimensions)
+        };
+        if storage_of(basic_type) != storage {
+            return None;
+        }
+        if basic_type != BasicType::Reference {
+            let bits = place.load(basic_type) as i64;
+            return (is_final || bits != 0).then_some(Literal::Bits(bits));
+        }
+        let Some(value) = place.reference() else { return is_final.then_some(Literal::Bits(0)) };
+        let value = self.handle(thread, value, None);
+        if dimensions > 0 {
+            self.stable_dimensions.insert(value, dimensions);
+        }
+        Some(Literal::Object(value))
+    }
+
+    /// Removes the handles that were made and that the graph does not name, and gives the others.
+    pub fn retain_used(mut self, vm: &Vm, graph: Option<&Graph>) -> Vec<Global> {
+        let nodes = graph.iter().filter(|_| !self.made.is_empty()).flat_map(|graph| &graph.nodes);
+        let used: FxHashSet<_> = nodes
+            .filter_map(|node| if let Operation::Object(handle) = node.operation { Some(handle.0) } else { None })
+            .collect();
+        self.made
+            .extract_if(.., |global| !used.contains(&global.address()))
+            .for_each(|global| vm.globals.remove(global));
+        self.made
+    }
+}

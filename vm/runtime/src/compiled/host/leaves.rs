@@ -1,0 +1,65 @@
+//! The functions that compiled code calls without a frame: they neither throw nor reach a safepoint.
+
+use heapsmith_heap_layout::Shape;
+use heapsmith_jit::host::Leaf;
+
+use crate::memory::copy_array;
+use crate::model::{Class, Method};
+use crate::state::{Thread, ThreadData};
+
+pub fn address(leaf: Leaf) -> usize {
+    (match leaf {
+        Leaf::SelectMethod => select_method as *const (),
+        Leaf::MayCatch => may_catch as *const (),
+        Leaf::CopyBytes => copy_bytes as *const (),
+        Leaf::CopyElements => copy_elements as *const (),
+        Leaf::Mismatch => mismatch as *const (),
+    }) as usize
+}
+
+extern "C" fn select_method(shape: &Shape, method: &'static Method) -> Option<&'static Method> {
+    Class::of(shape).select(method)
+}
+
+extern "C" fn may_catch(shape: &Shape, method: &Method, index: i32) -> i32 {
+    let name = method.class.file.pool.class_name(index as u16);
+    Class::of(shape).ancestry().any(|class| Ok(class.name) == name).into()
+}
+
+unsafe extern "C" fn copy_bytes(source: usize, from: usize, target: usize, to: usize, bytes: usize) {
+    // SAFETY: compiled code has checked both ranges.
+    unsafe { std::ptr::copy((source + from) as *const u8, (target + to) as *mut u8, bytes) }
+}
+
+unsafe extern "C" fn copy_elements(
+    data: &'static ThreadData,
+    source: u64,
+    from: i32,
+    target: u64,
+    to: i32,
+    count: i32,
+) -> i32 {
+    // SAFETY: compiled code passes the running thread.
+    let thread = unsafe { Thread::from_data(data) };
+    // SAFETY: and two references.
+    let (Some(source), Some(target)) = (unsafe { thread.object(source) }, unsafe { thread.object(target) }) else {
+        return 0;
+    };
+    (source.class().is_subtype_of(target.class()) && copy_array(source, from, target, to, count).is_ok()).into()
+}
+
+unsafe extern "C" fn mismatch(
+    first: usize,
+    first_offset: usize,
+    second: usize,
+    second_offset: usize,
+    bytes: usize,
+) -> isize {
+    const WORD: usize = size_of::<u64>();
+    // SAFETY: the class library has checked both ranges.
+    let [first, second] = [first + first_offset, second + second_offset]
+        .map(|start| unsafe { std::slice::from_raw_parts(start as *const u8, bytes) });
+    let (words, other_words) = (first.as_chunks::<WORD>().0, second.as_chunks::<WORD>().0);
+    let equal = WORD * words.iter().zip(other_words).take_while(|(one, other)| one == other).count();
+    (equal..bytes).find(|&index| first[index] != second[index]).map_or(-1, |index| index as isize)
+}

@@ -1,0 +1,106 @@
+//! The VM's records of classes, fields and methods, in the compiler's terms.
+
+use heapsmith_classfile::access;
+use heapsmith_jit::host::{ClassInfo, FieldInfo, InliningHint, MethodInfo, Offset};
+use heapsmith_jit::ir::{Callee, MethodId, ObjectHandle, ShapeId};
+use memoffset::offset_of;
+
+use crate::model::{Behaviour, Class, ClassKind, Dispatch, Field, Method, storage_of};
+use crate::state::Vm;
+
+pub fn method_of(id: MethodId) -> &'static Method {
+    // SAFETY: the compiler has each id from the VM, directly or in a resolved `MemberName`.
+    unsafe { Method::from_address(id.0) }
+}
+
+pub fn class_of(id: ShapeId) -> &'static Class {
+    Class::of(id.0)
+}
+
+pub fn describe_method(method: &'static Method) -> MethodInfo {
+    let class = method.class;
+    let hint = match method.hints {
+        hints if hints.dont_inline => InliningHint::Never,
+        hints if hints.force_inline || hints.lambda_form => InliningHint::Always,
+        _ => InliningHint::None,
+    };
+    MethodInfo {
+        class: ShapeId(class.shape),
+        class_name: class.name,
+        name: method.name,
+        descriptor: method.descriptor,
+        access: method.access,
+        trusted: class.loader.is_boot(),
+        hint,
+        code: method.body.get().filter(|_| method.behaviour == Behaviour::Bytecode).map(|body| &body.code),
+        pool: &class.file.pool,
+        dispatch: match method.dispatch {
+            Dispatch::Direct => Callee::Direct(MethodId(method.address())),
+            Dispatch::Virtual(index) => Callee::Virtual { index },
+            Dispatch::Interface(index) => Callee::Interface { interface: ShapeId(class.shape), index },
+        },
+    }
+}
+
+pub fn describe_class(class: &'static Class) -> ClassInfo {
+    let (is_primitive, innermost) = (matches!(class.kind, ClassKind::Primitive(_)), class.innermost());
+    ClassInfo {
+        name: class.name,
+        is_interface: class.is_interface(),
+        is_primitive,
+        is_leaf: innermost.has(access::FINAL) || matches!(innermost.kind, ClassKind::Primitive(_)),
+        is_concrete: matches!(class.kind, ClassKind::Instance) && !class.has(access::INTERFACE | access::ABSTRACT),
+        is_initialised: class.is_initialised(),
+        has_finalizer: class.has_finalizer,
+        element: class.component().map(|component| (ShapeId(component.shape), component.basic_type())),
+        array: class.array_class.get().map(|array| ShapeId(array.shape)),
+        mirror: ObjectHandle(class.mirror.address()),
+    }
+}
+
+/// Whether the field keeps the value that its class's initialiser or constructor gave it. The core of the class library
+/// is closed to reflection, and changes a few of its own final fields.
+pub fn never_changes(field: &Field) -> bool {
+    let class = field.class;
+    let is_core =
+        || class.loader.is_boot() && matches!(class.package(), "java/lang" | "java/lang/invoke" | "sun/invoke/util");
+    let is_exception = || {
+        matches!(
+            (class.name, field.name),
+            ("java/lang/System", "in" | "out" | "err") | ("java/lang/invoke/CallSite", "target")
+        )
+    };
+    field.is_final() && (field.is_trusted_final() || is_core()) && !is_exception()
+}
+
+/// Leaves out where a static field is.
+pub fn describe_field(field: &'static Field) -> FieldInfo {
+    FieldInfo {
+        holder: ShapeId(field.class.shape),
+        descriptor: field.descriptor,
+        offset: field.offset,
+        storage: storage_of(field.basic_type),
+        statics: None,
+        is_final: field.is_final(),
+        is_immutable: !field.is_static() && never_changes(field),
+        is_volatile: field.is_volatile(),
+        is_referent: field.is_referent(),
+    }
+}
+
+pub fn instance_fields(class: &'static Class) -> impl Iterator<Item = &'static Field> {
+    class.ancestry().flat_map(|class| class.fields.iter()).filter(|field| !field.is_static())
+}
+
+pub fn offset(vm: &Vm, offset: Offset) -> i32 {
+    let (class, name) = match offset {
+        Offset::ShapeOfRecord => return offset_of!(Class, shape) as i32,
+        Offset::FinalizerOfRecord => return offset_of!(Class, has_finalizer) as i32,
+        Offset::RecordOfMirror => ("java/lang/Class", "vmRecord"),
+        Offset::TargetOfMember => ("java/lang/invoke/MemberName", "vmtarget"),
+        Offset::FormOfHandle => ("java/lang/invoke/MethodHandle", "form"),
+        Offset::EntryOfForm => ("java/lang/invoke/LambdaForm", "vmentry"),
+    };
+    let field = vm.boot_loader.loaded(class).and_then(|class| class.fields.iter().find(|field| field.name == name));
+    field.expect("code that uses the field has run").offset as i32
+}
