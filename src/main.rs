@@ -6,13 +6,14 @@ mod lab;
 mod launch;
 mod views;
 
+use std::ffi::OsString;
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Args, Parser};
 
-use crate::config::Configuration;
 use crate::launch::Invocation;
 
 /// A Java virtual machine for heap experiments
@@ -51,15 +52,24 @@ fn help(example: &str) -> String {
 }
 
 fn print_settings(words: &[String]) -> Result<()> {
-    let invocation = Invocation::parse(words)?;
+    let invocation = Invocation::parse_with_environment(words)?;
     ensure!(invocation.program.is_none(), "`heapsmith config` takes options and no program");
-    let (settings, _) = Configuration::load(&invocation.configs, invocation.assignments)?.resolve()?;
+    let (settings, _) = invocation.configuration()?.resolve()?;
     Ok(write!(std::io::stdout(), "{}", toml::to_string(&settings)?)?)
 }
 
+/// Called through a link named `java`, the command is `heapsmith run`.
+fn arguments() -> Vec<OsString> {
+    let mut arguments = Vec::from_iter(std::env::args_os());
+    if arguments.first().is_some_and(|program| Path::new(program).ends_with("java")) {
+        arguments.splice(..1, ["heapsmith".into(), "run".into()]);
+    }
+    arguments
+}
+
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Run(JavaStyle { words }) => Invocation::parse(&words).and_then(launch::run),
+    let outcome = match Command::parse_from(arguments()) {
+        Command::Run(JavaStyle { words }) => Invocation::parse_with_environment(&words).and_then(launch::run),
         Command::Config(JavaStyle { words }) => print_settings(&words),
         Command::Experiment(JavaStyle { words }) => lab::experiment(&words),
     };

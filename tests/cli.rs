@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -29,9 +29,17 @@ impl Desk {
     }
 
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_heapsmith"));
+        self.command_through(Path::new(env!("CARGO_BIN_EXE_heapsmith")), line)
+    }
+
+    fn command_through(&self, program: &Path, line: &str) -> Command {
+        let mut command = Command::new(program);
         command.current_dir(self.0.path()).env("XDG_CACHE_HOME", self.0.path().join("cache")).env("LC_ALL", "C.UTF-8");
-        command.env_remove("CLASSPATH").args(line.split_whitespace());
+        command
+            .env_remove("CLASSPATH")
+            .env_remove("JAVA_TOOL_OPTIONS")
+            .env_remove("JDK_JAVA_OPTIONS")
+            .args(line.split_whitespace());
         command
     }
 
@@ -208,6 +216,68 @@ fn the_summary_and_the_histogram_go_to_standard_error() {
         "{stderr}"
     );
     assert_eq!((stdout.as_str(), stderr.lines().last()), ("", Some("Collections: 2")));
+}
+
+#[test]
+fn a_link_named_java_reads_argument_files_and_the_environment() {
+    let desk = Desk::new();
+    desk.write("App.java", GREETER);
+    desk.write("arguments", "# for a test\r\n-ea \"-Dname=a b\"\r\nApp.java first");
+    let link = desk.0.path().join("java");
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_heapsmith"), &link).expect("a link");
+    let path = format!("{}:{}", desk.0.path().display(), std::env::var("PATH").expect("PATH is set"));
+    let java = |line: &str| {
+        let mut command = desk.command_through(&link, line);
+        finish(
+            command
+                .env("PATH", &path)
+                .env("JAVA_TOOL_OPTIONS", "-Dname=early -XX:+Nothing -XX:+IgnoreUnrecognizedVMOptions"),
+        )
+    };
+    let outcome = java("-Xnothing @arguments @second");
+    assert_eq!(outcome.stdout, "GREETING a b first,@second true\n", "{outcome:?}");
+    assert!(outcome.stderr.starts_with("Picked up JAVA_TOOL_OPTIONS: -Dname=early"));
+    let outcome = java("-version");
+    assert!(outcome.code == Some(0) && outcome.stderr.contains(" version \""), "{outcome:?}");
+    desk.refuse("run @missing Main", &["cannot read the argument file missing"]);
+}
+
+#[test]
+fn flags_are_printed_with_their_final_values() {
+    let line = "run -Xmx32m --set allocation.strategy=cas -XX:+PrintCommandLineFlags -XX:+PrintFlagsFinal -version";
+    let printed = Desk::new().succeed(line).stdout;
+    let first = "-XX:InitialHeapSize=33554432 -XX:MaxHeapSize=33554432 -XX:+PrintCommandLineFlags -XX:+PrintFlagsFinal \
+                 -XX:+UseSerialGC -XX:-UseTLAB ";
+    assert_lines(&printed, &[first, "[Global flags]"]);
+    let row = ["bool", "DoEscapeAnalysis", "=", "true", "{product}", "{default}"];
+    assert!(printed.lines().any(|line| line.split_whitespace().eq(row)), "{printed}");
+}
+
+#[test]
+fn the_log_shows_a_textbook_nursery_collection_in_hotspots_lines() {
+    let desk = Desk::new();
+    let source = "class Minor {
+        public static void main(String[] args) {
+            byte[][] kept = {new byte[2 << 20], new byte[2 << 20], new byte[2 << 20], new byte[4 << 20]};
+            System.gc();
+            System.out.println(kept.length);
+        }
+    }";
+    desk.write("Minor.java", source);
+    let flags = "-Xint -Xms20m -Xmx20m -Xmn10m -XX:SurvivorRatio=8 -Xlog:gc*,gc+age=trace:file=gc.log";
+    assert_eq!(desk.succeed(&format!("run {flags} Minor.java")).stderr, "");
+    let log = fs::read_to_string(desk.0.path().join("gc.log")).expect("the log was written");
+    for part in [
+        "s][info][gc] Using Serial\n",
+        "s][debug][gc,age] GC(0) Desired survivor size 524288 bytes",
+        "s][info][gc,heap] GC(0) Tenured: 0K(11264K)->6",
+        "K(8192K)->0K(8192K) From: 0K(1024K)->",
+        "s][info][gc] GC(0) Pause Young (Allocation Failure) ",
+        "s][info][gc] GC(1) Pause Full (System.gc()) 10M->10M(20M) ",
+    ] {
+        assert!(log.contains(part), "{log} lacks {part}");
+    }
+    desk.refuse("run -Xlog:jit Minor.java", &["there is no log of `jit`"]);
 }
 
 #[test]

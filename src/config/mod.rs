@@ -19,6 +19,8 @@ use serde::{Deserialize, Serialize};
 pub use suggestion::{did_you_mean, one_of};
 use toml::{Table, Value};
 
+use crate::views::gc_log::LogSettings;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
@@ -28,6 +30,7 @@ pub struct Settings {
     pub runtime: RuntimeSettings,
     pub jit: JitSettings,
     pub escape: EscapeSettings,
+    pub log: LogSettings,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,10 +80,10 @@ pub struct Configuration(BTreeMap<String, (Value, String)>);
 
 impl Configuration {
     /// `configs` are the names of presets or files.
-    pub fn load(configs: &[String], flags: Vec<Assignment>) -> Result<Configuration> {
+    pub fn load(configs: &[String], flags: &[Assignment]) -> Result<Configuration> {
         let files = configs.iter().map(|name| presets::read(name)).collect::<Result<Vec<_>>>()?;
         let (mut configuration, keys) = (Configuration::default(), keys());
-        for assignment in files.into_iter().flatten().chain(flags) {
+        for assignment in files.into_iter().flatten().chain(flags.iter().cloned()) {
             configuration.assign(assignment, &keys)?;
         }
         Ok(configuration)

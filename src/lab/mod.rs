@@ -5,11 +5,11 @@ mod subject;
 
 use std::io::Write;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use self::subject::Subject;
 use crate::config::one_of;
-use crate::launch::Invocation;
+use crate::launch::{Invocation, Program};
 
 struct Experiment {
     name: &'static str,
@@ -31,7 +31,7 @@ pub fn experiment(words: &[String]) -> Result<()> {
     let names: Vec<&str> = EXPERIMENTS.iter().map(|experiment| experiment.name).collect();
     // The name stands where a run has its program, so options may come before it as well as after.
     let before = Invocation::parse(words)?;
-    let name = words.get(before.options.len()).with_context(|| format!("name an experiment{}", one_of("", &names)))?;
+    let Some(Program::Class(name)) = &before.program else { bail!("name an experiment{}", one_of("", &names)) };
     let experiment = EXPERIMENTS.iter().find(|experiment| experiment.name.eq_ignore_ascii_case(name));
     let experiment = experiment.with_context(|| format!("unknown experiment `{name}`{}", one_of(name, &names)))?;
     let invocation = Invocation::parse(&[before.options, before.arguments].concat())?;

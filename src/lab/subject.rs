@@ -12,6 +12,7 @@ pub struct Subject {
     compiled: Compiled,
     /// The user's.
     options: Vec<String>,
+    configuration: Configuration,
 }
 
 pub struct Output {
@@ -21,19 +22,17 @@ pub struct Output {
 
 impl Subject {
     pub fn prepare((file, text): (&str, &str), invocation: Invocation) -> Result<Subject> {
-        Configuration::load(&invocation.configs, invocation.assignments)?;
-        let compiled = compile(&Jdk::find(invocation.jdk)?, Path::new(file), text.as_bytes(), None)?;
-        Ok(Subject { compiled, options: invocation.options })
+        let configuration = invocation.configuration()?;
+        let compiled = compile(&Jdk::find(invocation.jdk)?, Path::new(file), text.as_bytes(), None, false)?;
+        Ok(Subject { compiled, options: invocation.options, configuration })
     }
 
     /// `defaults` are the experiment's settings, which give way to the user's. `row` is what the experiment varies.
     pub fn run(&self, defaults: &[(&str, &str)], row: &[&str]) -> Result<Output> {
-        let user = Invocation::parse(&self.options)?;
-        let user = Configuration::load(&user.configs, user.assignments)?;
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("run");
         // The defaults belong together, so one of them from the user replaces them all.
-        if !defaults.iter().any(|(key, _)| user.sets(key)) {
+        if !defaults.iter().any(|(key, _)| self.configuration.sets(key)) {
             command.args(defaults.iter().map(|(key, value)| format!("--set={key}={value}")));
         }
         command.args(&self.options).args(row).args(["-cp", &self.compiled.classes, &self.compiled.main_class]);

@@ -1,13 +1,15 @@
-//! HotSpot's `-XX:` flags. Each is only another spelling of a setting or a preset.
+//! HotSpot's `-XX:` flags. One table parses them, prints their values and writes their page of the manual.
 
 use anyhow::{Result, anyhow};
+use heapsmith_gc::ByteSize;
+use toml::Value;
 
-use self::Meaning::{Choice, Number, Preset, Switch};
+use self::Meaning::{Choice, Launcher, Number, Preset, Property, Switch};
 use super::Invocation;
-use crate::config::{Assignment, did_you_mean, preset};
+use crate::config::{Assignment, Configuration, Settings, did_you_mean, preset};
 
 #[derive(Clone, Copy)]
-enum Meaning {
+pub enum Meaning {
     /// `+` or `-`.
     Switch(&'static str),
     /// `+` gives the key the first value, and `-` the second.
@@ -16,24 +18,51 @@ enum Meaning {
     Number(&'static str),
     /// `+`.
     Preset(&'static str),
+    /// `=` and a size, which becomes a system property.
+    Property(&'static str),
+    /// `+` or `-`, for the command itself.
+    Launcher(fn(&mut Invocation) -> &mut bool),
 }
 
-const FLAGS: &[(&str, Meaning)] = &[
+#[rustfmt::skip]
+pub const FLAGS: &[(&str, Meaning)] = &[
     ("UseSerialGC", Preset("serial")),
     ("UseEpsilonGC", Preset("epsilon")),
     ("InitialHeapSize", Number("heap.initial")),
     ("MaxHeapSize", Number("heap.max")),
+    ("NewSize", Number("heap.nursery")),
+    ("MaxNewSize", Number("heap.nursery")),
+    ("NewRatio", Number("heap.mature_ratio")),
+    ("SurvivorRatio", Number("gc.survivor_ratio")),
     ("MaxTenuringThreshold", Number("gc.max_tenuring")),
+    ("PretenureSizeThreshold", Number("gc.pretenure_size")),
     ("UseTLAB", Choice("allocation.strategy", ["tlab", "cas"])),
+    ("TLABSize", Number("allocation.tlab_size")),
     ("UseCompressedOops", Switch("layout.compressed_oops")),
     ("UseCompressedClassPointers", Switch("layout.compressed_class_pointers")),
     ("UseCompactObjectHeaders", Switch("layout.compact_headers")),
     ("ObjectAlignmentInBytes", Number("layout.alignment")),
+    ("MaxDirectMemorySize", Property("sun.nio.MaxDirectMemorySize")),
+    ("MaxMetaspaceSize", Number("runtime.max_metaspace")),
+    ("UseBiasedLocking", Switch("runtime.biased_locking")),
+    ("RestrictContended", Switch("runtime.restrict_contended")),
+    ("BytecodeVerificationRemote", Switch("runtime.verify")),
+    ("BytecodeVerificationLocal", Switch("runtime.verify_boot_classes")),
+    ("HeapDumpOnOutOfMemoryError", Switch("runtime.heap_dump_on_out_of_memory")),
+    ("HeapDumpPath", Number("runtime.heap_dump_path")),
+    ("DisableAttachMechanism", Choice("runtime.attach", ["false", "true"])),
     ("CompileThreshold", Number("jit.compile_threshold")),
     ("Inline", Switch("jit.inlining")),
     ("DoEscapeAnalysis", Switch("escape.analysis")),
     ("EliminateAllocations", Switch("escape.scalar_replacement")),
     ("EliminateLocks", Switch("escape.lock_elision")),
+    ("PrintCompilation", Switch("jit.log")),
+    ("PrintGC", Switch("log.gc")),
+    ("PrintGCDetails", Switch("log.details")),
+    ("PrintTenuringDistribution", Switch("log.tenuring")),
+    ("PrintCommandLineFlags", Launcher(|run| &mut run.print_set_flags)),
+    ("PrintFlagsFinal", Launcher(|run| &mut run.print_all_flags)),
+    ("IgnoreUnrecognizedVMOptions", Launcher(|run| &mut run.ignore_unknown)),
 ];
 
 /// `text` is what follows `-XX:`.
@@ -41,35 +70,88 @@ pub fn apply(run: &mut Invocation, text: &str) -> Result<()> {
     let flag = format!("-XX:{text}");
     let (sign, rest) = text.split_at(usize::from(text.starts_with(['+', '-'])));
     let (name, value) = rest.split_once('=').map_or((rest, None), |(name, value)| (name, Some(value)));
-    let (_, meaning) = FLAGS.iter().find(|(known, _)| *known == name).ok_or_else(|| {
+    let Some(&(_, meaning)) = FLAGS.iter().find(|(known, _)| *known == name) else {
         let advice = did_you_mean(name, FLAGS.iter().map(|&(known, _)| known));
-        anyhow!("{flag}: heapsmith has no flag `{name}`{}", advice.unwrap_or_default())
-    })?;
-    let one = |key, value| vec![Assignment::from_flag(key, value, &flag)];
-    run.assignments.extend(match (*meaning, sign, value) {
-        (Switch(key), "+" | "-", None) => one(key, if sign == "+" { "true" } else { "false" }),
-        (Choice(key, [on, off]), "+" | "-", None) => one(key, if sign == "+" { on } else { off }),
-        (Number(key), "", Some(value)) => one(key, value),
-        (Preset(name), "+", None) => preset(name).expect("the table names presets that exist"),
-        (Switch(_) | Choice(..), ..) => return Err(anyhow!("{flag}: write -XX:+{name} or -XX:-{name}")),
-        (Number(_), ..) => return Err(anyhow!("{flag}: write -XX:{name}=VALUE")),
+        let advice = advice.unwrap_or("; -XX:+IgnoreUnrecognizedVMOptions skips such flags".into());
+        run.unknown.push(format!("{flag}: heapsmith has no flag `{name}`{advice}"));
+        return Ok(());
+    };
+    match (meaning, sign, value) {
+        (Switch(key), "+" | "-", None) => run.set(key, if sign == "+" { "true" } else { "false" }, &flag),
+        (Choice(key, [on, off]), "+" | "-", None) => run.set(key, if sign == "+" { on } else { off }, &flag),
+        (Launcher(switch), "+" | "-", None) => *switch(run) = sign == "+",
+        (Number(key), "", Some(value)) => run.set(key, value, &flag),
+        (Property(property), "", Some(size)) => {
+            let size: ByteSize = size.parse().map_err(|fault| anyhow!("{flag}: {fault}"))?;
+            run.define(property, &size.0.to_string());
+        }
+        (Preset(name), "+", None) => run.assignments.extend(assignments_of(name)),
         (Preset(_), ..) => return Err(anyhow!("{flag}: write -XX:+{name}, or choose another collector with --config")),
-    });
+        _ => return Err(anyhow!("{flag}: write {}", meaning.spelling(name))),
+    }
     Ok(())
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::config::Configuration;
+fn assignments_of(name: &str) -> Vec<Assignment> {
+    preset(name).expect("the table names presets that exist")
+}
 
-    #[test]
-    fn every_flag_sets_a_setting_that_exists_and_is_in_the_manual() {
-        for (name, meaning) in FLAGS {
-            let mut run = Invocation::default();
-            let text = if matches!(meaning, Number(_)) { format!("{name}=8") } else { format!("+{name}") };
-            apply(&mut run, &text).and_then(|()| Configuration::load(&[], run.assignments)).expect(name);
-            assert!(include_str!("../../docs/settings.md").contains(name), "{name}");
+impl Meaning {
+    pub fn spelling(self, name: &str) -> String {
+        match self {
+            Switch(_) | Choice(..) | Launcher(..) => format!("-XX:+{name} or -XX:-{name}"),
+            Number(_) | Property(_) => format!("-XX:{name}=VALUE"),
+            Preset(_) => format!("-XX:+{name}"),
         }
     }
+
+    /// The flag's value in a run, if it has one, and whether the user chose it.
+    fn value(self, run: &mut Invocation, values: &Value, configuration: &Configuration) -> (Option<Value>, bool) {
+        let lookup = |key: &str| key.split('.').try_fold(values, |table, name| table.get(name));
+        let has =
+            |assignment: &Assignment| lookup(&assignment.key).is_some_and(|value| assignment.readings.contains(value));
+        match self {
+            Switch(key) | Number(key) => {
+                let bytes =
+                    |value: &Value| value.as_str()?.parse().ok().map(|size: ByteSize| Value::from(size.0 as i64));
+                (lookup(key).map(|value| bytes(value).unwrap_or_else(|| value.clone())), configuration.sets(key))
+            }
+            Choice(key, [on, _]) => (Some(has(&Assignment::from_flag(key, on, "")).into()), configuration.sets(key)),
+            Preset(name) => (Some(assignments_of(name).iter().all(has).into()), false),
+            Property(name) => {
+                let bytes =
+                    run.properties.iter().rfind(|(known, _)| known == name).and_then(|(_, text)| text.parse().ok());
+                (bytes.map(Value::Integer), bytes.is_some())
+            }
+            Launcher(switch) => (Some((*switch(run)).into()), *switch(run)),
+        }
+    }
+}
+
+/// What `PrintCommandLineFlags` and `PrintFlagsFinal` ask for, in HotSpot's formats.
+pub fn report(run: &mut Invocation, settings: &Settings, configuration: &Configuration) -> Result<String> {
+    if !run.print_set_flags && !run.print_all_flags {
+        return Ok(String::new());
+    }
+    let values = Value::try_from(settings)?;
+    let (mut flags, mut line, mut table) = (FLAGS.to_vec(), String::new(), "[Global flags]\n".to_owned());
+    flags.sort_by_key(|&(name, _)| name);
+    for (name, meaning) in flags {
+        let (value, is_chosen) = meaning.value(run, &values, configuration);
+        let (kind, text) = match &value {
+            Some(Value::Boolean(on)) => ("bool", on.to_string()),
+            Some(Value::String(text)) => ("ccstr", text.clone()),
+            number => ("size_t", number.as_ref().map_or("0".to_owned(), Value::to_string)),
+        };
+        let origin = if is_chosen { "command line" } else { "default" };
+        table += &format!("{kind:>9} {name:<40} = {text:<41} {{product}} {{{origin}}}\n");
+        match (value.and_then(|value| value.as_bool()), meaning) {
+            (Some(true), Preset(_)) => line += &format!("-XX:+{name} "),
+            _ if !is_chosen && !name.ends_with("HeapSize") => {}
+            (Some(on), _) => line += &format!("-XX:{}{name} ", if on { '+' } else { '-' }),
+            (None, _) => line += &format!("-XX:{name}={text} "),
+        }
+    }
+    let parts = [(run.print_set_flags, line + "\n"), (run.print_all_flags, table)];
+    Ok(parts.into_iter().filter_map(|(is_wanted, text)| is_wanted.then_some(text)).collect())
 }

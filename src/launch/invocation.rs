@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use heapsmith_runtime::AssertionScope;
 
-use crate::config::Assignment;
+use crate::config::{Assignment, Configuration};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Program {
@@ -12,6 +13,7 @@ pub enum Program {
     Source(String),
     Jar(String),
     Module(String),
+    Version,
 }
 
 #[derive(Debug, Default)]
@@ -21,6 +23,13 @@ pub struct Invocation {
     pub jdk: Option<PathBuf>,
     pub summary: bool,
     pub histo: bool,
+    pub show_version: bool,
+    pub enable_preview: bool,
+    pub print_set_flags: bool,
+    pub print_all_flags: bool,
+    pub ignore_unknown: bool,
+    /// A message for each of HotSpot's flags that heapsmith lacks.
+    pub unknown: Vec<String>,
     pub class_path: Option<String>,
     pub properties: Vec<(String, String)>,
     pub assertions: Vec<(AssertionScope, bool)>,
@@ -32,6 +41,14 @@ pub struct Invocation {
 }
 
 impl Invocation {
+    pub fn set(&mut self, key: &str, value: &str, flag: &str) {
+        self.assignments.push(Assignment::from_flag(key, value, flag));
+    }
+
+    pub fn configuration(&self) -> Result<Configuration> {
+        Configuration::load(&self.configs, &self.assignments)
+    }
+
     pub fn define(&mut self, name: &str, value: &str) {
         match name {
             "java.class.path" => self.class_path = Some(value.to_owned()),

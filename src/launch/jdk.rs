@@ -18,10 +18,15 @@ impl Jdk {
     /// The one that `--jdk` names, else `JAVA_HOME`, else the one whose `java` is on `PATH`.
     pub fn find(option: Option<PathBuf>) -> Result<Jdk> {
         let from_variable = || std::env::var_os("JAVA_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
-        let from_path = || Some(which::which("java").ok()?.canonicalize().ok()?.ancestors().nth(2)?.to_owned());
+        // A link named `java` may lead to this very program.
+        let is_other = |java: &PathBuf| std::env::current_exe().is_ok_and(|this| this != *java);
+        let from_path = || {
+            let java = which::which_all("java").ok()?.filter_map(|java| java.canonicalize().ok()).find(is_other)?;
+            java.ancestors().nth(2).map(Path::to_owned)
+        };
         let named = option.map(|home| (home, "--jdk")).or_else(|| Some((from_variable()?, "JAVA_HOME")));
         let found = named.or_else(|| Some((from_path()?, "the java on PATH")));
-        let found = found.context("found no JDK: JAVA_HOME is not set and there is no java on PATH");
+        let found = found.context("found no JDK: JAVA_HOME is not set and no JDK's java is on PATH");
         found
             .and_then(|(home, source)| Jdk::at(&home).map_err(|fault| anyhow!("{} ({source}) {fault}", home.display())))
             .map_err(|fault| anyhow!("{fault}; {}", advice()))
@@ -34,11 +39,16 @@ impl Jdk {
         let version = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="));
         let version =
             version.context("is not a JDK: it has no `release` file with a version")?.trim().trim_matches('"');
-        let feature = version.split(|character: char| !character.is_ascii_digit()).next();
-        let is_supported = SUPPORTED_RELEASES.iter().any(|release| feature == Some(&release.to_string()));
+        let jdk = Jdk { home, version: version.to_owned() };
+        let is_supported = SUPPORTED_RELEASES.iter().any(|release| jdk.release() == release.to_string());
         ensure!(is_supported, "is JDK {version}, and heapsmith supports only JDK {}", supported());
-        ensure!(home.join("lib/modules").is_file(), "is not a whole JDK: it has no lib/modules");
-        Ok(Jdk { home, version: version.to_owned() })
+        ensure!(jdk.home.join("lib/modules").is_file(), "is not a whole JDK: it has no lib/modules");
+        Ok(jdk)
+    }
+
+    /// The first number of the version.
+    pub fn release(&self) -> &str {
+        self.version.split(|character: char| !character.is_ascii_digit()).next().unwrap_or_default()
     }
 }
 

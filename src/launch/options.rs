@@ -1,16 +1,17 @@
 //! The options of `heapsmith run`, in the syntax of `java`. One table parses them and writes their help.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use heapsmith_runtime::AssertionScope;
 
 use self::Action::{Do, Fix, Set, Try};
 use self::Form::{Attached, Bare, Scoped, Separate};
-use super::{Invocation, Program, hotspot_flags};
-use crate::config::{Assignment, did_you_mean};
+use super::words::{self, Words};
+use super::{Invocation, Program, hotspot_flags, unified_logging};
+use crate::config::did_you_mean;
 
 /// How an option's value is written, and what the help calls it.
 #[derive(Clone, Copy)]
-enum Form {
+pub enum Form {
     Bare,
     /// In the next word, or after `=`.
     Separate(&'static str),
@@ -20,7 +21,7 @@ enum Form {
 }
 
 #[derive(Clone, Copy)]
-enum Action {
+pub enum Action {
     /// Gives the value to a setting.
     Set(&'static str),
     /// Gives a fixed value to a setting.
@@ -30,7 +31,7 @@ enum Action {
 }
 
 #[rustfmt::skip]
-const OPTIONS: &[(&[&str], Form, &str, Action)] = &[
+pub const OPTIONS: &[(&[&str], Form, &str, Action)] = &[
     (&["--config"], Separate("PRESET|FILE"), "settings from a preset or a TOML file; later ones win", Do(|run, name| run.configs.push(name.into()))),
     (&["--set"], Separate("KEY=VALUE"), "one setting", Try(set)),
     (&["--jdk"], Separate("DIR"), "the JDK to use; else JAVA_HOME, else the java on PATH", Do(|run, home| run.jdk = Some(home.into()))),
@@ -44,6 +45,13 @@ const OPTIONS: &[(&[&str], Form, &str, Action)] = &[
     (&["--add-exports"], Separate("M/PACKAGE=M"), "export a package", Do(|run, value| run.define_next("jdk.module.addexports.", value))),
     (&["--add-opens"], Separate("M/PACKAGE=M"), "open a package", Do(|run, value| run.define_next("jdk.module.addopens.", value))),
     (&["--add-reads"], Separate("M=M"), "let a module read another", Do(|run, value| run.define_next("jdk.module.addreads.", value))),
+    (&["--patch-module"], Separate("M=PATH"), "add classes to a module", Do(|run, value| run.define_next("jdk.module.patch.", value))),
+    (&["--limit-modules"], Separate("MODULES"), "the only modules to observe", Do(|run, value| run.define("jdk.module.limitmods", value))),
+    (&["--upgrade-module-path"], Separate("PATH"), "modules that replace the JDK's", Do(|run, path| run.define("jdk.module.upgrade.path", path))),
+    (&["--enable-native-access"], Separate("MODULES"), "let modules call native code", Do(|run, value| run.define_next("jdk.module.enable.native.access.", value))),
+    (&["--enable-preview"], Bare, "allow the JDK's preview features", Do(|run, _| run.enable_preview = true)),
+    (&["-version", "--version"], Bare, "print the version and end", Do(|run, _| run.program = Some(Program::Version))),
+    (&["-showversion", "--show-version"], Bare, "print the version and go on", Do(|run, _| run.show_version = true)),
     (&["-D"], Attached("NAME=VALUE"), "a system property", Do(property)),
     (&["-ea", "-enableassertions"], Scoped, "enable assertions", Do(|run, scope| run.assert(scope, true))),
     (&["-da", "-disableassertions"], Scoped, "disable assertions", Do(|run, scope| run.assert(scope, false))),
@@ -51,18 +59,26 @@ const OPTIONS: &[(&[&str], Form, &str, Action)] = &[
     (&["-dsa", "-disablesystemassertions"], Bare, "disable the JDK's assertions", Do(|run, _| run.assertions.push((AssertionScope::System, false)))),
     (&["-Xms"], Attached("SIZE"), "the heap's initial size", Set("heap.initial")),
     (&["-Xmx"], Attached("SIZE"), "the heap's largest size", Set("heap.max")),
-    (&["-Xmn"], Attached("SIZE"), "a fixed size for eden", Set("heap.nursery")),
+    (&["-Xmn"], Attached("SIZE"), "a fixed size for the nursery", Set("heap.nursery")),
     (&["-Xss"], Attached("SIZE"), "each thread's stack", Set("threads.stack")),
     (&["-Xint"], Bare, "only interpret", Fix("jit.mode", "interpreted")),
     (&["-Xcomp"], Bare, "compile each method before its first call", Fix("jit.mode", "compiled")),
     (&["-Xmixed"], Bare, "compile hot methods", Fix("jit.mode", "mixed")),
+    (&["-client"], Bare, "compile after 1,500 calls", Fix("jit.compile_threshold", "1500")),
+    (&["-server"], Bare, "compile after 10,000 calls", Fix("jit.compile_threshold", "10000")),
+    (&["-Xverify:none", "-noverify"], Bare, "verify no bytecode", Fix("runtime.verify", "false")),
+    (&["-Xverify:all"], Bare, "verify the JDK's bytecode too", Fix("runtime.verify_boot_classes", "true")),
+    (&["-verbose:class", "-verbose"], Bare, "a line for each class loaded", Fix("runtime.verbose_class", "true")),
+    (&["-verbose:gc"], Bare, "a line for each collection", Fix("log.gc", "true")),
+    (&["-Xlog:"], Attached("WHAT[:OUTPUT]"), "logs, such as -Xlog:gc*:file=gc.log", Try(unified_logging::apply)),
+    (&["-Xloggc:"], Attached("FILE"), "the same as -Xlog:gc:FILE", Try(|run, file| unified_logging::apply(run, &format!("gc:file={file}")))),
     (&["-XX:"], Attached("FLAG"), "a HotSpot flag, such as -XX:-DoEscapeAnalysis", Try(hotspot_flags::apply)),
 ];
 
 fn set(run: &mut Invocation, text: &str) -> Result<()> {
     let (key, value) =
         text.split_once('=').with_context(|| format!("--set {text}: write KEY=VALUE, as in heap.max=1g"))?;
-    run.assignments.push(Assignment::from_flag(key, value, &format!("--set {text}")));
+    run.set(key, value, &format!("--set {text}"));
     Ok(())
 }
 
@@ -74,26 +90,49 @@ fn property(run: &mut Invocation, text: &str) {
 impl Invocation {
     /// Options end at the program. All words after that are the program's own.
     pub fn parse(words: &[String]) -> Result<Invocation> {
-        let (mut run, mut rest) = (Invocation::default(), words.iter());
-        while run.program.is_none() {
-            run.options = words[..words.len() - rest.len()].to_vec();
-            match rest.next() {
-                None => break,
-                Some(word) if word.starts_with('-') => run.apply(word, &mut rest)?,
-                Some(word) if word.ends_with(".java") => run.program = Some(Program::Source(word.clone())),
-                Some(word) => run.program = Some(Program::Class(word.clone())),
-            }
-        }
-        run.arguments = rest.cloned().collect();
-        Ok(run)
+        Invocation::default().extended(words)?.checked()
     }
 
-    fn apply(&mut self, word: &str, rest: &mut std::slice::Iter<String>) -> Result<()> {
+    /// The same, after the options in the environment's variables.
+    pub fn parse_with_environment(words: &[String]) -> Result<Invocation> {
+        let mut run = Invocation::default();
+        for (variable, words) in words::from_environment() {
+            run = run.extended(&words).context(variable)?;
+            ensure!(run.program.is_none(), "{variable} may hold only options, and no program");
+        }
+        run.extended(words)?.checked()
+    }
+
+    fn extended(mut self, words: &[String]) -> Result<Invocation> {
+        let mut words = Words::new(words);
+        while self.program.is_none() {
+            self.options.append(&mut words.taken);
+            match words.next()? {
+                None => break,
+                Some(word) if word.starts_with('-') => self.apply(&word, &mut words)?,
+                Some(word) if word.ends_with(".java") => self.program = Some(Program::Source(word)),
+                Some(word) => self.program = Some(Program::Class(word)),
+            }
+        }
+        self.arguments = words.rest();
+        Ok(self)
+    }
+
+    fn checked(self) -> Result<Invocation> {
+        match self.unknown.first().filter(|_| !self.ignore_unknown) {
+            Some(message) => Err(anyhow!("{message}")),
+            None => Ok(self),
+        }
+    }
+
+    fn apply(&mut self, word: &str, rest: &mut Words) -> Result<()> {
         let spellings =
             || OPTIONS.iter().flat_map(|option| option.0.iter().map(move |name| (*name, option.1, option.3)));
         for (name, form, action) in spellings() {
             let value = match (form, word.strip_prefix(name)) {
-                (Separate(what), Some("")) => rest.next().with_context(|| format!("{name} needs a {what} after it"))?,
+                (Separate(what), Some("")) => {
+                    &rest.next()?.with_context(|| format!("{name} needs a {what} after it"))?
+                }
                 (Separate(_), Some(tail)) if tail.starts_with('=') => &tail[1..],
                 (Attached(what), Some("")) => return Err(anyhow!("write {name}{what}, with no space")),
                 (Attached(_), Some(tail)) | (Bare | Scoped, Some(tail @ "")) => tail,
@@ -101,31 +140,38 @@ impl Invocation {
                 _ => continue,
             };
             match action {
-                Set(key) => self.assignments.push(Assignment::from_flag(key, value, word)),
-                Fix(key, value) => self.assignments.push(Assignment::from_flag(key, value, word)),
+                Set(key) => self.set(key, value, word),
+                Fix(key, value) => self.set(key, value, word),
                 Do(act) => act(self, value),
                 Try(act) => act(self, value)?,
             }
             return Ok(());
         }
         let advice = did_you_mean(word, spellings().map(|(name, ..)| name));
-        Err(anyhow!(
-            "unknown option `{word}`{}",
-            advice.as_deref().unwrap_or("; `heapsmith run --help` lists the options")
-        ))
+        let advice = advice.as_deref().unwrap_or("; `heapsmith run --help` lists the options");
+        let message = format!("unknown option `{word}`{advice}");
+        ensure!(word.starts_with("-X"), "{message}");
+        self.unknown.push(message);
+        Ok(())
+    }
+}
+
+impl Form {
+    pub fn usage(self, name: &str) -> String {
+        match self {
+            Bare => name.to_owned(),
+            Separate(what) => format!("{name} {what}"),
+            Attached(what) => format!("{name}{what}"),
+            Scoped => format!("{name}[:CLASS|:PACKAGE...]"),
+        }
     }
 }
 
 pub fn options_help() -> String {
     let line = |&(names, form, help, _): &(&[&str], Form, &str, Action)| {
-        let usage = match form {
-            Bare => names[0].to_owned(),
-            Separate(what) => format!("{} {what}", names[0]),
-            Attached(what) => format!("{}{what}", names[0]),
-            Scoped => format!("{}[:CLASS|:PACKAGE...]", names[0]),
-        };
+        let usage = form.usage(names[0]);
         let aliases = if names.len() > 1 { format!(" (also {})", names[1..].join(", ")) } else { String::new() };
-        format!("  {usage:<28}{help}{aliases}\n")
+        format!("  {usage:<32}{help}{aliases}\n")
     };
     format!("Options of a run:\n{}", String::from_iter(OPTIONS.iter().map(line)))
 }

@@ -26,15 +26,16 @@ pub struct Compiled {
 }
 
 /// `text` is the source, and `file` its name, which need not exist.
-pub fn compile(jdk: &Jdk, file: &Path, text: &[u8], class_path: Option<&str>) -> Result<Compiled> {
+pub fn compile(jdk: &Jdk, file: &Path, text: &[u8], class_path: Option<&str>, preview: bool) -> Result<Compiled> {
     let (cache, name) = (private_cache()?, Path::new(file.file_name().context("a source file needs a name")?));
-    let entry = cache.join(digest(jdk, name, text, class_path));
+    let options: &[&str] = if preview { &["--enable-preview", "--release", jdk.release()] } else { &[] };
+    let entry = cache.join(digest(jdk, &format!("{name:?} {options:?}"), text, class_path));
     if !entry.join(MAIN_CLASS).is_file() {
         let scratch = tempfile::tempdir_in(&cache).with_context(|| format!("cannot write to {}", cache.display()))?;
         // This follows a byte-order mark, which javac would refuse.
         let (source, classes) = (scratch.path().join(name), scratch.path().join("classes"));
         std::fs::write(&source, &*encoding_rs::UTF_8.decode(text).0)?;
-        run_javac(jdk, &source, file, &classes, class_path)?;
+        run_javac(jdk, options, &source, file, &classes, class_path)?;
         std::fs::write(classes.join(MAIN_CLASS), main_class(&classes, file)?)?;
         // Another process may have got there first, with the same classes.
         let moved = std::fs::rename(&classes, &entry);
@@ -63,8 +64,8 @@ fn private_cache() -> Result<PathBuf> {
     Ok(cache)
 }
 
-fn digest(jdk: &Jdk, name: &Path, text: &[u8], class_path: Option<&str>) -> String {
-    let mut digest = Sha256::new().chain_update(format!("{:?} {} {name:?} {}\n", jdk.home, jdk.version, text.len()));
+fn digest(jdk: &Jdk, request: &str, text: &[u8], class_path: Option<&str>) -> String {
+    let mut digest = Sha256::new().chain_update(format!("{:?} {} {request} {}\n", jdk.home, jdk.version, text.len()));
     digest.update(text);
     // javac copies constants from the classes that it compiles against.
     for entry in class_path.into_iter().flat_map(|path| path.split(':')) {
@@ -82,10 +83,18 @@ fn digest(jdk: &Jdk, name: &Path, text: &[u8], class_path: Option<&str>) -> Stri
 }
 
 /// The compiler's messages go to standard error, with `shown` as the file's name.
-fn run_javac(jdk: &Jdk, source: &Path, shown: &Path, classes: &Path, class_path: Option<&str>) -> Result<()> {
+fn run_javac(
+    jdk: &Jdk,
+    options: &[&str],
+    source: &Path,
+    shown: &Path,
+    classes: &Path,
+    class_path: Option<&str>,
+) -> Result<()> {
     std::fs::create_dir(classes)?;
     let javac = jdk.home.join("bin/javac");
     let mut command = Command::new(&javac);
+    command.env_remove("JAVA_TOOL_OPTIONS").args(options);
     // A short compilation ends sooner without HotSpot's second compiler and its concurrent collector.
     command.args(["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-g", "-proc:none", "-encoding", "UTF-8"]);
     command

@@ -1,19 +1,11 @@
 //! `--histo`: a class histogram in the columns of `jmap -histo`, and then the number of collections.
 
-use std::fmt::Write;
-
-use heapsmith_runtime::HistogramRow;
+use heapsmith_runtime::Histogram;
 
 const COLLECTIONS: &str = "Collections: ";
 
-pub fn render(rows: &[HistogramRow], collections: u64) -> String {
-    let mut text = format!(" num     #instances         #bytes  class name (module)\n{}\n", "-".repeat(55));
-    for (number, HistogramRow { class, module, instances, bytes }) in (1..).zip(rows) {
-        let module = module.as_ref().map(|module| format!(" ({module})")).unwrap_or_default();
-        _ = writeln!(text, "{number:>4}: {instances:>13} {bytes:>14}  {class}{module}");
-    }
-    let (instances, bytes) = rows.iter().fold((0, 0), |sum, row| (sum.0 + row.instances, sum.1 + row.bytes));
-    text + &format!("Total {instances:>13} {bytes:>14}\n{COLLECTIONS}{collections}\n")
+pub fn render(histogram: &Histogram, collections: u64) -> String {
+    format!("{histogram}{COLLECTIONS}{collections}\n")
 }
 
 /// What a histogram says about one class.

@@ -6,6 +6,7 @@
 
 mod boot;
 mod compiled;
+mod histogram;
 mod interpreter;
 mod jni;
 mod launch;
@@ -19,6 +20,7 @@ mod release;
 mod state;
 mod sync;
 
+pub use histogram::Histogram;
 pub use launch::{LaunchError, run};
 pub use options::{AssertionScope, Ending, ExitHook, HistogramRow, Main, Options, RuntimeSettings};
 pub use release::SUPPORTED_RELEASES;

@@ -6,6 +6,8 @@ use heapsmith_gc::{ByteSize, Heap};
 use heapsmith_jit::{EscapeSettings, JitSettings};
 use serde::{Deserialize, Serialize};
 
+pub use crate::histogram::HistogramRow;
+
 /// The `[runtime]` table of a configuration.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -65,17 +67,6 @@ pub enum AssertionScope {
     /// A package and those inside it, with dots. The empty name is the unnamed package.
     Package(String),
     Class(String),
-}
-
-/// One line of a class histogram.
-#[derive(Clone, Debug)]
-pub struct HistogramRow {
-    /// As `Class.getName` gives it.
-    pub class: String,
-    /// A named module, with its version after an `@`.
-    pub module: Option<String>,
-    pub instances: u64,
-    pub bytes: u64,
 }
 
 /// The VM as it ends, after the shutdown hooks.
