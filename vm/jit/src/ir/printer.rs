@@ -82,6 +82,9 @@ impl Graph<'_> {
         }
         for object in &snapshot.objects {
             write!(out, " #{}={{{}}}", object.id, self.state_values(object.fields.iter().map(|field| &field.1)))?;
+            if let Some(alternative) = object.alternative {
+                write!(out, "or {}", self.operand(alternative.reference))?;
+            }
         }
         if !snapshot.elided_locks.is_empty() {
             write!(out, " elided({})", self.state_values(&snapshot.elided_locks))?;

@@ -14,6 +14,7 @@ const LONGEST_INDEXED_ARRAY: u32 = 8;
 
 impl Walk<'_, '_> {
     pub(super) fn visit_node(&mut self, state: &mut State, block: BlockId, node: Value) {
+        self.materialise_alternatives(state, block, node);
         let escape = match self.graph[node].operation {
             Operation::New { .. } | Operation::NewArray { .. } => match self.virtualise(state, node) {
                 Ok(()) => return,

@@ -2,7 +2,7 @@
 
 use super::Walk;
 use super::objects::{Object, ObjectId, Slot, State};
-use crate::ir::{Alternative, Snapshot, StateId, StateValue, Value, VirtualObject};
+use crate::ir::{Alternative, BlockId, Escape, Snapshot, StateId, StateValue, Value, VirtualObject};
 
 impl<'a> Walk<'_, 'a> {
     /// The node's snapshot as it must be in this state, or `None` if it has none or needs no change.
@@ -23,6 +23,9 @@ impl<'a> Walk<'_, 'a> {
 
         let mut snapshot = Snapshot { frame, ..self.graph[node].snapshot.clone()? };
         for object in snapshot.objects.iter_mut() {
+            if let Some(Alternative { reference, .. }) = &mut object.alternative {
+                *reference = state.resolve(self.slot(*reference)).expect_err("alternatives have been materialised");
+            }
             object.fields.iter_mut().for_each(|field| field.1 = self.rewrite_slot(state, field.1, &mut wanted));
         }
         snapshot.elided_locks.iter_mut().for_each(|lock| *lock = self.rewrite_slot(state, *lock, &mut wanted));
@@ -46,6 +49,13 @@ impl<'a> Walk<'_, 'a> {
             self.held_locks.push((node, locks));
         }
         Some(snapshot)
+    }
+
+    /// A snapshot from an earlier round can name only real objects as alternatives.
+    pub(super) fn materialise_alternatives(&mut self, state: &mut State, block: BlockId, node: Value) {
+        let objects = self.graph[node].snapshot.iter().flat_map(|snapshot| &snapshot.objects);
+        let slots: Vec<_> = objects.filter_map(|object| Some(self.slot(object.alternative?.reference))).collect();
+        self.materialise(state, block, &slots, Escape::Merged);
     }
 
     fn names_object(&self, value: Value) -> bool {
