@@ -1,0 +1,66 @@
+//! Compiled code at run time. Each program gives HotSpot's output, and the compiler's log shows that what it is about
+//! really happened.
+
+mod support;
+
+use support::{assert_expected_outputs, classes, programs, run};
+
+/// Returns the log.
+#[track_caller]
+fn run_logged(options: &str, program: &str) -> String {
+    let outcome = run(&classes("compiled"), &format!("--set jit.log=true {options} {program}"));
+    let expected = std::fs::read_to_string(programs("compiled").join(program).with_extension("out")).unwrap();
+    assert_eq!(format!("{}[exit {}]\n", outcome.stdout, outcome.code.unwrap_or(-1)), expected, "{}", outcome.stderr);
+    outcome.stderr
+}
+
+#[track_caller]
+fn assert_logged(log: &str, parts: &[&str]) {
+    assert!(log.lines().any(|line| parts.iter().all(|part| line.contains(part))), "no line has {parts:?} in\n{log}");
+}
+
+#[test]
+fn a_failed_speculation_continues_in_the_interpreter_and_is_not_repeated() {
+    let log = run_logged("", "Traps");
+    for reason in ["NullCheck", "RangeCheck", "ZeroDivisor", "ClassCheck", "ReceiverType", "Unreached"] {
+        assert_logged(&log, &["deoptimized Traps.", reason, "in Traps.read"]);
+    }
+    assert!(log.matches("compiled Traps.describe").count() <= 12, "{log}");
+}
+
+#[test]
+fn a_new_subclass_deoptimizes_waiting_and_running_frames() {
+    let log = run_logged("", "WaitingFrames");
+    assert_logged(&log, &["invalidated WaitingFrames.", "WaitingFrames$Late"]);
+    assert!(log.matches("deoptimized WaitingFrames.").count() > 10, "{log}");
+}
+
+#[test]
+fn a_hot_loop_is_entered_by_on_stack_replacement() {
+    let log = run_logged("", "LoopEntry");
+    assert_logged(&log, &["compiled LoopEntry.everyType", " from "]);
+    assert_logged(&log, &["deoptimized LoopEntry.underLocks", " from ", "ZeroDivisor"]);
+}
+
+#[test]
+fn exceptions_unwind_compiled_frames_and_show_inlined_ones() {
+    assert_logged(&run_logged("", "Unwinding"), &["compiled Unwinding.guarded"]);
+}
+
+#[test]
+fn references_in_compiled_frames_survive_constant_collection() {
+    for options in ["", "--set jit.inlining=false", "--set layout.compressed_oops=false --set allocation.strategy=cas"] {
+        let log = run_logged(&format!("-Xmx32m --set gc.stress=8k {options}"), "MovingRoots");
+        assert_logged(&log, &["compiled MovingRoots.juggle"]);
+    }
+}
+
+#[test]
+fn a_heap_too_full_for_virtual_objects_throws_out_of_memory() {
+    assert_logged(&run_logged("-Xmx24m", "FullHeapRebuild"), &["deoptimized FullHeapRebuild.", "in FullHeapRebuild.grow"]);
+}
+
+#[test]
+fn the_programs_also_run_when_everything_is_compiled() {
+    assert_expected_outputs("compiled", "-Xcomp");
+}
