@@ -20,11 +20,19 @@ fn assert_logged(log: &str, parts: &[&str]) {
 }
 
 #[test]
-fn a_failed_speculation_continues_in_the_interpreter_and_is_not_repeated() {
-    let log = run_logged("", "Traps");
-    for reason in ["NullCheck", "RangeCheck", "ZeroDivisor", "ClassCheck", "ReceiverType", "Unreached"] {
-        assert_logged(&log, &["deoptimized Traps.", reason, "in Traps.read"]);
+fn each_kind_of_failed_speculation_continues_in_the_interpreter() {
+    let expected = std::fs::read_to_string(programs("compiled/Traps.out")).unwrap();
+    let reasons = ["NullCheck", "RangeCheck", "ZeroDivisor", "ClassCheck", "ReceiverType", "Unreached"];
+    for (line, reason) in expected.lines().zip(reasons) {
+        let outcome = run(&classes("compiled"), &format!("--set jit.log=true Traps {}", line.split(':').next().unwrap()));
+        assert_logged(&outcome.stderr, &["deoptimized Traps.", reason, "in Traps.read"]);
+        assert_eq!(outcome.success().trim_end(), line);
     }
+}
+
+#[test]
+fn a_method_that_keeps_trapping_is_not_compiled_for_ever() {
+    let log = run_logged("", "Traps");
     assert!(log.matches("compiled Traps.describe").count() <= 12, "{log}");
 }
 

@@ -21,7 +21,10 @@ public class Traps {
         return mixed > 0 && half > 0 && root > 0 ? null : mixed + " " + half + " " + root;
     }
 
+    static String only;
+
     static void after(String name, int[] values, int index, int divisor, Object text, Shape shape) {
+        if (only != null && !only.equals(name)) return;
         int[] usual = {1, 2, 3};
         Shape square = new Square();
         for (int i = 0; i < 30_000; i++) describe(i + 1, 1, 2, usual, i & 1, 1, "ab", square);
@@ -29,6 +32,7 @@ public class Traps {
     }
 
     public static void main(String[] args) {
+        only = args.length > 0 ? args[0] : null;
         int[] values = {10, 20, 30};
         after("null", null, 0, 1, "", new Square());
         after("range", values, 3, 1, "", new Square());

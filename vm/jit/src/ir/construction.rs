@@ -35,7 +35,14 @@ impl<'a> Graph<'a> {
     pub fn add_block(&mut self, frequency: f32) -> BlockId {
         let id = BlockId(self.blocks.len() as u32);
         let (predecessors, phis, nodes) = (self.list([]), self.list([]), self.list([]));
-        self.blocks.push(Block { predecessors, phis, nodes, terminator: Terminator::Unreachable, frequency });
+        self.blocks.push(Block {
+            predecessors,
+            phis,
+            nodes,
+            terminator: Terminator::Unreachable,
+            frequency,
+            cold: false,
+        });
         self.order.push(id);
         id
     }

@@ -1,7 +1,7 @@
 //! Blocks and nodes.
 //!
 //! What the back end receives: `order` lists the reachable blocks with the entry first, every block after its
-//! dominator and each loop's warm blocks together; no edge is critical; and a node comes after its inputs, except that
+//! dominator and each loop's blocks together; no edge is critical; and a node comes after its inputs, except that
 //! constants need be in no block.
 
 use bumpalo::Bump;
@@ -72,6 +72,8 @@ pub struct Block<'a> {
     pub terminator: Terminator<'a>,
     /// Estimated executions for each entry to the compiled code.
     pub frequency: f32,
+    /// Whether it belongs out of line. The last pass decides.
+    pub cold: bool,
 }
 
 #[derive(Debug)]

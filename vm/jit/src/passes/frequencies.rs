@@ -27,6 +27,16 @@ pub fn estimate(graph: &mut Graph, flow: &ControlFlow) {
         propagate(graph, flow, flow.body(id), &shares, &trips);
         let latch = graph[BlockId::at(cycle.header)].predecessors[1];
         trips[cycle.header] = 1.0 / (1.0 - graph[latch].frequency).max(1.0 / MOST_TRIPS);
+        // What enters a loop leaves it, however few trips it is credited with.
+        let edges = flow
+            .body(id)
+            .iter()
+            .flat_map(|&from| graph.blocks[from].terminator.successors().map(move |to| (from, to.index())));
+        let exits: Vec<_> = edges.filter(|&(_, to)| !flow.contains(id, to)).collect();
+        let leaving: f32 = exits.iter().map(|&(from, to)| graph.blocks[from].frequency * shares[to]).sum();
+        if leaving > 0.0 && leaving < 1.0 / MOST_TRIPS {
+            exits.iter().for_each(|&(_, to)| shares[to] /= leaving * MOST_TRIPS);
+        }
     }
     propagate(graph, flow, &flow.order, &shares, &trips);
 }

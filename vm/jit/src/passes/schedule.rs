@@ -1,4 +1,4 @@
-//! Readies a graph for the back end: no dead nodes, no checkpoints, and cold blocks last.
+//! Readies a graph for the back end: no dead nodes, no checkpoints, and cold blocks marked.
 
 use crate::ir::{BlockId, ControlFlow, Graph, Operation};
 
@@ -17,14 +17,13 @@ pub fn remove_dead_nodes(graph: &mut Graph) {
 }
 
 pub fn order_blocks(graph: &mut Graph, flow: &ControlFlow) {
-    let mut cold = vec![false; graph.blocks.len()];
     for &block in &flow.order[1..] {
         let dominator = flow.dominator(block);
         // A loop's exit is rare for a trip, and is measured against the entries to the loop.
         let left = flow.enclosing(dominator).take_while(|&id| !flow.contains(id, block)).last();
         let reference = left.map_or(dominator, |id| flow.dominator(flow.loops[id].header));
-        cold[block] = cold[dominator] || graph.blocks[block].frequency < COLD * graph.blocks[reference].frequency;
+        graph.blocks[block].cold =
+            graph.blocks[dominator].cold || graph.blocks[block].frequency < COLD * graph.blocks[reference].frequency;
     }
-    let (warm, cold): (Vec<usize>, Vec<usize>) = flow.order.iter().partition(|&&block| !cold[block]);
-    graph.order = graph.list(warm.into_iter().chain(cold).map(BlockId::at));
+    graph.order = graph.list(flow.order.iter().copied().map(BlockId::at));
 }

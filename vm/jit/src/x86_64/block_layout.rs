@@ -1,8 +1,9 @@
 //! The order of blocks in memory: warm ones first, empty ones left out, and loops with their test at the bottom.
 
-use regalloc2::{Block, Output};
+use regalloc2::Block;
 
 use super::lir::{Function, Opcode};
+use super::placement::Placement;
 
 pub struct BlockLayout {
     pub order: Vec<Block>,
@@ -13,14 +14,15 @@ pub struct BlockLayout {
 }
 
 impl BlockLayout {
-    pub fn of(function: &Function, output: &Output) -> BlockLayout {
+    pub fn of(function: &Function, placement: &Placement) -> BlockLayout {
         let all = || (0..function.blocks.len()).map(Block::new);
         let data = |block: Block| &function.blocks[block.index()];
         let last_opcode = |block| function.instructions[data(block).instructions.last().index()].opcode;
 
         let mut destinations: Vec<Block> = all().collect();
         for block in all().skip(1).rev() {
-            let is_empty = output.block_insts_and_edits(function, block).nth(1).is_none();
+            let indices = data(block).indices();
+            let is_empty = indices.len() == 1 && placement.moves_before(indices.start).next().is_none();
             if is_empty && matches!(last_opcode(block), Opcode::Jump) {
                 destinations[block.index()] = resolve(&destinations, data(block).successors[0]);
             }

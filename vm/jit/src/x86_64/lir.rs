@@ -163,6 +163,8 @@ pub struct Instruction<'a> {
     pub arguments: &'a [Argument],
     /// Those of the arguments in their order, then any that are only kept alive.
     pub operands: &'a [Operand],
+    /// How many of them the arguments name.
+    pub named: usize,
     /// Indices into `Function::stops`.
     pub stop: Option<u32>,
     /// Taken if the instruction's access to memory faults.
@@ -174,6 +176,10 @@ impl Instruction<'_> {
         [self.stop, self.null_check].into_iter().flatten().map(|stop| stop as usize)
     }
 
+    pub fn is_call(&self) -> bool {
+        matches!(self.opcode, Opcode::Call(_) | Opcode::CallLeaf { .. })
+    }
+
     /// Whether objects may move while the frame waits here. A frame that deoptimizes gives up its values at once.
     pub fn is_safepoint(&self) -> bool {
         matches!(self.opcode, Opcode::Allocate(_) | Opcode::Lock | Opcode::Poll | Opcode::Call(_))
@@ -181,8 +187,7 @@ impl Instruction<'_> {
 
     /// Whether the instruction overwrites no variable, so that its own uses can tell where a stop's variables are.
     pub fn only_reads(&self) -> bool {
-        !matches!(self.opcode, Opcode::Call(_) | Opcode::CallLeaf { .. })
-            && self.operands.iter().all(|operand| operand.kind() == regalloc2::OperandKind::Use)
+        !self.is_call() && self.operands.iter().all(|operand| operand.kind() == regalloc2::OperandKind::Use)
     }
 }
 
@@ -207,6 +212,12 @@ pub struct BlockData<'a> {
     pub cold: bool,
 }
 
+impl BlockData<'_> {
+    pub fn indices(&self) -> std::ops::Range<usize> {
+        self.instructions.first().index()..self.instructions.last().index() + 1
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Function<'a> {
     pub blocks: Vec<BlockData<'a>>,
@@ -216,6 +227,13 @@ pub struct Function<'a> {
     pub is_reference: Vec<bool>,
     pub java_clobbers: PRegSet,
     pub c_clobbers: PRegSet,
+}
+
+impl Function<'_> {
+    /// Otherwise every block comes after all its predecessors.
+    pub fn has_loop(&self) -> bool {
+        self.blocks.iter().enumerate().any(|(number, block)| block.successors.iter().any(|next| next.index() <= number))
+    }
 }
 
 impl regalloc2::Function for Function<'_> {

@@ -8,9 +8,9 @@ mod forms;
 mod lir;
 mod machine_code;
 mod operand;
+mod placement;
 mod select;
 mod snippet_plan;
-mod stack_maps;
 mod stubs;
 mod target;
 #[cfg(test)]
@@ -46,7 +46,7 @@ pub fn generate<'a>(graph: &Graph<'a>, target: &'a Target, entry: Entry) -> Resu
     let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
     ALLOCATOR.with_borrow_mut(|context| {
         let output = regalloc2::run_with_ctx(&function, &target.registers.environment, &options, context)?;
-        let maps = stack_maps::locate(&mut function, output);
-        Ok(emit::emit(&function, output, &maps, target, tables, entry))
+        let placement = placement::Placement::of(&mut function, output);
+        Ok(emit::emit(&function, &placement, target, tables, entry))
     })
 }

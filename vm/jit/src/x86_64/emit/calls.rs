@@ -22,9 +22,9 @@ const MAX_UNCHECKED_FRAME: usize = 1024;
 impl Emitter<'_, '_> {
     /// A failed stack check hands the whole call to the VM, so it needs no frame and no stack map.
     pub(super) fn prologue(&mut self, slots: usize, entry: Entry) {
-        let mut opcodes = self.function.instructions.iter().map(|instruction| instruction.opcode);
-        let calls_java = opcodes.clone().any(|opcode| matches!(opcode, Opcode::Call(_)));
-        let calls = calls_java || opcodes.any(|opcode| matches!(opcode, Opcode::CallLeaf { .. }));
+        let instructions = &self.function.instructions;
+        let calls_java = instructions.iter().any(|instruction| matches!(instruction.opcode, Opcode::Call(_)));
+        let calls = instructions.iter().any(|instruction| instruction.is_call());
         self.frame_size = 8 * if calls { slots | 1 } else { slots };
         let (assembler, is_large) = (&mut self.assembler, self.frame_size > MAX_UNCHECKED_FRAME);
         if entry == Entry::Call && (calls_java || is_large) {

@@ -10,7 +10,7 @@ mod locks;
 mod snippet;
 
 use iced_x86::Code;
-use regalloc2::{Allocation, Block, Edit, Inst, InstOrEdit, Output};
+use regalloc2::Block;
 
 use super::Entry;
 use super::assembler::Assembler;
@@ -20,7 +20,7 @@ use super::forms::{Alu, LOCK_PREFIX};
 use super::lir::{Argument, Function, Instruction, Opcode};
 use super::machine_code::{CallPatches, MachineCode, NULL_CHECK_SITE};
 use super::operand::{Base, Flag, Label, Memory, Operand, RSP, Register, Width};
-use super::stack_maps::place_of;
+use super::placement::{Move, Placement};
 use super::target::Target;
 use crate::abi::Place;
 use crate::ir::Reason;
@@ -30,7 +30,7 @@ const LOOP_ALIGNMENT: usize = 32;
 
 struct Emitter<'e, 'a> {
     function: &'e Function<'a>,
-    maps: &'e [Vec<Place>],
+    placement: &'e Placement,
     target: &'e Target,
     assembler: Assembler,
     tables: SideTables,
@@ -50,18 +50,17 @@ struct Emitter<'e, 'a> {
 
 pub fn emit(
     function: &Function,
-    output: &Output,
-    maps: &[Vec<Place>],
+    placement: &Placement,
     target: &Target,
     tables: SideTables,
     entry: Entry,
 ) -> MachineCode {
-    let layout = BlockLayout::of(function, output);
+    let layout = BlockLayout::of(function, placement);
     let mut assembler = Assembler::new();
     let labels: Vec<_> = function.blocks.iter().map(|_| assembler.label()).collect();
     let mut emitter = Emitter {
         function,
-        maps,
+        placement,
         target,
         slow_path: assembler.constant(target.stubs.slow_path as u64),
         assembler,
@@ -74,7 +73,7 @@ pub fn emit(
         next: None,
         unwind: None,
     };
-    emitter.prologue(output.num_spillslots, entry);
+    emitter.prologue(placement.slots, entry);
     let mut operands = Vec::new();
     for (position, &block) in layout.order.iter().enumerate() {
         if layout.starts_loop[block.index()] {
@@ -83,23 +82,19 @@ pub fn emit(
         emitter.assembler.bind(labels[block.index()]);
         emitter.successors = function.blocks[block.index()].successors;
         emitter.next = layout.order.get(position + 1).map(|next| labels[next.index()]);
-        for item in output.block_insts_and_edits(function, block) {
-            match item {
-                InstOrEdit::Edit(&Edit::Move { from, to }) => {
-                    emitter.assembler.mov(resolve(to, Width::Long), resolve(from, Width::Long));
-                }
-                InstOrEdit::Inst(index) => {
-                    emitter.resolve_arguments(index, output, &mut operands);
-                    emitter.instruction(&function.instructions[index.index()], &operands);
-                }
+        for index in function.blocks[block.index()].indices() {
+            for Move { from, to } in placement.moves_before(index) {
+                emitter.assembler.mov(resolve(to, Width::Long), resolve(from, Width::Long));
             }
+            emitter.resolve_arguments(index, &mut operands);
+            emitter.instruction(&function.instructions[index], &operands);
         }
     }
     emitter.finish()
 }
 
-fn resolve(allocation: Allocation, width: Width) -> Operand {
-    match place_of(allocation).0 {
+fn resolve(place: Place, width: Width) -> Operand {
+    match place.0 {
         number @ ..Place::FIRST_FLOAT => Register { number: number as u8, width }.into(),
         number @ ..Place::FIRST_SLOT => {
             Register { number: (number - Place::FIRST_FLOAT) as u8, width: Width::Xmm }.into()
@@ -113,11 +108,11 @@ fn place(register: Register) -> Place {
 }
 
 impl Emitter<'_, '_> {
-    fn resolve_arguments(&mut self, index: Inst, output: &Output, operands: &mut Vec<Operand>) {
-        let mut allocations = output.inst_allocs(index).iter();
-        let mut next = |width| resolve(*allocations.next().expect("each variable has an allocation"), width);
+    fn resolve_arguments(&mut self, index: usize, operands: &mut Vec<Operand>) {
+        let mut places = self.placement.places(index).iter();
+        let mut next = |width| resolve(*places.next().expect("each variable has a place"), width);
         operands.clear();
-        operands.extend(self.function.instructions[index.index()].arguments.iter().map(|argument| match *argument {
+        operands.extend(self.function.instructions[index].arguments.iter().map(|argument| match *argument {
             Argument::Variable(_, width) => next(width),
             Argument::Immediate(value) => value.into(),
             Argument::Fixed(memory) => memory.into(),
@@ -215,7 +210,7 @@ impl Emitter<'_, '_> {
     fn record(&mut self, kind: SiteKind, stop: Option<u32>) -> RecordId {
         let Some(index) = stop else { return self.tables.add_site(kind, None, &[], &SiteValues::default()) };
         let stop = &self.function.stops[index as usize];
-        self.tables.add_site(kind, Some(stop.frame), &self.maps[index as usize], &stop.values)
+        self.tables.add_site(kind, Some(stop.frame), &self.placement.stack_maps[index as usize], &stop.values)
     }
 
     fn call_slow_path(&mut self, kind: SiteKind, stop: Option<u32>) {

@@ -157,6 +157,6 @@ impl<'a> Selector<'_, 'a> {
             }
         }
         let (arguments, operands) = (self.arena.alloc_slice_copy(arguments), operands.into_bump_slice());
-        self.block.push(Instruction { opcode, arguments, operands, stop: None, null_check });
+        self.block.push(Instruction { opcode, arguments, operands, named: operands.len(), stop: None, null_check });
     }
 }

@@ -8,9 +8,6 @@ use crate::ir::{BlockId, Operation, Terminator, Type};
 use crate::x86_64::lir::{BlockData, Opcode};
 use crate::x86_64::operand::RAX;
 
-/// A block is cold if it runs less often than this, for each trip round its loop or entry to the code.
-const COLD: f32 = 0.02;
-
 impl<'a> Selector<'_, 'a> {
     pub(super) fn select_block(&mut self, id: BlockId) {
         let (graph, block) = (self.graph, &self.graph[id]);
@@ -36,7 +33,7 @@ impl<'a> Selector<'_, 'a> {
             parameters,
             jump_arguments,
             frequency: block.frequency,
-            cold: matches!(block.terminator, Terminator::Unreachable) && first.index() > 0,
+            cold: block.cold || matches!(block.terminator, Terminator::Unreachable) && first.index() > 0,
         };
         self.function.blocks.push(data);
     }
@@ -113,20 +110,5 @@ impl<'a> Selector<'_, 'a> {
             Terminator::Unreachable => self.push(Opcode::Unreachable, &[]),
         }
         (successors.into_bump_slice(), jump_arguments.into_bump_slice())
-    }
-}
-
-/// Relies on each loop's warm blocks lying together, from the header to the last jump back.
-pub fn mark_cold_blocks(blocks: &mut [BlockData]) {
-    // The last block and the frequency of each loop around the current block, and of the whole function.
-    let mut loops = vec![(usize::MAX, blocks[0].frequency)];
-    for number in 1..blocks.len() {
-        while loops.pop_if(|&mut (last, _)| last < number).is_some() {}
-        let block = &blocks[number];
-        let around = loops.last().map_or(1.0, |&(_, frequency)| frequency);
-        let predecessors = || block.predecessors.iter().map(|predecessor| predecessor.index());
-        let latches = predecessors().filter(|&from| from >= number && blocks[from].frequency >= COLD * block.frequency);
-        loops.extend(latches.max().map(|last| (last, block.frequency)));
-        blocks[number].cold |= block.frequency < COLD * around;
     }
 }

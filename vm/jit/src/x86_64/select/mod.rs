@@ -75,7 +75,6 @@ pub fn select<'a>(graph: &Graph<'a>, target: &'a Target, tables: &mut SideTables
         outcomes: FxHashMap::default(),
     };
     graph.order.iter().for_each(|&block| selector.select_block(block));
-    control::mark_cold_blocks(&mut selector.function.blocks);
     selector.function
 }
 

@@ -191,6 +191,7 @@ impl<'a> Selector<'_, 'a> {
                     opcode: Opcode::Nothing,
                     arguments: &[],
                     operands,
+                    named: 0,
                     stop: None,
                     null_check: None,
                 }),
