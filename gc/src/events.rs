@@ -14,6 +14,8 @@ pub enum Cause {
     PromotionFailure,
     /// The program asked.
     Explicit,
+    /// The VM wants to unload classes.
+    Metadata,
     /// `gc.stress` asked.
     Stress,
 }

@@ -86,7 +86,8 @@ impl Log {
         let cause = match report.cause {
             Cause::AllocationFailure => "Allocation Failure",
             Cause::PromotionFailure => "Promotion Failed",
-            Cause::Explicit => "System.gc()",
+            Cause::Metadata => "Metadata GC Threshold",
+ Cause::Explicit => "System.gc()",
             Cause::Stress => "Stress",
         };
         let (title, end) = (format!("Pause {kind} ({cause})"), report.start + report.duration);

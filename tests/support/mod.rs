@@ -9,9 +9,14 @@ use std::time::Duration;
 /// Only a hang takes this long.
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 
-/// A tool of the JDK that the VM uses by default.
+/// The JDK that the VM uses by default.
+pub fn jdk_home() -> PathBuf {
+    let on_path = || Some(which::which("javac").ok()?.canonicalize().ok()?.ancestors().nth(2)?.to_owned());
+    std::env::var_os("JAVA_HOME").map(PathBuf::from).or_else(on_path).expect("the tests need a JDK, in JAVA_HOME or on PATH")
+}
+
 pub fn jdk_tool(name: &str) -> Command {
-    Command::new(std::env::var_os("JAVA_HOME").map_or(name.into(), |home| Path::new(&home).join("bin").join(name)))
+    Command::new(jdk_home().join("bin").join(name))
 }
 
 pub fn programs(folder: &str) -> PathBuf {
@@ -40,7 +45,7 @@ pub fn compile(sources: &[PathBuf], options: &[&str]) -> PathBuf {
         let scratch = scratch();
         let mut javac = jdk_tool("javac");
         javac.args(["-encoding", "UTF-8", "-proc:none", "-source", "17", "-target", "17", "-d"]).arg(scratch.path());
-        let output = javac.args(options).args(sources).output().expect("the tests need a JDK, in JAVA_HOME or on PATH");
+        let output = javac.args(options).args(sources).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         // Another test process may have been quicker.
         assert!(std::fs::rename(scratch.path(), &classes).is_ok() || classes.exists());

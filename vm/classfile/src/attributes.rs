@@ -163,10 +163,20 @@ impl<'a> Attributes<'a> {
         })
     }
 
-    /// The descriptors of the annotations that are visible at run time, up to the first malformed one.
-    pub fn annotation_types<'p>(&self, pool: &'p ConstantPool) -> impl Iterator<Item = &'p str> + use<'a, 'p> {
+    /// The annotations that are visible at run time, up to the first malformed one: each one's descriptor and, if its
+    /// first element is a string, the index of that.
+    pub fn annotations<'p>(
+        &self,
+        pool: &'p ConstantPool,
+    ) -> impl Iterator<Item = (&'p str, Option<u16>)> + use<'a, 'p> {
         let mut reader = Reader(self.find(pool, "RuntimeVisibleAnnotations").unwrap_or(&[0, 0]));
-        (0..reader.u16().unwrap_or(0)).map_while(move |_| pool.utf8(skip_annotation(&mut reader, 0).ok()?).ok())
+        (0..reader.u16().unwrap_or(0)).map_while(move |_| {
+            let text = match *reader.0 {
+                [_, _, 0, 1..=255, _, _, b's', high, low, ..] => Some(u16::from_be_bytes([high, low])),
+                _ => None,
+            };
+            Some((pool.utf8(skip_annotation(&mut reader, 0).ok()?).ok()?, text))
+        })
     }
 }
 

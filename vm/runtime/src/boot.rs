@@ -2,13 +2,13 @@
 
 use heapsmith_classfile::BasicType;
 
-use crate::state::{CoreClasses, Local, Result, Thread, Value};
+use crate::state::{CoreClasses, Result, Thread, Value};
 
 const SYSTEM: &str = "java/lang/System";
 const THREAD_GROUP: &str = "java/lang/ThreadGroup";
 
-/// Gives the main thread's group, or `None` if the module system has reported why it cannot start.
-pub fn boot(thread: &mut Thread) -> Result<Option<Local>> {
+/// Gives `false` if the module system has reported why it cannot start.
+pub fn boot(thread: &mut Thread) -> Result<bool> {
     load_core_classes(thread)?;
 
     initialise_all(thread, &["java/lang/String", SYSTEM, "java/lang/Class"])?;
@@ -16,7 +16,8 @@ pub fn boot(thread: &mut Thread) -> Result<Option<Local>> {
     let system_group = thread.construct(THREAD_GROUP, "()V", &[])?;
     let arguments = [system_group.into(), thread.new_string("main")?.into()];
     let main_group = thread.construct(THREAD_GROUP, "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &arguments)?;
-    thread.become_java_thread(main_group, "main")?;
+    thread.vm.main_group.set(main_group.get(thread).keep_globally());
+    thread.become_java_thread(main_group, "main", false)?;
 
     thread.boot_class("java/lang/Module")?;
     describe_machine(thread)?;
@@ -26,12 +27,14 @@ pub fn boot(thread: &mut Thread) -> Result<Option<Local>> {
     thread.vm.tier.start(thread)?;
     thread.call_static(SYSTEM, "initPhase1", "()V", &[])?;
 
+    // From JDK 21 on, reflection refuses to work before this class is initialised.
+    thread.boot_class("java/lang/invoke/MethodHandleNatives")?;
     let report = [true.into(), false.into()];
     if thread.call_static(SYSTEM, "initPhase2", "(ZZ)I", &report)?.primitive::<i32>() != 0 {
-        return Ok(None);
+        return Ok(false);
     }
     thread.call_static(SYSTEM, "initPhase3", "()V", &[])?;
-    Ok(Some(main_group))
+    Ok(true)
 }
 
 fn initialise_all(thread: &mut Thread, classes: &[&str]) -> Result<()> {
@@ -56,6 +59,7 @@ fn load_core_classes(thread: &mut Thread) -> Result<()> {
     });
     let early = vm.classes.lock().clone();
     early.into_iter().try_for_each(|class| thread.create_objects(class))?;
+    thread.array_of(vm.core.object)?;
     let with_arrays = primitives.into_iter().filter(|primitive| primitive.basic_type() != BasicType::Void);
     with_arrays.map(|primitive| thread.array_of(primitive)).try_for_each(|array| array.map(drop))
 }

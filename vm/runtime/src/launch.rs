@@ -10,8 +10,8 @@ use crate::jni::Library;
 use crate::options::{Main, Options};
 use crate::release::Release;
 use crate::state::error::NO_SUCH_METHOD;
-use crate::state::{Local, NewThread, Result, Thread, Thrown, Upcalls, Vm};
-use crate::{boot, compiled, interpreter, natives};
+use crate::state::{NewThread, Result, Thread, Thrown, Upcalls, Vm};
+use crate::{boot, compiled, interpreter, monitoring, natives};
 
 /// Why the VM could not start.
 #[derive(Debug, thiserror::Error)]
@@ -35,11 +35,14 @@ pub fn run(mut options: Options, heap: Heap) -> std::result::Result<Infallible, 
     let upcalls = Upcalls {
         invoke: interpreter::invoke,
         bind_native: natives::bind,
+        on_out_of_memory: monitoring::on_out_of_memory,
+        before_exit: monitoring::withdraw,
         bci_of: interpreter::bci_of,
         visit_interpreted: interpreter::visit_roots,
     };
     let tier = compiled::new_tier(&options, &heap).map_err(LaunchError::Compiler)?;
     let vm: &'static Vm = Box::leak(Box::new(Vm::new(options, heap, image, release, upcalls, tier)));
+    monitoring::start_recording(vm);
     Library::open_java(&vm.library_folder()).map_err(LaunchError::Library)?;
     let main = NewThread::first(vm, vm.options.stack_size)?.spawn("main".into(), |thread| main_thread(thread))?;
     std::panic::resume_unwind(main.join().expect_err("the main thread ends the process"))
@@ -68,16 +71,17 @@ fn add_launcher_properties(options: &mut Options) {
 }
 
 fn main_thread(thread: &mut Thread) -> ! {
-    let group = match boot::boot(thread) {
-        Ok(Some(group)) => group,
-        Ok(None) => thread.halt(1),
+    match thread.scope(boot::boot) {
+        Ok(true) => {}
+        Ok(false) => thread.halt(1),
         Err(thrown) => abandon(thread, "the JDK could not be started", thrown),
-    };
+    }
+    monitoring::advertise(thread.vm);
     let uncaught = thread.scope(call_main).err();
     let status = i32::from(uncaught.is_some());
     thread.end_java_thread(uncaught);
     thread.await_other_threads();
-    if let Err(thrown) = shut_down(thread, group) {
+    if let Err(thrown) = shut_down(thread) {
         abandon(thread, "the shutdown hooks could not be run", thrown);
     }
     thread.halt(status)
@@ -126,7 +130,7 @@ fn call_main(thread: &mut Thread) -> Result<()> {
     thread.call(main, &arguments).map(drop)
 }
 
-fn shut_down(thread: &mut Thread, group: Local) -> Result<()> {
-    thread.become_java_thread(group, "DestroyJavaVM")?;
+fn shut_down(thread: &mut Thread) -> Result<()> {
+    thread.become_java_thread(thread.vm.main_group.get(thread).keep(), "DestroyJavaVM", false)?;
     thread.call_static("java/lang/Shutdown", "shutdown", "()V", &[]).map(drop)
 }

@@ -1,7 +1,7 @@
 //! The Java virtual machine proper: loading and linking, the interpreter, threads and monitors, natives and JNI.
 //!
 //! The modules form layers, and each imports only from those before it: `options` and `release`, `model`, `state`, `memory`,
-//! `loading` and `sync`, `lifecycle`, `interpreter`, `jni`, `natives` and `compiled`, `boot`, `launch`. The ways back
+//! `loading` and `sync`, `lifecycle`, `monitoring`, `interpreter`, `jni`, `natives` and `compiled`, `boot`, `launch`. The ways back
 //! up are in `state::tier`.
 
 mod boot;
@@ -14,6 +14,7 @@ mod lifecycle;
 mod loading;
 mod memory;
 mod model;
+mod monitoring;
 mod natives;
 mod options;
 mod release;

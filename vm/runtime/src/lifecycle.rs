@@ -32,6 +32,10 @@ pub fn is_virtual(thread: Object) -> bool {
     thread.class().superclass.is_some_and(|superclass| superclass.name == "java/lang/BaseVirtualThread")
 }
 
+pub fn name_of(thread: Object) -> String {
+    thread.field(&NAME).reference().map(Object::text).unwrap_or_default()
+}
+
 fn bind(object: Object, data: &ThreadData) {
     data.state.java_thread.set(object.to_slot() as usize);
     data.id.store(object.field(&ID).get(), Ordering::Relaxed);
@@ -46,14 +50,24 @@ fn unbind(object: Object, status: i32) {
 
 impl Thread {
     /// Gives the current thread a new `java.lang.Thread`, whose constructor needs it to have one already.
-    pub fn become_java_thread(&mut self, group: Local, name: &str) -> Result<()> {
+    pub fn become_java_thread(&mut self, group: Local, name: &str, is_daemon: bool) -> Result<()> {
         let class = self.boot_class(THREAD)?;
         let (object, name) = (self.new_object(class)?, self.new_string(name)?);
         PRIORITY.set(object.get(self), NORMAL_PRIORITY);
         bind(object.get(self), self);
         self.send(object, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &[group.into(), name.into()])?;
+        DAEMON.set(object.get(self), is_daemon);
         bind(object.get(self), self);
         self.set_status(Status::Runnable);
+        self.thread_list().count_java_thread();
+        Ok(())
+    }
+
+    /// Does for a thread that Java did not start what `Thread.start` would.
+    pub fn join_group(&mut self, group: Local, thread: Local) -> Result<()> {
+        if !self.vm.release.thread_has_holder {
+            self.send(group, "add", "(Ljava/lang/Thread;)V", &[thread.into()])?;
+        }
         Ok(())
     }
 
@@ -67,7 +81,7 @@ impl Thread {
             ..=0 => self.vm.options.stack_size,
             asked => asked as usize,
         };
-        let name = object.get(self).field(&NAME).reference().map(Object::text).unwrap_or_default().replace('\0', "");
+        let name = name_of(object.get(self)).replace('\0', "");
         let added = self.add_thread(stack_size.max(Options::MIN_STACK_SIZE), |thread, data| {
             bind(object.get(thread), data);
             THREAD_STATUS.set(object.get(thread), Status::Runnable as i32);
@@ -104,9 +118,7 @@ impl Thread {
         let object =
             self.construct(THREAD, "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &[group.into(), name.into()])?;
         DAEMON.set(object.get(self), true);
-        if !self.vm.release.thread_has_holder {
-            self.send(group, "add", "(Ljava/lang/Thread;)V", &[object.into()])?;
-        }
+        self.join_group(group, object)?;
         self.start_thread(object, work)
     }
 
@@ -122,7 +134,7 @@ impl Thread {
                 call(self, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V", &[object.into(), exception.into()])
         {
             let second = self.catch(second);
-            let name = object.get(self).field(&NAME).reference().map(Object::text).unwrap_or_default();
+            let name = name_of(object.get(self));
             eprintln!(
                 "\nException: {} thrown from the UncaughtExceptionHandler in thread \"{name}\"",
                 second.get(self).class()
@@ -145,6 +157,7 @@ impl Thread {
         }
         let vm = self.vm;
         (vm.options.at_exit)(self);
+        (vm.upcalls.before_exit)();
         std::process::exit(status)
     }
 }

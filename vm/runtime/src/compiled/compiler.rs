@@ -59,15 +59,17 @@ impl Compiler {
 
     fn serve(&self, thread: &mut Thread) {
         loop {
-            let next = thread.blocking(|| {
-                let mut queue = self.queue.lock();
-                self.queued.wait_while(&mut queue, |queue| queue.is_empty());
-                queue.pop_front()
-            });
+            thread.blocking(|| self.queued.wait_while(&mut self.queue.lock(), |queue| queue.is_empty()));
+            // Only while the thread runs is the unit's class sure to be loaded still.
+            let next = self.queue.lock().pop_front();
             if let Some(unit) = next.filter(|&unit| claim(unit, |status| matches!(status, Status::Queued))) {
                 self.compile(thread, unit);
             }
         }
+    }
+
+    pub fn forget_dead(&self) {
+        self.queue.lock().retain(|unit| !unit.method.class.metaspace.is_dead());
     }
 
     /// Has the unit compiled in the background, unless that has been asked before.
@@ -97,7 +99,7 @@ impl Compiler {
         let (vm, began) = (thread.vm, Instant::now());
         let outcome = ARENA.with_borrow_mut(|arena| {
             arena.reset();
-            self.translate(thread, arena, unit)
+            thread.scope(|thread| self.translate(thread, arena, unit))
         });
         match outcome {
             Ok(bytes) => {
@@ -121,7 +123,7 @@ impl Compiler {
             host::optimise(thread, arena, unit.method, unit.loop_bci).map_err(|bailout| bailout.to_string())?;
         let entry = if unit.loop_bci.is_some() { Entry::Loop } else { Entry::Call };
         let machine_code = thread.blocking(|| generate(&graph, &self.target, entry)).map_err(|error| {
-            assumptions.handles.iter().for_each(|&handle| vm.globals.remove(handle));
+            assumptions.handles.iter().for_each(|&handle| vm.class_globals.remove(handle));
             format!("register allocation failed: {error}")
         })?;
         let installed = registry::lock().install(vm, machine_code, Origin::new(unit, epoch, assumptions));

@@ -10,8 +10,8 @@ use heapsmith_jit::side_tables::{FrameHeader, Site};
 use rustc_hash::FxHashSet;
 
 use super::registry::{self, Code};
-use crate::model::Method;
-use crate::state::{Frame, FrameKind, JavaFrame, Thread, ThreadData};
+use crate::model::{Global, Method};
+use crate::state::{Frame, FrameKind, JavaFrame, Thread, ThreadData, Vm};
 
 #[derive(Clone, Copy)]
 pub struct CompiledFrame {
@@ -83,16 +83,27 @@ pub unsafe fn visit_roots(anchor: &Frame, visitor: &mut dyn RootVisitor) {
     }
 }
 
+/// # Safety
+/// The world is stopped.
+pub unsafe fn visit_handles(anchor: &Frame, visit: &mut dyn FnMut(Global)) {
+    // SAFETY: the caller's promise.
+    unsafe { compiled_frames(anchor) }.flat_map(|frame| frame.code.owner.handles()).copied().for_each(visit);
+}
+
 /// Stops the world, and frees the retired code that has no frames left.
 pub fn sweep_code(thread: &mut Thread) {
-    thread.stop_the_world(|thread, threads| {
-        let anchors =
-            threads.iter().flat_map(|other| other.stack.frames()).filter(|frame| frame.kind == FrameKind::Anchor);
-        // SAFETY: the world is stopped, and every compiled frame belongs to an anchor.
-        unsafe {
-            let running: FxHashSet<_> =
-                anchors.flat_map(|anchor| compiled_frames(anchor)).map(|frame| frame.code.entry()).collect();
-            registry::lock().sweep(thread.vm, &running);
-        }
-    });
+    // SAFETY: the world is stopped.
+    thread.stop_the_world(|thread, threads| unsafe { sweep_code_in_pause(thread.vm, threads) });
+}
+
+/// # Safety
+/// These are all the threads, and they are stopped.
+pub unsafe fn sweep_code_in_pause(vm: &Vm, threads: &[&ThreadData]) {
+    let anchors = threads.iter().flat_map(|other| other.stack.frames()).filter(|frame| frame.kind == FrameKind::Anchor);
+    // SAFETY: the caller's promise, and every compiled frame belongs to an anchor.
+    unsafe {
+        let running: FxHashSet<_> =
+            anchors.flat_map(|anchor| compiled_frames(anchor)).map(|frame| frame.code.entry()).collect();
+        registry::lock().sweep(vm, &running);
+    }
 }

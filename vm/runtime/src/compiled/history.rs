@@ -12,6 +12,7 @@ use crate::model::Method;
 struct History {
     /// By method, bytecode index and reason: how many different traps there had been before.
     traps: FxHashMap<(usize, u16, Reason), usize>,
+    trap_count: usize,
     /// The bytes of each method's latest code.
     code_sizes: FxHashMap<usize, usize>,
 }
@@ -23,14 +24,14 @@ static HISTORY: LazyLock<RwLock<History>> = LazyLock::new(RwLock::default);
 pub struct Epoch(usize);
 
 pub fn epoch() -> Epoch {
-    Epoch(HISTORY.read().traps.len())
+    Epoch(HISTORY.read().trap_count)
 }
 
 /// Returns whether a compilation that began at `compiled` already knew of this trap.
 pub fn record_trap(method: &Method, bci: u16, reason: Reason, compiled: Epoch) -> bool {
-    let traps = &mut HISTORY.write().traps;
-    let now = traps.len();
-    *traps.entry((method.address(), bci, reason)).or_insert(now) < compiled.0
+    let History { traps, trap_count, .. } = &mut *HISTORY.write();
+    *traps.entry((method.address(), bci, reason)).or_insert_with(|| std::mem::replace(trap_count, *trap_count + 1))
+        < compiled.0
 }
 
 pub fn has_trapped(method: &Method, bci: u16, reason: Reason) -> bool {
@@ -43,4 +44,13 @@ pub fn record_code_size(method: &Method, bytes: usize) {
 
 pub fn code_size(method: &Method) -> Option<usize> {
     HISTORY.read().code_sizes.get(&method.address()).copied()
+}
+
+/// The dead classes have not been freed yet.
+pub fn forget_dead_classes() {
+    // SAFETY: the keys are the addresses of methods.
+    let is_alive = |method| !unsafe { Method::from_address(method) }.class.metaspace.is_dead();
+    let history = &mut *HISTORY.write();
+    history.traps.retain(|key, _| is_alive(key.0));
+    history.code_sizes.retain(|&method, _| is_alive(method));
 }

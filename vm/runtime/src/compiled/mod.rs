@@ -22,9 +22,9 @@ use heapsmith_jit::Mode;
 use heapsmith_jit::x86_64::Target;
 
 use self::compiler::Compiler;
-use crate::model::{Class, Method};
+use crate::model::{Class, Global, Method};
 use crate::options::Options;
-use crate::state::{CompiledTier, Frame, JavaFrame, Result, Thread, ThreadData};
+use crate::state::{CompiledTier, Frame, JavaFrame, Result, Thread, ThreadData, Vm};
 
 struct Tier {
     /// `None` if everything is interpreted.
@@ -81,6 +81,24 @@ impl CompiledTier for Tier {
     fn on_class_defined(&self, thread: &mut Thread, class: &'static Class) {
         if self.compiler.is_some() {
             registry::check_dependents(thread, class);
+        }
+    }
+
+    unsafe fn visit_handles(&self, anchor: &Frame, visit: &mut dyn FnMut(Global)) {
+        // SAFETY: the caller's promise.
+        unsafe { frames::visit_handles(anchor, visit) }
+    }
+
+    unsafe fn forget_dead(&self, vm: &Vm, threads: &[&ThreadData], any_classes: bool) {
+        let Some(compiler) = self.compiler else { return };
+        if registry::lock().retire_orphans(vm) {
+            // SAFETY: the caller's promise.
+            unsafe { frames::sweep_code_in_pause(vm, threads) };
+        }
+        if any_classes {
+            compiler.forget_dead();
+            registry::lock().forget_dead_classes();
+            history::forget_dead_classes();
         }
     }
 

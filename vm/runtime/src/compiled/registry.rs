@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::history::{self, Epoch};
 use super::host::Assumptions;
 use super::log;
-use crate::model::{Class, Method};
+use crate::model::{Class, Global, Method};
 use crate::state::{Thread, Vm};
 
 const CACHE_CAPACITY: usize = 256 << 20;
@@ -56,6 +56,10 @@ impl Origin {
 
     pub fn epoch(&self) -> Epoch {
         self.epoch
+    }
+
+    pub fn handles(&self) -> &[Global] {
+        &self.assumptions.handles
     }
 
     /// Changes only in a pause.
@@ -137,7 +141,7 @@ impl Registry {
     pub fn install(&mut self, vm: &Vm, machine_code: MachineCode, origin: Origin) -> Option<&'static Code> {
         let (unit, handles) = (origin.unit, origin.assumptions.handles.clone());
         let Some(code) = CACHE.get()?.install(machine_code, origin) else {
-            handles.into_iter().for_each(|handle| vm.globals.remove(handle));
+            handles.into_iter().for_each(|handle| vm.class_globals.remove(handle));
             return None;
         };
         *self.status(unit) = Status::Installed(code);
@@ -212,6 +216,26 @@ impl Registry {
         broken
     }
 
+    /// Retires the code that has lost the object of a handle, and says whether there was any. No frame runs such code.
+    pub fn retire_orphans(&mut self, vm: &Vm) -> bool {
+        let statuses = self.methods.values().flat_map(|record| &record.units);
+        let installed =
+            statuses.filter_map(|unit| if let Status::Installed(code) = unit.1 { Some(code) } else { None });
+        let is_orphan = |code: &&Code| code.owner.assumptions.handles.iter().any(|handle| handle.peek().is_none());
+        let orphans = Vec::from_iter(installed.chain(self.retired.iter().copied()).filter(is_orphan));
+        orphans.iter().for_each(|code| self.retire(vm, code));
+        !orphans.is_empty()
+    }
+
+    /// Their code has been swept.
+    pub fn forget_dead_classes(&mut self) {
+        // SAFETY: the keys are the addresses of methods and classes, and the dead ones have not been freed yet.
+        unsafe {
+            self.methods.retain(|&method, _| !Method::from_address(method).class.metaspace.is_dead());
+            self.dependents.retain(|&class, _| !Class::from_address(class).metaspace.is_dead());
+        }
+    }
+
     pub fn is_worth_sweeping(&self) -> bool {
         self.retired_since_sweep >= SWEEP_THRESHOLD
     }
@@ -227,7 +251,7 @@ impl Registry {
         self.dependents.values_mut().for_each(|dependents| dependents.retain(|code| !entries.contains(&code.entry())));
         log::note(vm, format_args!("freed {} retired methods", dead.len()));
         for code in dead {
-            code.owner.assumptions.handles.iter().for_each(|&handle| vm.globals.remove(handle));
+            code.owner.assumptions.handles.iter().for_each(|&handle| vm.class_globals.remove(handle));
             // SAFETY: no frame runs the code, and the registry has just forgotten it.
             unsafe { CACHE.get().expect("it holds the code").remove(NonNull::from(code)) };
         }

@@ -185,9 +185,7 @@ fn cannot_run(method: &Method, receiver: Option<&Class>) -> Thrown {
     let (receiver, name) =
         (receiver.unwrap_or(method.class), in_source_form(method.class, method.name, method.descriptor));
     match method.behaviour {
-        Behaviour::ConflictingDefaults => {
-            Thrown::new(INCOMPATIBLE_CLASS_CHANGE, format!("Conflicting default methods: {name}"))
-        }
+        Behaviour::ConflictingDefaults => Thrown::new(ABSTRACT_METHOD, format!("Conflicting default methods: {name}")),
         Behaviour::NotPublic => {
             Thrown::new(ILLEGAL_ACCESS, format!("{name} implements an interface and is not public"))
         }

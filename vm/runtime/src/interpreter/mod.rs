@@ -14,8 +14,7 @@ mod quicken;
 mod resume;
 mod unwind;
 
-pub use calls::{does_not_implement, holding_arguments, invoke, invoke_at, target_of_primitive};
-pub use decode::body_of;
+pub use calls::{does_not_implement, holding_arguments, invoke, invoke_at};
 pub use execute::cannot_cast;
 pub use frames::{bci_of, visit_roots};
 pub use resume::{RebuiltFrame, resume};

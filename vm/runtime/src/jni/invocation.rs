@@ -1,9 +1,9 @@
-//! The `JavaVM` that C code is given. Threads that the VM did not start cannot attach.
+//! The `JavaVM` that C code is given, through which its own threads can join the VM.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-use super::entry::Env;
-use crate::state::ThreadData;
+use super::entry::{Env, Handle, Utf};
+use crate::state::{NewThread, Result, Thread, ThreadData, Vm};
 
 pub const FIRST_VERSION: i32 = 0x1_0001;
 pub const OK: i32 = 0;
@@ -16,26 +16,36 @@ pub fn is_supported(version: i32) -> bool {
         || version & 0xffff == 0 && matches!(version >> 16, 9 | 10 | 19..=21 | 24)
 }
 
-/// A `JavaVM *`.
-pub fn java_vm() -> usize {
-    static FUNCTIONS: LazyLock<[usize; 8]> = LazyLock::new(|| {
-        let [refuse, attach, get_env] =
-            [refuse as *const (), attach as _, get_env as _].map(|function| function as usize);
-        [0, 0, 0, refuse, attach, refuse, get_env, attach]
-    });
-    static JAVA_VM: LazyLock<usize> = LazyLock::new(|| FUNCTIONS.as_ptr() as usize);
-    std::ptr::from_ref(&*JAVA_VM) as usize
+#[repr(C)]
+struct JavaVm {
+    functions: &'static [usize; 8],
+    vm: &'static Vm,
 }
 
-extern "C" fn refuse() -> i32 {
+/// A `JavaVMAttachArgs`.
+#[repr(C)]
+struct Attachment {
+    version: i32,
+    name: Utf,
+    group: Handle,
+}
+
+/// A `JavaVM *`.
+pub fn java_vm(vm: &'static Vm) -> usize {
+    static FUNCTIONS: LazyLock<[usize; 8]> = LazyLock::new(|| {
+        let functions = [destroy as *const (), attach::<false> as _, detach as _, get_env as _, attach::<true> as _];
+        std::array::from_fn(|index| index.checked_sub(3).map_or(0, |index| functions[index] as usize))
+    });
+    static JAVA_VM: OnceLock<JavaVm> = OnceLock::new();
+    std::ptr::from_ref(JAVA_VM.get_or_init(|| JavaVm { functions: &FUNCTIONS, vm })) as usize
+}
+
+/// Only the launcher ends the VM.
+extern "C" fn destroy() -> i32 {
     FAILED
 }
 
-extern "C" fn attach(vm: usize, env: &mut Env) -> i32 {
-    get_env(vm, env, FIRST_VERSION).max(FAILED)
-}
-
-extern "C" fn get_env(_: usize, env: &mut Env, version: i32) -> i32 {
+extern "C" fn get_env(_: &JavaVm, env: &mut Env, version: i32) -> i32 {
     let (found, status) = match ThreadData::current() {
         None => (Env(0), DETACHED),
         Some(_) if !is_supported(version) => (Env(0), WRONG_VERSION),
@@ -43,4 +53,52 @@ extern "C" fn get_env(_: usize, env: &mut Env, version: i32) -> i32 {
     };
     *env = found;
     status
+}
+
+extern "C" fn attach<const AS_DAEMON: bool>(java_vm: &JavaVm, env: &mut Env, attachment: Option<&Attachment>) -> i32 {
+    if ThreadData::current().is_none() {
+        let Ok(mut thread) = NewThread::adopt(java_vm.vm, stack_left()) else { return FAILED };
+        if thread.scope(|thread| introduce(thread, attachment, AS_DAEMON)).is_err() {
+            thread.leave();
+            return FAILED;
+        }
+        thread.jni_functions.set(super::functions::table());
+        thread.stop_running();
+    }
+    get_env(java_vm, env, FIRST_VERSION)
+}
+
+fn introduce(thread: &mut Thread, attachment: Option<&Attachment>, is_daemon: bool) -> Result<()> {
+    let name = attachment.and_then(|attachment| attachment.name.text().ok()).unwrap_or_else(|| "Attached thread".into());
+    let group = attachment.and_then(|attachment| attachment.group.local(thread)).unwrap_or_else(|| thread.vm.main_group.get(thread).keep());
+    thread.become_java_thread(group, &name, is_daemon)?;
+    thread.join_group(group, thread.java_thread().keep())
+}
+
+extern "C" fn detach() -> i32 {
+    let Some(data) = ThreadData::current() else { return OK };
+    if !data.stack.frames().is_empty() {
+        return FAILED;
+    }
+    data.start_running();
+    // SAFETY: the thread is running, and has no Rust frames of the VM's below this one.
+    let mut thread = unsafe { Thread::from_data(data) };
+    thread.end_java_thread((data.state.exception.get() != 0).then_some(crate::state::Thrown::Pending));
+    thread.leave();
+    OK
+}
+
+/// The bytes below the caller on the current thread's stack.
+fn stack_left() -> usize {
+    let (mut lowest, mut size) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are initialised by the first call, and destroyed after their use.
+    unsafe {
+        let mut attributes = std::mem::zeroed();
+        if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) != 0 {
+            return 0;
+        }
+        libc::pthread_attr_getstack(&attributes, &mut lowest, &mut size);
+        libc::pthread_attr_destroy(&mut attributes);
+    }
+    &raw const size as usize - lowest as usize
 }

@@ -51,7 +51,7 @@ impl Library {
     pub fn announce_load(self, thread: &mut Thread, path: &str) -> Result<i32> {
         let Some(on_load) = self.symbol("JNI_OnLoad") else { return Ok(FIRST_VERSION) };
         let mut arguments = Arguments::default();
-        arguments.push_integer(super::invocation::java_vm() as u64);
+        arguments.push_integer(super::invocation::java_vm(thread.vm) as u64);
         // SAFETY: `JNI_OnLoad` takes the `JavaVM` and a null.
         match unsafe { super::downcall::call_c(thread, on_load, &arguments) }?.integer as i32 {
             version if super::invocation::is_supported(version) => Ok(version),

@@ -1,8 +1,10 @@
 //! Stack traces. A throwable keeps its frames in a `long[]`, each a method's address above a bytecode index.
+//! If some of their classes can be unloaded, that array comes first in an `Object[]` with those classes' mirrors.
 
 use std::ops::ControlFlow;
 
 use heapsmith_classfile::BasicType;
+use heapsmith_heap_layout::ShapeKind;
 
 use crate::memory::{KnownField, Object};
 use crate::model::{Behaviour, Method};
@@ -41,13 +43,20 @@ pub fn visible_frames(thread: &ThreadData, mut skip: impl FnMut(&Method) -> bool
     frames
 }
 
+fn words_of<'t>(backtrace: Object<'t>) -> &'t [i64] {
+    match backtrace.shape().kind {
+        ShapeKind::ReferenceArray => backtrace.element(0).reference().map_or(&[], Object::elements),
+        _ => backtrace.elements(),
+    }
+}
+
 fn unpack(word: i64) -> JavaFrame {
     // SAFETY: only `fill_in_stack_trace` writes the words, which Java code never sees.
     JavaFrame { method: unsafe { Method::from_address((word & !BELOW_HIDDEN) as usize >> 16) }, bci: word as u16 }
 }
 
 pub fn backtrace_in(backtrace: Object) -> Vec<JavaFrame> {
-    backtrace.elements().iter().copied().map(unpack).collect()
+    words_of(backtrace).iter().copied().map(unpack).collect()
 }
 
 pub fn backtrace_of(throwable: Object) -> Vec<JavaFrame> {
@@ -55,12 +64,22 @@ pub fn backtrace_of(throwable: Object) -> Vec<JavaFrame> {
 }
 
 impl Thread {
+    /// Locals that keep the frames' classes loaded.
+    pub fn keep_classes_of(&self, frames: &[JavaFrame]) -> Vec<Local> {
+        let mut classes =
+            Vec::from_iter(frames.iter().map(|frame| frame.method.class).filter(|class| !class.metaspace.permanent));
+        classes.dedup();
+        classes.into_iter().map(|class| self.mirror(class)).collect()
+    }
+
     pub fn fill_in_stack_trace(&mut self, throwable: Local) -> Result<()> {
         let class = throwable.get(self).class();
         let makes_it =
             |method: &Method| matches!(method.name, "fillInStackTrace" | "<init>") && class.is_subtype_of(method.class);
         let pack = |frame: JavaFrame| (frame.method.address() as i64) << 16 | i64::from(frame.bci);
-        let mut frames: Vec<i64> = visible_frames(self, makes_it).into_iter().map(pack).collect();
+        let visible = visible_frames(self, makes_it);
+        let mirrors = self.keep_classes_of(&visible);
+        let mut frames: Vec<i64> = visible.into_iter().map(pack).collect();
         self.walk(|JavaFrame { method, .. }| {
             if makes_it(method) || method.hints.hidden && method.behaviour != Behaviour::Bytecode {
                 return ControlFlow::Continue(());
@@ -68,7 +87,11 @@ impl Thread {
             frames.first_mut().into_iter().filter(|_| method.hints.hidden).for_each(|first| *first |= BELOW_HIDDEN);
             ControlFlow::Break(())
         });
-        let backtrace = self.new_primitive_array(BasicType::Long, &frames)?;
+        let mut backtrace = self.new_primitive_array(BasicType::Long, &frames)?;
+        if !mirrors.is_empty() {
+            backtrace =
+                self.array_from("java/lang/Object", [backtrace].into_iter().chain(mirrors), |_, part| Ok(part))?;
+        }
         throwable.get(self).field(&BACKTRACE).set_local(backtrace);
         throwable.get(self).field(&DEPTH).set(frames.len() as i32);
         Ok(())
@@ -77,8 +100,7 @@ impl Thread {
     /// Says what was null, if the VM raised this NullPointerException in a frame that its stack trace shows.
     pub fn null_message(&self, exception: Local) -> Option<String> {
         let backtrace = exception.get(self).field(&BACKTRACE).reference()?;
-        let JavaFrame { method, bci } =
-            unpack(*backtrace.elements::<i64>().first().filter(|&&word| word & BELOW_HIDDEN == 0)?);
+        let JavaFrame { method, bci } = unpack(*words_of(backtrace).first().filter(|&&word| word & BELOW_HIDDEN == 0)?);
         method.body.get()?.code.null_message(&method.class.file.pool, method.signature(), !method.is_static(), bci)
     }
 

@@ -1,6 +1,6 @@
 //! Deriving a class from a class file (JVMS 5.3.5).
 
-use std::io::Write;
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use heapsmith_classfile::{ClassFile, access};
@@ -10,7 +10,7 @@ use heapsmith_heap_layout::{FieldLayout, Shape, Strength};
 use super::members::{DeclaredFields, declared_methods};
 use super::{dispatch_tables, subtyping};
 use crate::memory::CLASS_DATA;
-use crate::model::{Class, ClassKind, Late, Link, Loader, Module};
+use crate::model::{Class, ClassKind, Late, Link, Loader, Metaspace, Module};
 use crate::state::error::*;
 use crate::state::{Local, Thread};
 
@@ -21,11 +21,12 @@ const ACC_MODULE: u16 = 0x8000;
 
 pub struct Definition<'a> {
     pub loader: &'static Loader,
-    /// They last as long as the loader.
-    pub bytes: &'static [u8],
+    pub bytes: Cow<'static, [u8]>,
     /// The name that the class must have, or for a hidden class the name to give it.
     pub name: Option<&'a str>,
     pub hidden: bool,
+    /// A hidden class that may be unloaded before its loader is.
+    pub weak: bool,
     /// Whether the JDK's annotations for the VM count, though the loader is not the boot loader.
     pub trusted: bool,
     /// Of a hidden class that joins a nest.
@@ -35,13 +36,14 @@ pub struct Definition<'a> {
 }
 
 impl Definition<'_> {
-    pub fn new(loader: &'static Loader, bytes: &'static [u8]) -> Self {
+    pub fn new(loader: &'static Loader, bytes: impl Into<Cow<'static, [u8]>>) -> Self {
         let trusted = loader.is_boot();
         Definition {
             loader,
-            bytes,
+            bytes: bytes.into(),
             name: None,
             hidden: false,
+            weak: false,
             trusted,
             nest_host: None,
             protection_domain: None,
@@ -70,6 +72,7 @@ impl Class {
             access: access::PUBLIC | access::FINAL | access::ABSTRACT,
             hidden: false,
             loader,
+            metaspace: loader.metaspace,
             module,
             file: &NO_FILE,
             superclass: None,
@@ -104,18 +107,35 @@ impl Thread {
         loader.packages.lock().get(package).copied().unwrap_or(&loader.unnamed_module)
     }
 
+    /// Leaves a local that keeps the class loaded.
     pub fn define(&mut self, definition: Definition) -> Result<&'static Class> {
         self.check_native_stack()?;
+        if !definition.loader.is_boot() || definition.hidden {
+            self.make_room_for_metadata()?;
+        }
+        if !definition.weak {
+            return self.define_in(definition.loader.metaspace, &definition);
+        }
+        let metaspace = self.new_metaspace();
+        self.define_in(metaspace, &definition).inspect_err(|_| metaspace.abandon())
+    }
+
+    fn define_in(&mut self, metaspace: &'static Metaspace, definition: &Definition) -> Result<&'static Class> {
         let loader = definition.loader;
         let in_file = |error| {
             Thrown::new(CLASS_FORMAT, format!("{error} in class file {}", definition.name.unwrap_or("<Unknown>")))
         };
-        let file = loader.arena.keep(ClassFile::parse(definition.bytes).map_err(in_file)?);
+        let bytes = match definition.bytes {
+            Cow::Borrowed(mapped) => mapped,
+            Cow::Owned(ref bytes) => metaspace.arena.keep_all(bytes.iter().copied()),
+        };
+        let file = metaspace.arena.keep(ClassFile::parse(bytes).map_err(in_file)?);
+        metaspace.arena.charge(file.pool.count() * size_of::<heapsmith_classfile::Constant>());
         self.check_version(file)?;
         if self.distrusts(loader) {
             file.check_format().map_err(in_file)?;
         }
-        let name = checked_name(file, &definition)?;
+        let name = checked_name(file, definition, metaspace)?;
 
         let key = (std::ptr::from_ref(loader) as usize, name);
         if self.defining.borrow().contains(&key) {
@@ -126,8 +146,8 @@ impl Thread {
         self.defining.borrow_mut().pop();
         let (superclass, interfaces) = supertypes?;
 
-        let class = self.derive(&definition, file, name, superclass, interfaces)?;
-        self.scope(|thread| thread.publish(class, &definition))
+        let class = self.derive(definition, metaspace, file, name, superclass, interfaces)?;
+        self.publish(class, definition)
     }
 
     fn check_version(&self, file: &ClassFile) -> Result<()> {
@@ -163,13 +183,15 @@ impl Thread {
     fn derive(
         &mut self,
         definition: &Definition,
+        metaspace: &'static Metaspace,
         file: &'static ClassFile,
         name: &'static str,
         superclass: Option<&'static Class>,
         interfaces: Vec<&'static Class>,
     ) -> Result<&'static Class> {
         let (vm, loader) = (self.vm, definition.loader);
-        let fields = DeclaredFields::lay_out(self.layout, file, definition, superclass)?;
+        let honours_contended = definition.trusted || !vm.options.runtime.restrict_contended;
+        let fields = DeclaredFields::lay_out(self.layout, honours_contended, file, definition, superclass)?;
         if name == "java/lang/ref/Reference" && loader.is_boot() {
             let [referent, next, discovered] = ["referent", "next", "discovered"].map(|name| fields.offset_of(name));
             vm.reference_fields.set(ReferenceFields { referent, next, discovered });
@@ -184,17 +206,19 @@ impl Thread {
                 all_interfaces.push(interface);
             }
         }
-        let class = loader.arena.keep(Class {
+        let class = metaspace.arena.keep(Class {
             access: file.access,
             hidden: definition.hidden,
+            metaspace,
             file,
             superclass,
-            interfaces: loader.arena.keep_all(interfaces),
-            all_interfaces: loader.arena.keep_all(all_interfaces),
+            interfaces: metaspace.arena.keep_all(interfaces),
+            all_interfaces: metaspace.arena.keep_all(all_interfaces),
             has_finalizer: has_finalizer(file, superclass)?,
             statics_shape: fields.statics_shape()?,
             ..Class::outline(name, loader, self.module_of_class(loader, name), shape, fields.instance.clone())
         });
+        metaspace.shapes.lock().extend([class.shape].into_iter().chain(class.statics_shape));
         subtyping::link(class, superclass, class.all_interfaces);
         self.check_supertypes(class)?;
         class.fields.set(fields.into_fields(class));
@@ -204,7 +228,7 @@ impl Thread {
             class
                 .link(file.this_class)
                 .expect("the name was read")
-                .get_or_init(|| loader.arena.keep(Link::Class(class)));
+                .get_or_init(|| metaspace.arena.keep(Link::Class(class)));
             class.nest_host.get_or_init(|| definition.nest_host.unwrap_or(class));
         }
         Ok(class)
@@ -214,10 +238,12 @@ impl Thread {
     fn publish(&mut self, class: &'static Class, definition: &Definition) -> Result<&'static Class> {
         if self.vm.core.if_set().is_some() {
             self.create_objects(class)?;
+            definition.nest_host.map_or(Ok(()), |host| self.depend_on(class.metaspace, host))?;
             let mirror = class.mirror.get(self);
             mirror.protection_domain().set_local(definition.protection_domain);
             mirror.field(&CLASS_DATA).set_local(definition.class_data);
         }
+        self.vm.classes.lock().push(class);
         for supertype in class.interfaces.iter().chain(class.superclass.filter(|_| !class.is_interface()).iter()) {
             supertype.subtypes.lock().push(class);
         }
@@ -234,24 +260,14 @@ impl Thread {
                 self.send(loader, "addClass", "(Ljava/lang/Class;)V", &[self.mirror(class).into()])?;
             }
         }
-        self.vm.classes.lock().push(class);
         if self.vm.options.runtime.verbose_class {
-            self.log_class("load", class);
-        }
-        Ok(class)
-    }
-
-    /// In the form of HotSpot's `-verbose:class`.
-    pub(super) fn log_class(&self, event: &str, class: &Class) {
-        let (uptime, source) = (
-            self.vm.started.0.elapsed().as_secs_f64(),
-            match &class.module.name {
+            let source = match &class.module.name {
                 Some(module) if class.loader.is_boot() && !class.hidden => format!("jrt:/{module}"),
                 _ => format!("loader {}", self.describe_loader(class.loader)),
-            },
-        );
-        // A closed standard output is the program's own business.
-        _ = writeln!(std::io::stdout(), "[{uptime:.3}s][info][class,{event}] {class} source: {source}");
+            };
+            self.vm.log_class("load", format_args!("{class} source: {source}"));
+        }
+        Ok(class)
     }
 
     /// Allocates the class's mirror, and the object that holds its static fields.
@@ -259,14 +275,18 @@ impl Thread {
         self.create_mirror(class)?;
         if let Some(shape) = class.statics_shape {
             subtyping::disguise(shape, self.vm.core.object);
-            let statics = self.allocate(shape, 0)?;
-            class.statics.set(self.vm.globals.add(statics));
+            let statics = self.allocate(shape, 0).map(|statics| self.keep(statics))?;
+            class.statics.set(self.keep_in(class.metaspace, statics)?);
         }
         Ok(())
     }
 }
 
-fn checked_name(file: &'static ClassFile, definition: &Definition) -> Result<&'static str> {
+fn checked_name(
+    file: &'static ClassFile,
+    definition: &Definition,
+    metaspace: &'static Metaspace,
+) -> Result<&'static str> {
     static HIDDEN_CLASSES: AtomicU64 = AtomicU64::new(1);
     let name = file.name()?;
     if file.access & ACC_MODULE != 0 && file.major_version >= 53 {
@@ -275,7 +295,7 @@ fn checked_name(file: &'static ClassFile, definition: &Definition) -> Result<&'s
     match definition.name {
         _ if definition.hidden => {
             let number = HIDDEN_CLASSES.fetch_add(1, Ordering::Relaxed);
-            Ok(definition.loader.arena.keep_str(&format!("{}+{number:#018x}", definition.name.unwrap_or(name))))
+            Ok(metaspace.arena.keep_str(&format!("{}+{number:#018x}", definition.name.unwrap_or(name))))
         }
         Some(wanted) if wanted != name => throw(NO_CLASS_DEF_FOUND, format!("{name} (wrong name: {wanted})")),
         _ => Ok(name),

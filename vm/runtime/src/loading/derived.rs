@@ -12,7 +12,8 @@ use crate::state::error::ILLEGAL_ARGUMENT;
 use crate::state::{Result, Thread, throw};
 
 fn complete(class: Class, parent: Option<&Class>, others: &[&Class]) -> Result<&'static Class> {
-    let class = class.loader.arena.keep(class);
+    let class = class.metaspace.arena.keep(class);
+    class.metaspace.shapes.lock().push(class.shape);
     class.fields.set(&[]);
     class.initialisation.store(Initialisation::Done as u8, Ordering::Release);
     subtyping::link(class, parent, others);
@@ -43,7 +44,7 @@ impl Thread {
         }
         let (loader, boot_loader) = (component.loader, self.vm.boot_loader);
         let interfaces = ["java/lang/Cloneable", "java/io/Serializable"].map(|name| self.load_class(boot_loader, name));
-        let interfaces = loader.arena.keep_all(interfaces.into_iter().collect::<Result<_>>()?);
+        let interfaces = component.metaspace.arena.keep_all(interfaces.into_iter().collect::<Result<Vec<_>>>()?);
         let parent = self.parent_of_array(component)?;
         let mut others = Vec::new();
         for shape in Class::secondary_supers(component.shape) {
@@ -59,11 +60,12 @@ impl Thread {
             kind: ClassKind::Array { component },
             access: component.access & access::PUBLIC | access::FINAL | access::ABSTRACT,
             hidden: component.hidden,
+            metaspace: component.metaspace,
             superclass: Some(self.vm.core.object),
             interfaces,
             all_interfaces: interfaces,
             ..Class::outline(
-                loader.arena.keep_str(&name),
+                component.metaspace.arena.keep_str(&name),
                 loader,
                 component.module,
                 shape,

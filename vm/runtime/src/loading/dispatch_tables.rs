@@ -24,18 +24,20 @@ pub(super) fn link(class: &'static Class, mut methods: Vec<Method>, entry: usize
         length += 1;
         length - 1
     };
+    let superclasses = class.ancestry().skip(1).filter(|_| !class.loader.is_boot());
+    let finals = Vec::from_iter(superclasses.flat_map(|class| class.methods.iter()).filter(|old| old.has(access::FINAL) && old.is_virtual()));
     let mut overridden = Vec::new();
     for (position, method) in methods.iter_mut().enumerate().filter(|(_, method)| method.is_virtual()) {
         if class.is_interface() {
             method.dispatch = Dispatch::Interface(next_index());
             continue;
         }
+        if let Some(old) = finals.iter().find(|old| overrides(method, old)) {
+            return throw(INCOMPATIBLE_CLASS_CHANGE, format!("class {class} overrides final method {old}"));
+        }
         for (index, old) in inherited.iter().enumerate() {
             if !overrides(method, old) {
                 continue;
-            }
-            if old.has(access::FINAL) {
-                return throw(INCOMPATIBLE_CLASS_CHANGE, format!("class {class} overrides final method {old}"));
             }
             overridden.push((index, position));
             method.dispatch = Dispatch::Virtual(index as u32);
@@ -44,7 +46,7 @@ pub(super) fn link(class: &'static Class, mut methods: Vec<Method>, entry: usize
             method.dispatch = Dispatch::Virtual(next_index());
         }
     }
-    let methods = class.loader.arena.keep_all(methods);
+    let methods = class.metaspace.arena.keep_all(methods);
     class.methods.set(methods);
 
     let mut table = inherited.to_vec();
@@ -67,10 +69,10 @@ pub(super) fn link(class: &'static Class, mut methods: Vec<Method>, entry: usize
         itable.sort_by_key(|&[shape, _]| class.interfaces.iter().all(|own| own.shape.address().0 as u32 != shape));
     }
     itable.push([0, 0]);
-    let table = class.loader.arena.keep_all(table);
+    let table = class.metaspace.arena.keep_all(table);
     class.vtable.set(&table[..vtable_length]);
     class.shape.vm.vtable.store(table.as_ptr() as usize, Relaxed);
-    class.shape.vm.itable.store(class.loader.arena.keep_all(itable).as_ptr() as usize, Relaxed);
+    class.shape.vm.itable.store(class.metaspace.arena.keep_all(itable).as_ptr() as usize, Relaxed);
     Ok(())
 }
 
@@ -78,7 +80,7 @@ pub(super) fn link(class: &'static Class, mut methods: Vec<Method>, entry: usize
 fn implementation(class: &'static Class, wanted: &'static Method, entry: usize) -> &'static Method {
     let stand_in = |behaviour| {
         let method = Method::new(class, wanted.name, wanted.descriptor, access::PUBLIC, behaviour, entry);
-        class.loader.arena.keep(method.expect("the descriptor is another method's"))
+        class.metaspace.arena.keep(method.expect("the descriptor is another method's"))
     };
     let mut in_classes = class.ancestry().flat_map(|class| class.methods.iter());
     match in_classes.find(|method| method.matches(wanted) && method.is_virtual()) {

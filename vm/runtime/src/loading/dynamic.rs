@@ -5,7 +5,7 @@
 
 use heapsmith_classfile::{BasicType, Constant, Signature, access};
 
-use crate::memory::KnownField;
+use crate::memory::{KnownField, Object};
 use crate::model::{Behaviour, Class, Link, Method};
 use crate::state::error::CLASS_FORMAT;
 use crate::state::{Local, Result, Thread, Thrown, Value, Vm};
@@ -44,7 +44,7 @@ pub fn handle_primitive(vm: &Vm, class: &'static Class, name: &str, descriptor: 
     let key = (name, format!("({}){}", signature.parameters().map(erase).collect::<String>(), erase(signature.result)));
     let mut primitives = vm.handle_primitives.lock();
     if !primitives.contains_key(&key) {
-        let (arena, flags) = (&vm.boot_loader.arena, flags | access::NATIVE | access::FINAL);
+        let (arena, flags) = (&vm.boot_loader.metaspace.arena, flags | access::NATIVE | access::FINAL);
         let method = Method::new(class, name, arena.keep_str(&key.1), flags, behaviour, vm.tier.interpreter_entry())?;
         primitives.insert(key.clone(), arena.keep(method));
     }
@@ -101,7 +101,7 @@ impl Thread {
                 object
             }
         };
-        Ok(Link::Object(object.map(|object| object.get(self).keep_globally())))
+        Ok(Link::Object(object.map(|object| self.keep_in(class.metaspace, object)).transpose()?))
     }
 
     /// The leading arguments of both upcalls that run a bootstrap method.
@@ -142,7 +142,7 @@ impl Thread {
 
     pub(super) fn link_call_site(&mut self, class: &'static Class, index: u16) -> Result<Link> {
         let arguments = self.bootstrap_arguments(class, index)?;
-        self.link_adapter("linkCallSite", &self.bootstrap_parameters(), arguments)
+        self.link_adapter(class, "linkCallSite", &self.bootstrap_parameters(), arguments)
     }
 
     /// A call of `invoke`, `invokeExact` or one of a `VarHandle`'s accessors.
@@ -157,6 +157,7 @@ impl Thread {
         let arguments =
             vec![self.mirror(class).into(), REF_INVOKE_VIRTUAL.into(), self.mirror(owner).into(), name, method_type];
         self.link_adapter(
+            class,
             "linkMethod",
             "Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;",
             arguments,
@@ -164,7 +165,13 @@ impl Thread {
     }
 
     /// The upcall takes one more argument, an array in which it leaves the appendix.
-    fn link_adapter(&mut self, upcall: &str, parameters: &str, mut arguments: Vec<Value>) -> Result<Link> {
+    fn link_adapter(
+        &mut self,
+        class: &Class,
+        upcall: &str,
+        parameters: &str,
+        mut arguments: Vec<Value>,
+    ) -> Result<Link> {
         let appendix = self.array_from("java/lang/Object", [None], |_, null: Option<Local>| Ok(null))?;
         arguments.push(appendix.into());
         let descriptor = format!("({parameters}[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;");
@@ -173,9 +180,11 @@ impl Thread {
         // SAFETY: the JDK returns a resolved method.
         let target = unsafe { Method::from_address(member.get(self).field(&MEMBER_TARGET).get::<i64>() as usize) };
         self.initialise(target.class)?;
+        self.depend_on(class.metaspace, target.class)?;
+        let appendix = appendix.get(self).element(0).reference().map(Object::keep);
         Ok(Link::Adapter {
             target,
-            appendix: appendix.get(self).element(0).reference().map(|object| object.keep_globally()),
+            appendix: appendix.map(|object| self.keep_in(class.metaspace, object)).transpose()?,
         })
     }
 }

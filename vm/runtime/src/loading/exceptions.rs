@@ -1,7 +1,7 @@
 //! Between [`Thrown`] and exception objects.
 
 use crate::memory::KnownField;
-use crate::state::error::{HEAP_IS_FULL, OUT_OF_MEMORY, STACK_OVERFLOW};
+use crate::state::error::{HEAP_IS_FULL, METASPACE_IS_FULL, OUT_OF_MEMORY, STACK_OVERFLOW};
 use crate::state::{Local, Result, Thread, Thrown};
 
 static MESSAGE: KnownField = KnownField::new("java/lang/Throwable", "detailMessage");
@@ -25,6 +25,9 @@ impl Thread {
         let Thrown::Raised(raised) = thrown else { return };
         self.scope(|thread| {
             let (class, message) = (raised.class, raised.message.as_deref());
+            if let (OUT_OF_MEMORY, Some(message @ (HEAP_IS_FULL | METASPACE_IS_FULL))) = (class, message) {
+                (thread.vm.upcalls.on_out_of_memory)(thread, message);
+            }
             let made = match class {
                 OUT_OF_MEMORY | STACK_OVERFLOW => thread.new_error_without_java(class, message).or_else(|failure| {
                     let spare = thread.vm.spare_out_of_memory.if_set().ok_or(failure)?;

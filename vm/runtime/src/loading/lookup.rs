@@ -33,7 +33,7 @@ impl Thread {
         let module = self.module_of_class(loader, name).name.as_deref();
         let Some(module) = module else { return Ok(None) };
         let Some(bytes) = vm.image.resource(module, &format!("{name}.class"))? else { return Ok(None) };
-        self.define(Definition { name: Some(name), ..Definition::new(loader, bytes) }).map(Some)
+        self.scope(|thread| thread.define(Definition { name: Some(name), ..Definition::new(loader, bytes) })).map(Some)
     }
 
     fn ask_loader(&mut self, loader: &'static Loader, name: &str) -> Result<Option<&'static Class>> {
@@ -41,7 +41,9 @@ impl Thread {
         let dotted = self.new_string(&name.replace('/', "."))?;
         let mirror = self.send(object, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;", &[dotted.into()])?;
         let class = mirror.reference().map(|mirror| mirror.get(self).mirrored()).filter(|class| class.name == name);
-        class.map(|class| self.record_class(loader, class)).transpose()
+        class
+            .map(|class| self.depend_on(loader.metaspace, class).and_then(|()| self.record_class(loader, class)))
+            .transpose()
     }
 
     /// A missing class is a NoClassDefFoundError.

@@ -30,6 +30,7 @@ pub(super) struct DeclaredFields {
 impl DeclaredFields {
     pub fn lay_out(
         layout: Layout,
+        honours_contended: bool,
         file: &'static ClassFile,
         definition: &Definition,
         superclass: Option<&Class>,
@@ -68,8 +69,19 @@ impl DeclaredFields {
         let mut statics = FieldLayout::new(layout);
         for (placed, flag) in [(&mut instance, 0), (&mut statics, access::STATIC)] {
             let group: Vec<_> = fields.iter_mut().filter(|field| field.access & access::STATIC == flag).collect();
-            let storages: Vec<_> = group.iter().map(|field| storage_of(BasicType::of(field.descriptor))).collect();
-            group.into_iter().zip(placed.place(&storages)).for_each(|(field, offset)| field.offset = offset);
+            let pads = honours_contended && flag == 0;
+            let placing = group.iter().zip(0..).map(|(field, position)| {
+                let padding = field
+                    .attributes
+                    .filter(|_| pads)
+                    .and_then(|attributes| contention_group(file, attributes, position));
+                (storage_of(BasicType::of(field.descriptor)), padding)
+            });
+            let offsets = placed.place_contended(
+                &Vec::from_iter(placing),
+                pads && contention_group(file, file.attributes, 0).is_some(),
+            );
+            group.into_iter().zip(offsets).for_each(|(field, offset)| field.offset = offset);
         }
         Ok(DeclaredFields { fields, trusted: definition.trusted, instance, statics })
     }
@@ -87,8 +99,8 @@ impl DeclaredFields {
     pub fn into_fields(self, class: &'static Class) -> &'static [Field] {
         let field = |DeclaredField { name, descriptor, access, offset, attributes }| {
             let (injected, attributes) = (attributes.is_none(), attributes.unwrap_or_default());
-            let is_stable = |annotation| annotation == "Ljdk/internal/vm/annotation/Stable;";
-            let stable = self.trusted && attributes.annotation_types(&class.file.pool).any(is_stable);
+            let is_stable = |(annotation, _)| annotation == "Ljdk/internal/vm/annotation/Stable;";
+            let stable = self.trusted && attributes.annotations(&class.file.pool).any(is_stable);
             Field {
                 class,
                 name,
@@ -101,8 +113,16 @@ impl DeclaredFields {
                 attributes,
             }
         };
-        class.loader.arena.keep_all(self.fields.into_iter().map(field).collect())
+        class.metaspace.arena.keep_all(self.fields.into_iter().map(field).collect::<Vec<_>>())
     }
+}
+
+/// The number of the group that `@Contended` puts a field in. One with no name is alone in its group.
+fn contention_group(file: &ClassFile, attributes: Attributes, position: u32) -> Option<u32> {
+    let (_, name) = attributes
+        .annotations(&file.pool)
+        .find(|annotation| annotation.0 == "Ljdk/internal/vm/annotation/Contended;")?;
+    Some(name.filter(|&name| file.pool.utf8(name) != Ok("")).map_or(1 << u16::BITS | position, u32::from))
 }
 
 /// All with direct dispatch, for the vtable's builder to change.
@@ -127,7 +147,7 @@ pub(super) fn declared_methods(class: &'static Class, trusted: bool, entry: usiz
         })?;
         method.attributes = member.attributes;
         if trusted {
-            member.attributes.annotation_types(pool).for_each(|annotation| note_hint(&mut method.hints, annotation));
+            member.attributes.annotations(pool).for_each(|(annotation, _)| note_hint(&mut method.hints, annotation));
         }
         method.hints.hidden |= class.hidden;
         methods.push(method);

@@ -15,11 +15,6 @@ impl Link {
         class
     }
 
-    pub fn field(&self) -> &'static Field {
-        let Link::Field(field) = *self else { unreachable!("resolved as a field") };
-        field
-    }
-
     /// The method that a call names or, through an adapter, reaches.
     #[inline(always)]
     pub fn method(&self) -> &'static Method {
@@ -52,11 +47,13 @@ impl Thread {
             None => {
                 let link = self.scope(|thread| {
                     resolve(thread).or_else(|thrown| match thread.catch(thrown) {
-                        error if thread.is_a(error, LINKAGE) => Ok(Link::Failed(error.get(thread).keep_globally())),
+                        error if thread.is_a(error, LINKAGE) => {
+                            thread.keep_in(class.metaspace, error).map(Link::Failed)
+                        }
                         other => Err(thread.rethrow(other)),
                     })
                 })?;
-                cell.get_or_init(|| class.loader.arena.keep(link))
+                cell.get_or_init(|| class.metaspace.arena.keep(link))
             }
         };
         match link {
@@ -76,7 +73,7 @@ impl Thread {
             }
             Constant::String(text) => {
                 let string = thread.intern_units(&pool.utf16(text)?)?;
-                Ok(Link::Object(Some(string.get(thread).keep_globally())))
+                thread.keep_in(class.metaspace, string).map(|handle| Link::Object(Some(handle)))
             }
             Constant::Field { .. } => {
                 let member = pool.member(index)?;
@@ -219,7 +216,7 @@ impl Thread {
     ) -> Result<&'static Link> {
         use Instruction::*;
         let class = method.class;
-        let keep = |link| class.loader.arena.keep(link);
+        let keep = |link| class.metaspace.arena.keep(link);
         let link = match (site.link.get(), instruction) {
             (_, &Invoke(InvokeKind::Dynamic, index)) => {
                 return self.link_once(class, &site.link, |thread| thread.link_call_site(class, index));
@@ -276,7 +273,7 @@ impl Thread {
             .filter(|found| !found.is_static());
         Ok(selected
             .filter(|&selected| selected != method)
-            .map_or(link, |selected| class.loader.arena.keep(Link::Method(selected))))
+            .map_or(link, |selected| class.metaspace.arena.keep(Link::Method(selected))))
     }
 }
 

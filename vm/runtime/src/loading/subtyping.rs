@@ -35,7 +35,7 @@ pub(super) fn link(class: &'static Class, parent: Option<&Class>, others: &[&Cla
         }
     }
     secondaries.push(0);
-    words.secondary_supers.store(class.loader.arena.keep_all(secondaries).as_ptr() as usize, Relaxed);
+    words.secondary_supers.store(class.metaspace.arena.keep_all(secondaries).as_ptr() as usize, Relaxed);
 }
 
 /// Makes objects of `shape` behave as instances of `class`.

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use super::{KnownField, Object, Place};
-use crate::model::{Class, ClassKind, Loader};
+use crate::model::{Class, ClassKind, Loader, Metaspace};
 use crate::state::{Local, Result, Thread};
 
 static CLASS_RECORD: KnownField = KnownField::new("java/lang/Class", "vmRecord");
@@ -22,8 +22,11 @@ static UNNAMED_MODULE: KnownField = KnownField::new("java/lang/ClassLoader", "un
 pub fn injected_fields(class: &str) -> &'static [(&'static str, &'static str)] {
     const OBJECT: &str = "Ljava/lang/Object;";
     match class {
-        "java/lang/Class" => &[("vmRecord", "J"), ("protectionDomain", OBJECT), ("signers", OBJECT)],
-        "java/lang/ClassLoader" | "java/lang/Module" => &[("vmRecord", "J")],
+        "java/lang/Class" => {
+            &[("vmRecord", "J"), ("protectionDomain", OBJECT), ("signers", OBJECT), ("vmKept", OBJECT)]
+        }
+        "java/lang/ClassLoader" => &[("vmRecord", "J"), ("vmKept", OBJECT)],
+        "java/lang/Module" => &[("vmRecord", "J")],
         "java/lang/Thread" => &[("vmScopedValueCache", OBJECT)],
         "java/lang/invoke/MemberName" | "java/lang/invoke/ResolvedMethodName" => &[("vmtarget", "J")],
         _ => &[],
@@ -34,6 +37,12 @@ impl<'t> Object<'t> {
     /// Of a `java.lang.Class`.
     pub fn protection_domain(self) -> Place<'t> {
         self.field(&PROTECTION_DOMAIN)
+    }
+
+    /// Whether this `java.lang.Class`, which may be dead, stands for a primitive type.
+    pub fn mirrors_primitive(self) -> bool {
+        let record = self.field(&CLASS_RECORD).get::<i64>() as usize;
+        self.thread().vm.core.primitives.iter().any(|primitive| primitive.address() == record)
     }
 
     /// The class that this `java.lang.Class` stands for.
@@ -51,8 +60,10 @@ impl Thread {
         class.mirror.get(self).keep()
     }
 
+    /// Leaves a local that holds the mirror, and so keeps the class loaded.
     pub fn create_mirror(&mut self, class: &'static Class) -> Result<()> {
-        let mirror = self.new_object(self.vm.core.class)?.get(self);
+        let kept = self.new_object(self.vm.core.class)?;
+        let mirror = kept.get(self);
         mirror.field(&CLASS_RECORD).set(class.address() as i64);
         mirror.field(&CLASS_LOADER).set_reference(class.loader.object.map(|loader| loader.get(self)));
         mirror.field(&CLASS_MODULE).set_reference(class.module.object.if_set().map(|module| module.get(self)));
@@ -64,7 +75,14 @@ impl Thread {
         if let Some(component) = class.component() {
             mirror.protection_domain().set_reference(component.mirror.get(self).protection_domain().reference());
         }
-        class.mirror.set(mirror.keep_globally());
+        let metaspace = class.metaspace;
+        if metaspace.permanent || metaspace.anchor.if_set().is_some() {
+            class.mirror.set(self.keep_in(metaspace, kept)?);
+        } else {
+            class.mirror.set(self.handle_in(metaspace, kept));
+            metaspace.anchor.set(*class.mirror);
+        }
+        [class.shape].into_iter().chain(class.statics_shape).for_each(|shape| metaspace.hold_by(shape));
         class.shape.vm.mirror.store(class.mirror.address(), Ordering::Release);
         Ok(())
     }
@@ -75,11 +93,18 @@ impl Thread {
         // SAFETY: the field is an aligned long that only this function writes.
         let word = unsafe { AtomicI64::from_ptr(loader.field(&LOADER_RECORD).address().as_ptr()) };
         if word.load(Ordering::Acquire) == 0 {
-            let _one_at_a_time = self.vm.classes.lock();
+            let _one_at_a_time = self.vm.constraints.lock();
             if word.load(Ordering::Acquire) == 0 {
-                let record = Loader::new(Some(loader.keep_globally()));
+                let is_built_in = loader.class().loader.is_boot()
+                    && loader.class().name.starts_with("jdk/internal/loader/ClassLoaders$");
+                let metaspace = if is_built_in { Metaspace::new(true) } else { self.new_metaspace() };
+                let handle = self.handle_in(metaspace, loader.keep());
+                if !is_built_in {
+                    metaspace.anchor.set(handle);
+                }
+                let record = Loader::new(Some(handle), metaspace);
                 if let Some(module) = loader.field(&UNNAMED_MODULE).reference() {
-                    record.unnamed_module.object.set(module.keep_globally());
+                    record.unnamed_module.object.set(self.handle_in(metaspace, module.keep()));
                 }
                 word.store(std::ptr::from_ref(record) as i64, Ordering::Release);
             }

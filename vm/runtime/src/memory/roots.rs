@@ -5,26 +5,34 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use heapsmith_gc::{Cause, Host, Mutator, ReferenceFields, RootScope, RootSlot, RootVisitor, World};
 use heapsmith_heap_layout::Address;
-use rustc_hash::FxHashMap;
 
-use crate::model::Class;
-use crate::options::HistogramRow;
 use crate::state::{Thread, ThreadData, Vm};
 
-struct ThreadAsHost<'t>(RefCell<&'t mut Thread>);
+pub struct ThreadAsHost<'t>(RefCell<&'t mut Thread>);
 
 impl Host for ThreadAsHost<'_> {
     fn stop_the_world_if(&self, is_needed: &dyn Fn() -> bool, work: &mut dyn FnMut(&mut dyn World)) {
+        self.pause(is_needed, &mut |world| work(world));
+    }
+}
+
+impl ThreadAsHost<'_> {
+    pub fn pause(&self, is_needed: &dyn Fn() -> bool, work: &mut dyn FnMut(&mut StoppedWorld)) {
         let mut thread = self.0.borrow_mut();
         let list = thread.thread_list();
         if !is_needed() {
             return;
         }
         thread.stop_listed(&list, |thread, threads| {
-            let vm = thread.vm;
+            let (vm, collections) = (thread.vm, thread.vm.heap.collections());
             // SAFETY: the world is stopped, and `work` has not begun.
             unsafe { vm.monitors.deflate_idle() };
-            work(&mut StoppedWorld { vm, threads });
+            let mut world = StoppedWorld { vm, threads, has_weighed_classes: false };
+            work(&mut world);
+            if world.has_weighed_classes && vm.heap.collections() != collections {
+                // SAFETY: the world is still stopped.
+                unsafe { super::unloading::unload_dead_classes(vm, threads) };
+            }
             if vm.pending_references.load(Relaxed) != 0 {
                 vm.references_pending.signal();
             }
@@ -32,9 +40,11 @@ impl Host for ThreadAsHost<'_> {
     }
 }
 
-struct StoppedWorld<'a> {
+pub struct StoppedWorld<'a> {
     vm: &'static Vm,
-    threads: &'a [&'static ThreadData],
+    pub threads: &'a [&'static ThreadData],
+    /// Whether the handles of classes have been presented as weak.
+    has_weighed_classes: bool,
 }
 
 impl World for StoppedWorld<'_> {
@@ -44,6 +54,12 @@ impl World for StoppedWorld<'_> {
 
     fn visit_roots(&mut self, scope: RootScope, visitor: &mut dyn RootVisitor) {
         self.vm.globals.visit(scope, visitor);
+        match scope {
+            RootScope::Young => self.vm.class_globals.visit(scope, visitor),
+            RootScope::All => {
+                self.threads.iter().for_each(|thread| super::unloading::visit_running_classes(thread, visitor))
+            }
+        }
         // SAFETY: the world is stopped.
         unsafe {
             self.threads.iter().for_each(|thread| thread.visit_roots(visitor));
@@ -54,6 +70,10 @@ impl World for StoppedWorld<'_> {
 
     fn visit_weak_roots(&mut self, scope: RootScope, visitor: &mut dyn RootVisitor) {
         self.vm.weak_globals.visit(scope, visitor);
+        if scope == RootScope::All {
+            self.vm.class_globals.visit(scope, visitor);
+            self.has_weighed_classes = true;
+        }
     }
 
     fn reference_fields(&self) -> ReferenceFields {
@@ -66,7 +86,7 @@ impl World for StoppedWorld<'_> {
 }
 
 impl Thread {
-    pub fn as_host(&mut self) -> impl Host {
+    pub fn as_host(&mut self) -> ThreadAsHost<'_> {
         ThreadAsHost(RefCell::new(self))
     }
 
@@ -76,26 +96,9 @@ impl Thread {
         vm.heap.collect(&self.as_host(), Cause::Explicit);
     }
 
-    /// What is on the heap, dead or alive, with the most bytes first.
-    pub fn histogram(&mut self) -> Vec<HistogramRow> {
-        let (vm, layout) = (self.vm, self.layout);
-        let mut totals = FxHashMap::<usize, (&Class, u64, u64)>::default();
-        vm.heap.walk(&self.as_host(), &mut |object| {
-            // SAFETY: the walk presents whole objects.
-            let (shape, bytes) = unsafe { (layout.shape_of(object), layout.size_of(object)) };
-            // A class's static fields count as part of its mirror, which is where HotSpot keeps them.
-            let holds_statics = !std::ptr::eq(shape, Class::of(shape).shape);
-            let class = if holds_statics { vm.core.class } else { Class::of(shape) };
-            let total = totals.entry(class.address()).or_insert((class, 0, 0));
-            *total = (class, total.1 + u64::from(!holds_statics), total.2 + bytes as u64);
-        });
-        let row = |(class, instances, bytes): (&Class, u64, u64)| {
-            let version = class.module.version.if_set().map(|version| format!("@{version}")).unwrap_or_default();
-            let module = class.module.name.as_ref().map(|name| format!("{name}{version}"));
-            HistogramRow { class: class.to_string(), module, instances, bytes }
-        };
-        let mut rows: Vec<_> = totals.into_values().map(row).collect();
-        rows.sort_by(|a, b| b.bytes.cmp(&a.bytes).then_with(|| a.class.cmp(&b.class)));
-        rows
+    /// By all threads, those that have ended too.
+    pub fn total_allocated_bytes(&mut self) -> u64 {
+        let vm = self.vm;
+        vm.heap.allocated_bytes(&self.as_host())
     }
 }

@@ -1,37 +1,73 @@
-//! Memory for one loader's metadata.
+//! Memory for metadata.
 
 use std::ops::Deref;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bumpalo::Bump;
 use parking_lot::Mutex;
 
-/// What it holds stays in place for as long as the arena does, and is never dropped.
+/// The bytes in all arenas.
+static TOTAL: AtomicUsize = AtomicUsize::new(0);
+
+/// The address and length of a slice, and the function that drops it.
+type Destructor = (usize, usize, unsafe fn(usize, usize));
+
 #[derive(Default)]
-pub struct Arena(Mutex<Bump>);
+struct Contents {
+    bump: Bump,
+    destructors: Vec<Destructor>,
+    bytes: usize,
+}
+
+/// What it holds stays in place, and is dropped with it.
+#[derive(Default)]
+pub struct Arena(Mutex<Contents>);
 
 impl Arena {
-    pub fn keep<T>(&'static self, value: T) -> &'static T {
-        let kept: *const T = self.0.lock().alloc(value);
-        // SAFETY: a bump arena never moves its contents, and this one is neither reset nor dropped.
-        unsafe { &*kept }
+    pub fn total() -> usize {
+        TOTAL.load(Relaxed)
     }
 
-    pub fn keep_all<T>(&'static self, values: Vec<T>) -> &'static [T] {
-        let kept: *const [T] = self.0.lock().alloc_slice_fill_iter(values);
-        // SAFETY: as in `keep`.
-        unsafe { &*kept }
+    /// Counts memory that its contents own elsewhere.
+    pub fn charge(&self, bytes: usize) {
+        self.0.lock().bytes += bytes;
+        TOTAL.fetch_add(bytes, Relaxed);
+    }
+
+    pub fn keep_all<T>(
+        &'static self,
+        values: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    ) -> &'static [T] {
+        unsafe fn drop_slice<T>(address: usize, length: usize) {
+            // SAFETY: the entry was made below, for a slice of this type.
+            unsafe { std::ptr::slice_from_raw_parts_mut(address as *mut T, length).drop_in_place() }
+        }
+        let contents = &mut *self.0.lock();
+        let kept = contents.bump.alloc_slice_fill_iter(values);
+        if std::mem::needs_drop::<T>() {
+            contents.destructors.push((kept.as_ptr() as usize, kept.len(), drop_slice::<T>));
+        }
+        contents.bytes += size_of_val(kept);
+        TOTAL.fetch_add(size_of_val(kept), Relaxed);
+        // SAFETY: a bump arena never moves its contents, and this one is dropped only once nothing refers to them.
+        unsafe { &*std::ptr::from_ref(kept) }
+    }
+
+    pub fn keep<T>(&'static self, value: T) -> &'static T {
+        &self.keep_all([value])[0]
     }
 
     pub fn keep_str(&'static self, text: &str) -> &'static str {
-        let kept: *const str = self.0.lock().alloc_str(text);
-        // SAFETY: as in `keep`.
-        unsafe { &*kept }
+        str::from_utf8(self.keep_all(text.bytes())).expect("a copy of a string")
     }
+}
 
-    /// The bytes taken from the system.
-    pub fn size(&self) -> usize {
-        self.0.lock().allocated_bytes()
+impl Drop for Contents {
+    fn drop(&mut self) {
+        // SAFETY: each slice is dropped once, and none of them looks at another as it goes.
+        self.destructors.iter().for_each(|&(address, length, drop_slice)| unsafe { drop_slice(address, length) });
+        TOTAL.fetch_sub(self.bytes, Relaxed);
     }
 }
 

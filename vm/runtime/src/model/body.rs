@@ -91,6 +91,17 @@ impl Site {
         })
     }
 
+    /// The world is stopped.
+    pub fn forget_types(&self, is_dead: impl Fn(&Shape) -> bool) {
+        for (shape, count) in self.shapes.iter().zip(&self.counts) {
+            // SAFETY: as in `types`.
+            if unsafe { (shape.load(Relaxed) as usize as *const Shape).as_ref() }.is_some_and(&is_dead) {
+                shape.store(0, Relaxed);
+                self.counts[2].store(self.other_types().saturating_add(count.swap(0, Relaxed)), Relaxed);
+            }
+        }
+    }
+
     pub fn other_types(&self) -> u32 {
         self.counts[2].load(Relaxed)
     }

@@ -9,7 +9,7 @@ use heapsmith_heap_layout::{FieldLayout, Shape, VmWords};
 use once_cell::race::OnceRef;
 use parking_lot::Mutex;
 
-use super::{Dispatch, Field, Global, Late, Link, Loader, Method, Module, selector};
+use super::{Dispatch, Field, Global, Late, Link, Loader, Metaspace, Method, Module, selector};
 
 #[derive(Clone, Copy)]
 pub enum ClassKind {
@@ -38,6 +38,8 @@ pub struct Class {
     pub access: u16,
     pub hidden: bool,
     pub loader: &'static Loader,
+    /// Its loader's, or for a hidden class perhaps its own.
+    pub metaspace: &'static Metaspace,
     pub module: &'static Module,
     /// Empty for arrays and primitive types.
     pub file: &'static ClassFile<'static>,

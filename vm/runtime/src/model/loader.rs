@@ -3,12 +3,12 @@
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Arena, Class, Global, Late};
+use super::{Class, Global, Late, Metaspace};
 
 pub struct Loader {
     /// The `java.lang.ClassLoader`, or `None` for the boot loader.
     pub object: Option<Global>,
-    pub arena: Arena,
+    pub metaspace: &'static Metaspace,
     /// The classes that this loader has defined, or has been asked for and got from another.
     pub classes: Mutex<FxHashMap<&'static str, &'static Class>>,
     /// The named module of each package, by its name with slashes.
@@ -17,14 +17,14 @@ pub struct Loader {
 }
 
 impl Loader {
-    pub fn new(object: Option<Global>) -> &'static Loader {
-        Box::leak(Box::new(Loader {
+    pub fn new(object: Option<Global>, metaspace: &'static Metaspace) -> &'static Loader {
+        metaspace.arena.keep(Loader {
             object,
-            arena: Arena::default(),
+            metaspace,
             classes: Mutex::default(),
             packages: Mutex::default(),
             unnamed_module: Module::new(None),
-        }))
+        })
     }
 
     pub fn is_boot(&self) -> bool {

@@ -7,6 +7,7 @@ mod constraints;
 mod field;
 mod global;
 mod loader;
+mod metaspace;
 mod method;
 
 pub use arena::{Arena, Late};
@@ -16,4 +17,5 @@ pub use constraints::Constraints;
 pub use field::{Field, storage_of};
 pub use global::{Global, GlobalTable};
 pub use loader::{Audience, Loader, Module};
+pub use metaspace::Metaspace;
 pub use method::{Behaviour, Dispatch, Hints, Method, selector};

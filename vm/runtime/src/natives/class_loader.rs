@@ -13,6 +13,7 @@ use crate::state::{Local, Result, Thread, Thrown};
 /// The flags of `defineClass0`.
 const NESTMATE: i32 = 1;
 const HIDDEN: i32 = 2;
+const STRONG: i32 = 4;
 const VM_ANNOTATIONS: i32 = 8;
 
 type Nullable = Option<Local>;
@@ -27,6 +28,7 @@ natives! {
             let name = name.map(|name| name.replace('.', "/"));
             let mut definition = definition(thread, loader, name.as_deref(), domain, part_of(thread, bytes, start, length)?);
             definition.hidden = flags & HIDDEN != 0;
+            definition.weak = flags & (HIDDEN | STRONG) == HIDDEN;
             definition.trusted |= flags & VM_ANNOTATIONS != 0;
             definition.nest_host = (flags & NESTMATE != 0).then(|| thread.nest_host(lookup)).transpose()?;
             definition.class_data = class_data;
@@ -73,7 +75,7 @@ fn definition<'a>(
     bytes: &[u8],
 ) -> Definition<'a> {
     let loader = thread.loader_of(loader);
-    Definition { name, protection_domain, ..Definition::new(loader, loader.arena.keep_all(bytes.to_vec())) }
+    Definition { name, protection_domain, ..Definition::new(loader, bytes.to_vec()) }
 }
 
 fn define(

@@ -33,6 +33,8 @@ const TABLES: &[fn(&Wanted) -> Option<Native>] = &[
     invoke::find,
     libraries::find,
     management::find,
+    management::memory::find,
+    management::threads::find,
     module::find,
     object::find,
     reflect_array::find,
@@ -50,7 +52,7 @@ const TABLES: &[fn(&Wanted) -> Option<Native>] = &[
 pub fn bind(thread: &mut Thread, method: &'static Method) -> Result<&'static Native> {
     let wanted = Wanted::new(method);
     let own = TABLES.iter().filter(|_| method.class.loader.is_boot()).find_map(|find| find(&wanted));
-    let native = method.class.loader.arena.keep(own.map_or_else(|| jni::link(thread, method), Ok)?);
+    let native = method.class.metaspace.arena.keep(own.map_or_else(|| jni::link(thread, method), Ok)?);
     method.native.store(std::ptr::from_ref(native) as usize, Ordering::Release);
     Ok(native)
 }

@@ -51,11 +51,12 @@ fn export(thread: &Thread, from: Local, package: &str, to: Audience) {
     record_of(thread, from).exports.lock().entry(package.replace('.', "/")).or_default().push(to);
 }
 
-fn define(thread: &Thread, module: Local, open: bool, packages: Local) -> Result<&'static Module> {
-    let (vm, loader, object) = (thread.vm, loader_of(thread, module), module.get(thread));
+fn define(thread: &mut Thread, module: Local, open: bool, packages: Local) -> Result<&'static Module> {
+    let (vm, loader) = (thread.vm, loader_of(thread, module));
+    let (handle, object) = (thread.keep_in(loader.metaspace, module)?, module.get(thread));
     let name = object.field(&NAME).reference().ok_or_else(Thrown::null_pointer)?.text();
     let is_base = loader.is_boot() && name == "java.base";
-    let record = if is_base { vm.java_base } else { loader.arena.keep(Module::new(Some(name))) };
+    let record = if is_base { vm.java_base } else { loader.metaspace.arena.keep(Module::new(Some(name))) };
     let names: Vec<_> =
         packages.get(thread).references().flatten().map(|package| package.text().replace('.', "/")).collect();
     {
@@ -72,7 +73,7 @@ fn define(thread: &Thread, module: Local, open: bool, packages: Local) -> Result
         known.extend(names.into_iter().map(|package| (package, record)));
     }
     object.field(&RECORD).set(std::ptr::from_ref(record) as i64);
-    record.object.set(object.keep_globally());
+    record.object.set(handle);
     if is_base {
         // Every class so far belongs to it, and was defined before it was.
         for class in vm.classes.lock().iter() {

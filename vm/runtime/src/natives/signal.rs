@@ -35,6 +35,7 @@ static CHOSEN: parking_lot::Mutex<[Option<i64>; 32]> = parking_lot::Mutex::new([
 /// Gives the disposition that there was before.
 fn handle(thread: &mut Thread, signal: i32, disposition: i64) -> Result<i64> {
     if !(1..32).contains(&signal)
+        || signal == libc::SIGQUIT
         || signal_hook::consts::FORBIDDEN.contains(&signal)
         || !(DEFAULT..=JAVA).contains(&disposition)
     {
@@ -63,7 +64,7 @@ fn dispatcher(thread: &mut Thread) -> Result<&'static Handle> {
     if let Some(handle) = DISPATCHER.get() {
         return Ok(handle);
     }
-    let mut signals = Signals::new([0; 0]).map_err(|error| Thrown::new(INTERNAL, error.to_string()))?;
+    let mut signals = Signals::new([libc::SIGQUIT]).map_err(|error| Thrown::new(INTERNAL, error.to_string()))?;
     let handle = signals.handle();
     thread.start_daemon("Signal Dispatcher", move |thread| {
         while let Some(signal) = thread.blocking(|| signals.forever().next()) {
@@ -76,14 +77,15 @@ fn dispatcher(thread: &mut Thread) -> Result<&'static Handle> {
 
 fn deliver(thread: &mut Thread, signal: i32) {
     let chosen = CHOSEN.lock()[signal as usize];
-    match chosen {
-        Some(JAVA) => {
-            if let Err(thrown) = thread.call_static("jdk/internal/misc/Signal", "dispatch", "(I)V", &[signal.into()]) {
-                let exception = thread.catch(thrown);
-                eprintln!("heapsmith: signal {signal} could not be handled: {}", thread.describe(exception));
-            }
-        }
-        Some(IGNORED) => {}
-        _ => drop(signal_hook::low_level::emulate_default_handler(signal)),
+    let outcome = match chosen {
+        _ if signal == libc::SIGQUIT => crate::monitoring::on_quit_signal(thread),
+        Some(JAVA) => thread.call_static("jdk/internal/misc/Signal", "dispatch", "(I)V", &[signal.into()]).map(drop),
+        Some(IGNORED) => Ok(()),
+        _ => signal_hook::low_level::emulate_default_handler(signal)
+            .map_err(|error| Thrown::new(INTERNAL, error.to_string())),
+    };
+    if let Err(thrown) = outcome {
+        let exception = thread.catch(thrown);
+        eprintln!("heapsmith: signal {signal} could not be handled: {}", thread.describe(exception));
     }
 }

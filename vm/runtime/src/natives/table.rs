@@ -134,7 +134,7 @@ outcomes! {
 /// classes. An instance method's first argument is its receiver, and a result may use `?`.
 macro_rules! natives {
     ($($class:pat => { $($($name:literal)|+ ($thread:pat $(, $argument:tt: $type:ty)*) => $result:expr;)* })*) => {
-        pub(super) fn find(wanted: &$crate::natives::table::Wanted) -> Option<$crate::state::Native> {
+        pub(in crate::natives) fn find(wanted: &$crate::natives::table::Wanted) -> Option<$crate::state::Native> {
             use $crate::natives::table::{Argument, Outcome};
             match wanted.class {
                 $($class => {$(

@@ -27,7 +27,7 @@ natives! {
         "findScopedValueBindings"(_) => None::<Local>;
         "ensureMaterializedForStackWalk"(_, _: Unused) => ();
         "getStackTrace0"(thread, this: Local) => {
-            let frames = thread.stop_the_world(|thread, _| frames_of(this.get(thread)));
+            let frames = thread.stop_the_world(|thread, _| frames_of(thread, this.get(thread)));
             frames.map(|frames| thread.stack_trace(frames)).transpose()?
         };
         "start0"(thread, this: Local) => thread.start_thread(this, run)?;
@@ -64,13 +64,14 @@ pub(super) fn all_threads(thread: &mut Thread) -> Result<Local> {
 }
 
 /// The world is stopped.
-fn frames_of(target: Object) -> Option<Vec<JavaFrame>> {
-    data_of(target).map(|data| visible_frames(data, |_| false))
+fn frames_of(thread: &Thread, target: Object) -> Option<Vec<JavaFrame>> {
+    data_of(target).map(|data| visible_frames(data, |_| false)).inspect(|frames| drop(thread.keep_classes_of(frames)))
 }
 
 fn stack_traces(thread: &mut Thread, threads: Local) -> Result<Local> {
-    let traces = thread
-        .stop_the_world(|thread, _| Vec::from_iter(threads.get(thread).references().map(|target| frames_of(target?))));
+    let traces = thread.stop_the_world(|thread, _| {
+        Vec::from_iter(threads.get(thread).references().map(|target| frames_of(thread, target?)))
+    });
     thread.array_from("[Ljava/lang/StackTraceElement;", traces, |thread, frames| {
         frames.map(|frames| thread.stack_trace(frames)).transpose()
     })

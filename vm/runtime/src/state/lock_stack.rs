@@ -52,8 +52,13 @@ impl ThreadData {
         Some(last)
     }
 
+    /// The thread is the current one, or is stopped.
+    pub fn thin_locked(&self) -> impl DoubleEndedIterator<Item = ObjectRef> {
+        self.thin_locks().iter().filter_map(|entry| ObjectRef::at(Address(entry & !RECURSIVE)))
+    }
+
     pub fn has_thin_lock(&self, object: ObjectRef) -> bool {
-        self.thin_locks().iter().rev().any(|entry| entry & !RECURSIVE == object.address().0)
+        self.thin_locked().rev().any(|locked| locked == object)
     }
 
     /// # Safety

@@ -69,6 +69,13 @@ impl MonitorTable {
         entry.get().clone()
     }
 
+    /// The objects whose monitors a thread has claimed.
+    pub fn owned_by(&self, thread: &ThreadData) -> Vec<ObjectRef> {
+        let monitors = self.shards.iter().flat_map(|shard| Vec::from_iter(shard.lock().iter().cloned()));
+        let owned = monitors.filter(|monitor| monitor.state.lock().owner == Owner::Thread(thread.address()));
+        owned.filter_map(|monitor| ObjectRef::at(Address(monitor.object.load(Ordering::Relaxed)))).collect()
+    }
+
     /// # Safety
     /// The world is stopped, and no collection has begun.
     pub unsafe fn deflate_idle(&self) {

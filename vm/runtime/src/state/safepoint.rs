@@ -20,7 +20,10 @@ const INTERPRETER_STACK_FACTOR: usize = 2;
 pub struct ThreadList {
     pub live: Vec<&'static ThreadData>,
     spare: Vec<&'static ThreadData>,
-    pub started: u64,
+    started: u64,
+    /// Of those that Java sees.
+    pub started_java_threads: u64,
+    pub peak_java_threads: usize,
 }
 
 #[derive(Default)]
@@ -41,11 +44,28 @@ pub struct NewThread {
 }
 
 impl ThreadList {
+    pub fn java_threads(&self) -> impl Iterator<Item = &'static ThreadData> {
+        self.live.iter().copied().filter(|data| data.id.load(Relaxed) != 0)
+    }
+
+    pub fn reset_peak(&mut self) {
+        self.peak_java_threads = self.java_threads().count();
+    }
+
+    /// A listed thread has just got its `java.lang.Thread`.
+    pub fn count_java_thread(&mut self) {
+        self.started_java_threads += 1;
+        if self.live.len() > self.peak_java_threads {
+            self.peak_java_threads = self.peak_java_threads.max(self.java_threads().count());
+        }
+    }
+
     fn add(&mut self, vm: &'static Vm, stack_size: usize) -> std::io::Result<NewThread> {
         let data = self.spare.pop().unwrap_or_else(|| Box::leak(Box::new(ThreadData::new(vm))));
         data.stack.map(stack_size.saturating_mul(INTERPRETER_STACK_FACTOR)).inspect_err(|_| self.spare.push(data))?;
         data.resize_lock_stack(0, 16);
         data.permit.take();
+        data.wait_counts.take();
         self.started += 1;
         data.hash_seed.set((self.started as u32).wrapping_mul(0x9e37_79b9) | 1);
         vm.heap.attach(&data.state.mutator);
@@ -80,24 +100,31 @@ impl NewThread {
         name: String,
         work: impl FnOnce(&mut Thread) + Send + 'static,
     ) -> std::io::Result<std::thread::JoinHandle<()>> {
-        let NewThread { data, stack_size } = self;
-        let builder = std::thread::Builder::new().name(name).stack_size(stack_size.saturating_add(NATIVE_RESERVE));
-        let run = move || {
-            ThreadData::set_current(Some(data));
-            {
-                let _no_pause = data.vm.threads.list.lock();
-                data.true_stack_limit.store(stack_pointer() - stack_size, Relaxed);
-                data.state.stack_limit.store(stack_pointer() - stack_size, Relaxed);
-                // SAFETY: `pthread_self` has no preconditions.
-                data.native_handle.store(unsafe { libc::pthread_self() } as usize, Relaxed);
-                data.start_running();
-            }
-            work(&mut Thread(data));
-            data.stop_running();
-            ThreadData::set_current(None);
-            data.vm.threads.list.lock().remove(data);
-        };
-        builder.spawn(run)
+        let builder = std::thread::Builder::new().name(name).stack_size(self.stack_size.saturating_add(NATIVE_RESERVE));
+        builder.spawn(move || {
+            let limit = stack_pointer() - self.stack_size;
+            let mut thread = self.begin(limit);
+            work(&mut thread);
+            thread.leave();
+        })
+    }
+
+    /// Makes the calling system thread, which the VM did not start, one of its own. It has this much stack left.
+    pub fn adopt(vm: &'static Vm, stack_left: usize) -> std::io::Result<Thread> {
+        let new = vm.threads.list.lock().add(vm, vm.options.stack_size)?;
+        Ok(new.begin(stack_pointer() - stack_left.saturating_sub(NATIVE_RESERVE).max(stack_left / 2)))
+    }
+
+    fn begin(self, stack_limit: usize) -> Thread {
+        let data = self.data;
+        ThreadData::set_current(Some(data));
+        let _no_pause = data.vm.threads.list.lock();
+        data.true_stack_limit.store(stack_limit, Relaxed);
+        data.state.stack_limit.store(stack_limit, Relaxed);
+        // SAFETY: `pthread_self` has no preconditions.
+        data.native_handle.store(unsafe { libc::pthread_self() } as usize, Relaxed);
+        data.start_running();
+        Thread(data)
     }
 }
 
@@ -133,6 +160,13 @@ impl ThreadData {
 }
 
 impl Thread {
+    /// The system thread no longer belongs to the VM.
+    pub fn leave(self) {
+        self.stop_running();
+        ThreadData::set_current(None);
+        self.vm.threads.list.lock().remove(self.0);
+    }
+
     /// A safepoint.
     #[inline(always)]
     pub fn poll(&mut self) {
@@ -163,7 +197,11 @@ impl Thread {
         prepare: impl FnOnce(&Thread, &'static ThreadData),
     ) -> std::io::Result<NewThread> {
         let mut list = self.thread_list();
-        list.add(self.vm, stack_size).inspect(|new| prepare(self, new.data))
+        let new = list.add(self.vm, stack_size).inspect(|new| prepare(self, new.data))?;
+        if new.data.id.load(Relaxed) != 0 {
+            list.count_java_thread();
+        }
+        Ok(new)
     }
 
     /// Takes a thread that could not be spawned off the list.

@@ -57,6 +57,24 @@ pub struct JavaFrame {
     pub bci: u16,
 }
 
+/// As a line of a stack trace has it.
+impl std::fmt::Display for JavaFrame {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (method, class) = (self.method, self.method.class);
+        let place = match (class.source_file(), method.line_number(self.bci)) {
+            _ if method.behaviour == Behaviour::Native => "Native Method".into(),
+            (Some(file), Some(line)) => format!("{file}:{line}"),
+            (file, _) => file.unwrap_or("Unknown Source").into(),
+        };
+        write!(
+            formatter,
+            "{class}.{}({}{place})",
+            method.name,
+            class.module.name.as_ref().map(|module| format!("{module}/")).unwrap_or_default()
+        )
+    }
+}
+
 pub struct Stack {
     /// The newest frame. Older ones follow it in memory.
     pub top: Cell<*mut Frame>,

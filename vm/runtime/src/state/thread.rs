@@ -43,6 +43,10 @@ pub struct ThreadData {
     pub permit: Event,
     /// For `sleep` and `wait`.
     pub wakeup: Event,
+    /// The object whose monitor the thread wants or waits on.
+    pub awaited: Cell<Option<Local>>,
+    /// How often it has blocked on a monitor, and how often waited in any other way.
+    pub wait_counts: Cell<[i64; 2]>,
     /// The state of the generator of identity hashes.
     pub hash_seed: Cell<u32>,
     /// The loader and name of each class that this thread is defining, to detect a circular hierarchy.
@@ -78,6 +82,8 @@ impl ThreadData {
             native_handle: AtomicUsize::new(0),
             permit: Event::default(),
             wakeup: Event::default(),
+            awaited: Cell::new(None),
+            wait_counts: Cell::default(),
             hash_seed: Cell::new(0),
             defining: RefCell::default(),
             jni_functions: Cell::new(0),

@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 
 use heapsmith_gc::RootVisitor;
 
-use super::{Frame, JavaFrame, Result, Thread, ThreadData};
-use crate::model::{Class, Method};
+use super::{Frame, JavaFrame, Result, Thread, ThreadData, Vm};
+use crate::model::{Class, Global, Method};
 
 /// The implementation of a native method. It reads all its argument slots before anything can collect, and returns
 /// the result's slot.
@@ -15,6 +15,9 @@ pub struct Upcalls {
     /// Runs a method, with no dispatch, on the arguments that start at the thread's first free slot.
     pub invoke: unsafe fn(&mut Thread, &'static Method) -> Result<u64>,
     pub bind_native: fn(&mut Thread, &'static Method) -> Result<&'static Native>,
+    /// Told the message of each OutOfMemoryError that the heap or metaspace causes.
+    pub on_out_of_memory: fn(&mut Thread, &str),
+    pub before_exit: fn(),
     /// The bytecode index of an interpreted frame.
     pub bci_of: fn(&Frame) -> u16,
     /// Presents the references in an interpreted frame that lie below the given slot.
@@ -49,6 +52,19 @@ pub trait CompiledTier: Send + Sync {
 
     /// `class` has joined its supertypes' `subtypes`, and has no instances yet. May reach safepoints.
     fn on_class_defined(&self, thread: &mut Thread, class: &'static Class);
+
+    /// Presents the class handles that the code of the frames under `anchor` holds, which must stay alive.
+    ///
+    /// # Safety
+    /// The world is stopped.
+    unsafe fn visit_handles(&self, anchor: &Frame, visit: &mut dyn FnMut(Global));
+
+    /// Called in the pause after a full collection, to drop the code that has lost a class handle's object and, if
+    /// `any_classes` have died, every mention of those.
+    ///
+    /// # Safety
+    /// These are all the threads, and they are stopped.
+    unsafe fn forget_dead(&self, vm: &Vm, threads: &[&ThreadData], any_classes: bool);
 
     /// Presents the Java frames of the compiled code that `anchor` entered, innermost first.
     ///

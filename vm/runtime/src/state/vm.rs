@@ -1,5 +1,6 @@
 //! What all the threads of a VM share.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::time::{Instant, SystemTime};
@@ -13,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::monitor_table::MonitorTable;
 use super::safepoint::Threads;
 use super::{CompiledTier, Event, Upcalls};
-use crate::model::{Class, Constraints, Global, GlobalTable, Late, Loader, Method, Module};
+use crate::model::{Class, Constraints, Global, GlobalTable, Late, Loader, Metaspace, Method, Module};
 use crate::options::Options;
 use crate::release::Release;
 
@@ -39,6 +40,17 @@ pub struct InternTable {
     pub purge_at: usize,
 }
 
+/// Those that are not permanent.
+#[derive(Default)]
+pub struct Metaspaces {
+    pub live: Vec<&'static Metaspace>,
+    /// Dead, and not freed yet.
+    pub unlinked: Vec<&'static Metaspace>,
+    /// All metadata, after the last collection that was meant to free some.
+    pub surviving_bytes: usize,
+    pub unloaded_classes: u64,
+}
+
 pub struct Vm {
     pub options: Options,
     pub heap: Heap,
@@ -55,6 +67,7 @@ pub struct Vm {
     pub classes: Mutex<Vec<&'static Class>>,
     /// Also held while a loader records a class.
     pub constraints: Mutex<Constraints>,
+    pub metaspaces: Mutex<Metaspaces>,
     pub core: Late<CoreClasses>,
     /// Guards every class's change of initialisation state, and signals it.
     pub initialisation: (Mutex<()>, Condvar),
@@ -62,6 +75,8 @@ pub struct Vm {
     pub handle_primitives: Mutex<FxHashMap<(&'static str, String), &'static Method>>,
 
     pub globals: GlobalTable,
+    /// Those of metaspaces and of compiled code: strong in a nursery collection, and weak in a full one.
+    pub class_globals: GlobalTable,
     pub weak_globals: GlobalTable,
     pub interned: Mutex<InternTable>,
     pub monitors: MonitorTable,
@@ -69,6 +84,8 @@ pub struct Vm {
     pub pending_references: AtomicUsize,
     pub references_pending: Event,
     pub reference_fields: Late<ReferenceFields>,
+    /// The `ThreadGroup` of the main thread, and of those that join from outside.
+    pub main_group: Late<Global>,
     /// Thrown when there is no room even for a new OutOfMemoryError.
     pub spare_out_of_memory: Late<Global>,
 }
@@ -92,20 +109,35 @@ impl Vm {
             image,
             release,
             constraints: Mutex::default(),
-            boot_loader: Loader::new(None),
+            boot_loader: Loader::new(None, Metaspace::new(true)),
             java_base: Box::leak(Box::new(Module::new(Some("java.base".into())))),
             classes: Mutex::default(),
             core: Late::new(),
             initialisation: Default::default(),
             handle_primitives: Mutex::default(),
             globals: GlobalTable::default(),
+            class_globals: GlobalTable::default(),
+            metaspaces: Mutex::default(),
             weak_globals: GlobalTable::default(),
             interned: Mutex::default(),
             monitors: MonitorTable::default(),
             pending_references: AtomicUsize::new(0),
             references_pending: Event::default(),
             reference_fields: Late::new(),
+            main_group: Late::new(),
             spare_out_of_memory: Late::new(),
+        }
+    }
+
+    /// A line of `-verbose:class`, in HotSpot's form.
+    pub fn log_class(&self, tag: &str, message: std::fmt::Arguments) {
+        if self.options.runtime.verbose_class {
+            // A closed standard output is the program's own business.
+            _ = writeln!(
+                std::io::stdout(),
+                "[{:.3}s][info][class,{tag}] {message}",
+                self.started.0.elapsed().as_secs_f64()
+            );
         }
     }
 

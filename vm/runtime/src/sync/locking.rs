@@ -61,7 +61,9 @@ impl Thread {
             state.depth += 1;
             return;
         }
+        self.awaited.set(Some(object));
         self.acquire(&monitor, 1);
+        self.awaited.set(None);
     }
 
     /// Reaches no safepoint.

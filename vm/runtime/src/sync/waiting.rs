@@ -40,6 +40,8 @@ impl Thread {
     }
 
     pub(super) fn block_as(&mut self, status: Status, work: impl FnOnce()) {
+        let [blocks, waits] = self.wait_counts.get();
+        self.wait_counts.set(if matches!(status, Status::Blocked) { [blocks + 1, waits] } else { [blocks, waits + 1] });
         self.set_status(status);
         self.blocking(work);
         self.set_status(Status::Runnable);
@@ -88,6 +90,7 @@ impl Thread {
             state.depth
         };
         monitor.released.notify_one();
+        self.awaited.set(Some(object));
         let status = if timeout.is_some() { Status::WaitingTimed } else { Status::Waiting };
         // A notifier takes the thread off the queue, so one that leaves the queue itself has used up no notification.
         let notified = loop {
@@ -103,6 +106,7 @@ impl Thread {
             }
         };
         self.acquire(&monitor, depth);
+        self.awaited.set(None);
         if notified { Ok(()) } else { self.consume_interrupt(|| Thrown::plain(INTERRUPTED)) }
     }
 

@@ -23,6 +23,12 @@ pub struct Constants {
     stable_dimensions: FxHashMap<ObjectHandle, usize>,
 }
 
+/// A handle that does not keep the object alive for the code. A local does so until the compilation ends.
+pub fn hold(thread: &Thread, object: Object) -> Global {
+    object.keep();
+    thread.vm.class_globals.add(object.raw())
+}
+
 pub fn object(thread: &Thread, handle: ObjectHandle) -> Object<'_> {
     // SAFETY: the compiler has each handle from this VM, which keeps it for at least as long as the compilation lasts.
     unsafe { Global::from_address(handle.0) }.get(thread)
@@ -45,7 +51,7 @@ impl Constants {
         let mirror = mirrored(thread, object).map(|class| *class.mirror);
         let global = mirror.or_else(|| self.known.iter().copied().find(|known| known.peek() == Some(object.raw())));
         let global = global.unwrap_or_else(|| {
-            let global = held.unwrap_or_else(|| *self.made.push_mut(object.keep_globally()));
+            let global = held.unwrap_or_else(|| *self.made.push_mut(hold(thread, object)));
             *self.known.push_mut(global)
         });
         ObjectHandle(global.address())
@@ -106,7 +112,7 @@ impl Constants {
             .collect();
         self.made
             .extract_if(.., |global| !used.contains(&global.address()))
-            .for_each(|global| vm.globals.remove(global));
+            .for_each(|global| vm.class_globals.remove(global));
         self.made
     }
 }

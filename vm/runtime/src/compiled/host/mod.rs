@@ -20,6 +20,7 @@ use heapsmith_jit::host::{
     self, ClassInfo, FieldInfo, Host, Leaf, Literal, MethodInfo, Offset, Routine, Site, TypeProfile,
 };
 use heapsmith_jit::ir::{Callee, Graph, MethodId, ObjectHandle, Reason, ShapeId};
+use rustc_hash::FxHashMap;
 
 use self::constants::Constants;
 pub use self::hierarchy::Dependency;
@@ -30,7 +31,8 @@ use crate::state::Thread;
 
 pub struct Assumptions {
     pub dependencies: Vec<Dependency>,
-    /// Made for the code, and to be removed with it.
+    /// Made for the code, and to be removed with it: its constants, and the anchors of the classes that it knows of.
+    /// The code is dropped when one of them dies.
     pub handles: Vec<Global>,
 }
 
@@ -38,21 +40,28 @@ struct VmHost<'t> {
     thread: &'t Thread,
     constants: RefCell<Constants>,
     dependencies: RefCell<Vec<Dependency>>,
+    /// By the address of their metaspace.
+    anchors: RefCell<FxHashMap<usize, Global>>,
 }
 
+/// Leaves locals that keep all that the graph refers to alive.
 pub fn optimise<'a>(
     thread: &mut Thread,
     arena: &'a Bump,
     method: &'static Method,
     osr_bci: Option<u16>,
 ) -> Result<(Graph<'a>, Assumptions), Bailout> {
-    let host = VmHost { thread, constants: RefCell::default(), dependencies: RefCell::default() };
+    let host =
+        VmHost { thread, constants: RefCell::default(), dependencies: RefCell::default(), anchors: RefCell::default() };
+    host.pin(method.class);
     let options = &thread.vm.options;
     thread.stop_running();
     let graph =
         heapsmith_jit::optimise(arena, &host, &options.jit, &options.escape, MethodId(method.address()), osr_bci);
     thread.start_running();
-    let handles = host.constants.into_inner().retain_used(thread.vm, graph.as_ref().ok());
+    let mut handles = host.constants.into_inner().retain_used(thread.vm, graph.as_ref().ok());
+    handles.extend(host.anchors.into_inner().into_values());
+    let graph = graph.inspect_err(|_| handles.iter().for_each(|&handle| thread.vm.class_globals.remove(handle)));
     Ok((graph?, Assumptions { dependencies: host.dependencies.into_inner(), handles }))
 }
 
@@ -62,6 +71,18 @@ impl VmHost<'_> {
         let seen = look(&mut self.constants.borrow_mut(), self.thread);
         self.thread.stop_running();
         seen
+    }
+
+    /// Keeps a class loaded that the compiler has come upon other than through a class that it knows. The thread is running.
+    fn pin(&self, class: &'static Class) -> ShapeId {
+        if let Some(anchor) = class.metaspace.anchor.if_set() {
+            let key = std::ptr::from_ref(class.metaspace) as usize;
+            self.anchors
+                .borrow_mut()
+                .entry(key)
+                .or_insert_with(|| constants::hold(self.thread, anchor.get(self.thread)));
+        }
+        ShapeId(class.shape)
     }
 
     fn handle(&self, global: Global) -> ObjectHandle {
@@ -106,7 +127,11 @@ impl Host for VmHost<'_> {
     }
 
     fn method(&self, method: MethodId) -> MethodInfo {
-        records::describe_method(method_of(method))
+        let method = method_of(method);
+        if !method.class.metaspace.permanent {
+            self.with_heap(|_, _| self.pin(method.class));
+        }
+        records::describe_method(method)
     }
 
     fn compiled_size(&self, method: MethodId) -> Option<usize> {
@@ -152,7 +177,12 @@ impl Host for VmHost<'_> {
 
     fn type_profile(&self, site: Site) -> TypeProfile {
         let Some(site) = body_at(site).site(site.bci) else { return TypeProfile::default() };
-        let mut classes: Vec<_> = site.types().map(|(shape, count)| (ShapeId(shape), count)).collect();
+        let mut classes = self.with_heap(|_, _| {
+            Vec::from_iter(site.types().map(|(shape, count)| {
+                self.pin(Class::of(shape));
+                (ShapeId(shape), count)
+            }))
+        });
         classes.sort_by_key(|class| std::cmp::Reverse(class.1));
         TypeProfile { classes, others: site.other_types(), null_seen: site.null_seen() }
     }
@@ -198,7 +228,11 @@ impl Host for VmHost<'_> {
         let Callee::Virtual { index } = callee else { return None };
         let (class, mut dependencies) = (class_of(receiver), self.dependencies.borrow_mut());
         if !dependencies.iter().any(|known| known.is_about(class, index)) {
-            dependencies.push(Dependency::find(class, index)?);
+            dependencies.push(
+                self.with_heap(|_, _| {
+                    Dependency::find(class, index).inspect(|found| _ = self.pin(found.target.class))
+                })?,
+            );
         }
         dependencies.iter().find(|known| known.is_about(class, index)).map(|known| MethodId(known.target.address()))
     }
@@ -209,12 +243,12 @@ impl Host for VmHost<'_> {
     }
 
     fn class_of(&self, object: ObjectHandle) -> ShapeId {
-        ShapeId(self.with_heap(|_, thread| constants::object(thread, object).class().shape))
+        self.with_heap(|_, thread| self.pin(constants::object(thread, object).class()))
     }
 
     fn mirrored(&self, object: ObjectHandle) -> Option<ShapeId> {
         self.with_heap(|_, thread| {
-            constants::mirrored(thread, constants::object(thread, object)).map(|class| ShapeId(class.shape))
+            constants::mirrored(thread, constants::object(thread, object)).map(|class| self.pin(class))
         })
     }
 

@@ -66,7 +66,7 @@ pub fn method(vm: &'static Vm, routine: Routine) -> &'static Method {
             Method::new(vm.core.object, name, descriptor, flags, Behaviour::Native, vm.tier.interpreter_entry());
         let method =
             Method { hints: Hints { hidden: true, ..Hints::default() }, ..method.expect("the descriptor is valid") };
-        let native: &Native = vm.boot_loader.arena.keep(Box::new(body) as Native);
+        let native: &Native = vm.boot_loader.metaspace.arena.keep(Box::new(body) as Native);
         method.native.store(std::ptr::from_ref(native) as usize, Ordering::Release);
         method
     })

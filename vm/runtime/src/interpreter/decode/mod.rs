@@ -28,7 +28,7 @@ fn outline_of(method: &Method, code: &heapsmith_classfile::Code) -> Result<Outli
 
 #[cold]
 fn decode(method: &'static Method) -> Result<&'static Body> {
-    let arena = &method.class.loader.arena;
+    let arena = &method.class.metaspace.arena;
     let Some(code) = method.class.file.code(method.attributes)? else {
         return throw(CLASS_FORMAT, format!("Absent Code attribute in {method}"));
     };
@@ -49,7 +49,11 @@ fn decode(method: &'static Method) -> Result<&'static Body> {
             }),
             _ => None,
         });
-        arena.keep(Body::new(code, arena.keep_all(sites.collect()), arena.keep_all(switches.collect())))
+        arena.keep(Body::new(
+            code,
+            arena.keep_all(sites.collect::<Vec<_>>()),
+            arena.keep_all(switches.collect::<Vec<_>>()),
+        ))
     });
     let program = program_in(method, body, &outline, Form::Folded);
     let slots = stack_base(method, body) + usize::from(body.code.max_stack) + 1;
@@ -60,7 +64,8 @@ fn decode(method: &'static Method) -> Result<&'static Body> {
 
 fn program_in(method: &'static Method, body: &'static Body, outline: &Outline, form: Form) -> &'static Program {
     body.programs[form as usize].get_or_init(|| {
-        std::ptr::from_ref(method.class.loader.arena.keep(translate::translate(method, body, outline, form))) as usize
+        std::ptr::from_ref(method.class.metaspace.arena.keep(translate::translate(method, body, outline, form)))
+            as usize
     });
     Program::of(body, form).expect("just made")
 }

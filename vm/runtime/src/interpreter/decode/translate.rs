@@ -60,7 +60,7 @@ pub fn translate(method: &'static Method, body: &'static Body, outline: &Outline
     for index in jumps {
         operations[index].c = distance(index, operations[index].c as u16);
     }
-    let arena = &method.class.loader.arena;
+    let arena = &method.class.metaspace.arena;
     for (index, switch) in switches {
         let mut keys: Vec<_> = switch.cases.iter().zip(0..).map(|(&(key, _), case)| (key, case)).collect();
         keys.sort_unstable();
@@ -70,7 +70,7 @@ pub fn translate(method: &'static Method, body: &'static Body, outline: &Outline
             std::ptr::from_ref(arena.keep(JumpTable { keys, jumps: jumps.collect(), profile })) as u64;
     }
     Program {
-        operations: arena.keep_all(operations.into_iter().map(Operation::new).collect()),
+        operations: arena.keep_all(operations.into_iter().map(Operation::new).collect::<Vec<_>>()),
         origins: arena.keep_all(origins),
     }
 }

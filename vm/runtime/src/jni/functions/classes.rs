@@ -61,8 +61,8 @@ functions! {
     });
     [217] => |env, object: Handle| env.enter_or(FAILED.into(), |thread| object.require(thread).map(Object::keep).map(|object| thread.lock(object)));
     [218] => |env, object: Handle| env.enter_or(FAILED.into(), |thread| thread.unlock(object.require(thread)?));
-    [219] => |_, vm: &mut usize| {
-        *vm = java_vm();
+    [219] => |env, vm: &mut usize| {
+        *vm = java_vm(env.data().vm);
         AnyResult::new(OK as u64)
     };
     [234] => |env, object: Handle| env.enter(|thread| Ok(object.object(thread).is_some_and(crate::lifecycle::is_virtual)));
@@ -76,19 +76,24 @@ fn id<T>(member: &'static T) -> i64 {
 fn define(thread: &mut Thread, name: Utf, loader: Handle, bytes: *const u8, length: i32) -> Result<Local> {
     let (loader, name) = (thread.loader_of(loader.local(thread)), name.text().ok());
     // SAFETY: C code passes that many bytes.
-    let bytes = loader.arena.keep_all(unsafe { std::slice::from_raw_parts(bytes, length.max(0) as usize) }.to_vec());
+    let bytes = unsafe { std::slice::from_raw_parts(bytes, length.max(0) as usize) }.to_vec();
     let class = thread.define(Definition { name: name.as_deref(), ..Definition::new(loader, bytes) })?;
     Ok(thread.mirror(class))
 }
 
 /// That of the running native method, or in `JNI_OnLoad` that of the class which is loading the library.
+/// On a thread with no Java frames, the application's.
 fn calling_loader(thread: &mut Thread) -> Result<&'static Loader> {
     const LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
-    let mut caller = thread.vm.core.object;
+    let mut innermost = None;
     thread.walk(|frame| {
-        caller = frame.method.class;
+        innermost = Some(frame.method.class);
         ControlFlow::Break(())
     });
+    let Some(mut caller) = innermost else {
+        let system = thread.call_static("java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
+        return Ok(thread.loader_of(system.reference()));
+    };
     if caller.name == LIBRARIES {
         let mirror = thread.call_static(LIBRARIES, "getFromClass", "()Ljava/lang/Class;", &[])?.reference();
         caller = mirror.map_or(caller, |mirror| mirror.get(thread).mirrored());
@@ -137,7 +142,7 @@ fn register(class: &'static Class, registration: &Registration) -> Result<()> {
     let method = class.find_method(&name, &descriptor).filter(|method| method.behaviour == Behaviour::Native);
     let method =
         method.ok_or_else(|| Thrown::new(NO_SUCH_METHOD, format!("{class}.{name}{descriptor} is no native method")))?;
-    let native = class.loader.arena.keep(crate::jni::downcall::wrap(method, registration.function));
+    let native = class.metaspace.arena.keep(crate::jni::downcall::wrap(method, registration.function));
     method.native.store(std::ptr::from_ref(native) as usize, Ordering::Release);
     Ok(())
 }
