@@ -39,7 +39,8 @@ fn check_kernels(options: &str) {
 
 fn check_applications(options: &str) {
     for Benchmark { name, heap, expected, jars, .. } in benchmarks(true) {
-        let sources = [&name, "AppHarness", "AppText"].map(|source| programs(&format!("benchmarks/apps/{source}.java")));
+        let sources =
+            [&name, "AppHarness", "AppText"].map(|source| programs(&format!("benchmarks/apps/{source}.java")));
         let classes = compile(&sources, &["-cp", &jars.join(":")]);
         let path = std::env::join_paths([classes].into_iter().chain(jars.iter().map(PathBuf::from))).unwrap();
         assert_eq!(run(path.as_ref(), &format!("{options} {heap} {name} 1")).success(), expected);

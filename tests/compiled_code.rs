@@ -24,7 +24,8 @@ fn each_kind_of_failed_speculation_continues_in_the_interpreter() {
     let expected = std::fs::read_to_string(programs("compiled/Traps.out")).unwrap();
     let reasons = ["NullCheck", "RangeCheck", "ZeroDivisor", "ClassCheck", "ReceiverType", "Unreached"];
     for (line, reason) in expected.lines().zip(reasons) {
-        let outcome = run(&classes("compiled"), &format!("--set jit.log=true Traps {}", line.split(':').next().unwrap()));
+        let outcome =
+            run(&classes("compiled"), &format!("--set jit.log=true Traps {}", line.split(':').next().unwrap()));
         assert_logged(&outcome.stderr, &["deoptimized Traps.", reason, "in Traps.read"]);
         assert_eq!(outcome.success().trim_end(), line);
     }
@@ -57,7 +58,8 @@ fn exceptions_unwind_compiled_frames_and_show_inlined_ones() {
 
 #[test]
 fn references_in_compiled_frames_survive_constant_collection() {
-    for options in ["", "--set jit.inlining=false", "--set layout.compressed_oops=false --set allocation.strategy=cas"] {
+    for options in ["", "--set jit.inlining=false", "--set layout.compressed_oops=false --set allocation.strategy=cas"]
+    {
         let log = run_logged(&format!("-Xmx32m --set gc.stress=8k {options}"), "MovingRoots");
         assert_logged(&log, &["compiled MovingRoots.juggle"]);
     }
@@ -65,7 +67,10 @@ fn references_in_compiled_frames_survive_constant_collection() {
 
 #[test]
 fn a_heap_too_full_for_virtual_objects_throws_out_of_memory() {
-    assert_logged(&run_logged("-Xmx24m", "FullHeapRebuild"), &["deoptimized FullHeapRebuild.", "in FullHeapRebuild.grow"]);
+    assert_logged(
+        &run_logged("-Xmx24m", "FullHeapRebuild"),
+        &["deoptimized FullHeapRebuild.", "in FullHeapRebuild.grow"],
+    );
 }
 
 #[test]

@@ -36,7 +36,11 @@ impl Subject {
     fn files(&self) -> Vec<PathBuf> {
         let folders = Path::new("/tmp").read_dir().unwrap().map(|entry| entry.unwrap().path());
         let counters = folders.filter(|folder| folder.to_string_lossy().starts_with("/tmp/hsperfdata_"));
-        let all = counters.map(|folder| folder.join(self.child.id().to_string())).chain([format!("/tmp/.java_pid{}", self.child.id()).into()]);
+        let all = counters.map(|folder| folder.join(self.child.id().to_string())).chain([format!(
+            "/tmp/.java_pid{}",
+            self.child.id()
+        )
+        .into()]);
         all.filter(|path| path.exists()).collect()
     }
 
@@ -65,7 +69,10 @@ fn jps_jmap_jstack_jcmd_and_jstat_work_on_a_running_vm() {
     assert_eq!(Vec::from_iter(row.split_whitespace().skip(1).take(2)), ["1234", "29616"]);
 
     let stacks = subject.ask("jstack PID");
-    assert!(stacks.contains("\"main\"") && stacks.contains("at Subject.await(Subject.java:") && stacks.contains("- locked"), "{stacks}");
+    assert!(
+        stacks.contains("\"main\"") && stacks.contains("at Subject.await(Subject.java:") && stacks.contains("- locked"),
+        "{stacks}"
+    );
 
     subject.ask("jcmd PID GC.run");
     let full_collections = || {
@@ -102,10 +109,15 @@ fn an_independent_reader_opens_heap_dumps_that_only_the_owner_can_read() {
     let [asked, forced] = ["asked.hprof", "forced.hprof"].map(|name| folder.path().join(name));
     Subject::start(&[]).ask(&format!("jmap -dump:live,file={} PID", asked.display()));
     let options = format!("-Xmx64m -XX:+HeapDumpOnOutOfMemoryError -XX:HeapDumpPath={}", forced.display());
-    assert!(support::run(&classes("tools"), &format!("{options} Subject overflow")).stdout.contains("Heap dump file created"));
+    assert!(
+        support::run(&classes("tools"), &format!("{options} Subject overflow"))
+            .stdout
+            .contains("Heap dump file created")
+    );
     for dump in [asked, forced] {
         assert_eq!(dump.metadata().unwrap().mode() & 0o777, 0o600);
-        let read = jdk_tool("java").args(["-cp", READER]).arg(support::programs("hprof/ReadDump.java")).arg(dump).output();
+        let read =
+            jdk_tool("java").args(["-cp", READER]).arg(support::programs("hprof/ReadDump.java")).arg(dump).output();
         assert_eq!(Outcome::from(read.unwrap()).success(), "1234 760761 1234 java.lang.String true true\n");
     }
 }

@@ -26,6 +26,9 @@ pub struct MarkWord(pub u64);
 
 impl MarkWord {
     pub const LOCK_MASK: u64 = 0b11;
+    /// With this bit an unlocked word is biased, and its hash bits hold a thread's number above an epoch.
+    pub const BIASED: u64 = 0b100;
+    pub const EPOCH_MASK: u32 = 0b11;
     pub const AGE_SHIFT: u32 = 3;
     pub const MAX_AGE: u8 = 15;
     pub const SELF_FORWARDED: u64 = 1 << 7;
@@ -59,6 +62,19 @@ impl MarkWord {
     #[inline(always)]
     pub const fn with_hash(self, hash: u32) -> MarkWord {
         MarkWord(self.0 & !(Self::HASH_MASK << Self::HASH_SHIFT) | (hash as u64 & Self::HASH_MASK) << Self::HASH_SHIFT)
+    }
+
+    #[inline(always)]
+    pub const fn bias(self) -> Option<u32> {
+        if self.0 & Self::BIASED != 0 { Some(self.hash()) } else { None }
+    }
+
+    pub const fn with_bias(self, bias: u32) -> MarkWord {
+        MarkWord(self.with_hash(bias).0 | Self::BIASED)
+    }
+
+    pub const fn without_bias(self) -> MarkWord {
+        MarkWord(self.with_hash(0).0 & !Self::BIASED)
     }
 
     #[inline(always)]

@@ -88,6 +88,8 @@ pub struct VmWords {
     pub display_index: AtomicU32,
     /// The shape of a reference array's elements.
     pub element: AtomicU32,
+    /// The epoch of the biases that count on instances, or zero if they are not biased.
+    pub bias_epoch: AtomicU32,
 }
 
 impl VmWords {

@@ -87,7 +87,7 @@ impl Log {
             Cause::AllocationFailure => "Allocation Failure",
             Cause::PromotionFailure => "Promotion Failed",
             Cause::Metadata => "Metadata GC Threshold",
- Cause::Explicit => "System.gc()",
+            Cause::Explicit => "System.gc()",
             Cause::Stress => "Stress",
         };
         let (title, end) = (format!("Pause {kind} ({cause})"), report.start + report.duration);

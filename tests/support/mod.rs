@@ -12,7 +12,10 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 /// The JDK that the VM uses by default.
 pub fn jdk_home() -> PathBuf {
     let on_path = || Some(which::which("javac").ok()?.canonicalize().ok()?.ancestors().nth(2)?.to_owned());
-    std::env::var_os("JAVA_HOME").map(PathBuf::from).or_else(on_path).expect("the tests need a JDK, in JAVA_HOME or on PATH")
+    std::env::var_os("JAVA_HOME")
+        .map(PathBuf::from)
+        .or_else(on_path)
+        .expect("the tests need a JDK, in JAVA_HOME or on PATH")
 }
 
 pub fn jdk_tool(name: &str) -> Command {

@@ -25,6 +25,8 @@ pub struct ThreadState {
     /// object's address, with the lowest bit set if the lock was already held.
     pub lock_top: Cell<usize>,
     pub lock_end: Cell<usize>,
+    /// The thread's part of a bias: its number, above the bits of the epoch.
+    pub bias: Cell<u32>,
     pub arguments: Arguments,
 }
 

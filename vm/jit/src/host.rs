@@ -163,6 +163,8 @@ pub enum Offset {
 
 pub trait Host {
     fn layout(&self) -> Layout;
+    /// Whether a mark word's hash bits may hold a bias instead.
+    fn biases_locks(&self) -> bool;
     fn offset(&self, offset: Offset) -> i32;
     fn routine(&self, routine: Routine) -> MethodId;
     fn leaf(&self, leaf: Leaf) -> usize;

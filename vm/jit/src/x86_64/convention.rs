@@ -25,6 +25,7 @@ pub const POLL: Memory = THREAD.at(offset_of!(ThreadState, poll) as i32);
 pub const STACK_LIMIT: Memory = THREAD.at(offset_of!(ThreadState, stack_limit) as i32);
 pub const JAVA_THREAD: Memory = THREAD.at(offset_of!(ThreadState, java_thread) as i32);
 pub const LOCK_TOP: Memory = THREAD.at(offset_of!(ThreadState, lock_top) as i32);
+pub const BIAS: Memory = THREAD.at(offset_of!(ThreadState, bias) as i32).int();
 pub const LOCK_END: Memory = THREAD.at(offset_of!(ThreadState, lock_end) as i32);
 const _: () = assert!(offset_of!(ThreadState, mutator) == 0, "the thread register also points to the mutator");
 

@@ -21,6 +21,8 @@ pub struct Target {
     pub(super) after_write: Option<Plan>,
     pub(super) weak_read: Option<Plan>,
     pub(super) fresh_objects_skip_barriers: bool,
+    /// Whether locks may be biased.
+    pub biases_locks: bool,
     pub(super) stubs: Stubs,
     pub(super) missing_interface: MethodId,
     pub(super) registers: RegisterSets,
@@ -34,6 +36,7 @@ impl Target {
     pub fn new(layout: Layout, fast_paths: &FastPaths, stubs: Stubs, missing_interface: MethodId) -> Target {
         Target {
             layout,
+            biases_locks: false,
             allocate: fast_paths.allocate.as_ref().and_then(|snippet| Plan::new(snippet, None)),
             max_inline_size: fast_paths.max_inline_size,
             allocates_zeroed: fast_paths.allocates_zeroed,

@@ -40,7 +40,8 @@ pub fn new_tier(options: &Options, heap: &Heap) -> io::Result<&'static dyn Compi
     }
     registry::reserve_cache()?;
     faults::catch_null_checks()?;
-    let target = Target::new(*heap.layout(), heap.fast_paths(), crossings::stubs(), crossings::missing_interface());
+    let mut target = Target::new(*heap.layout(), heap.fast_paths(), crossings::stubs(), crossings::missing_interface());
+    target.biases_locks = options.runtime.biased_locking;
     Ok(Box::leak(Box::new(Tier { compiler: Some(Box::leak(Box::new(Compiler::new(target)))) })))
 }
 

@@ -69,8 +69,11 @@ extern "C" fn attach<const AS_DAEMON: bool>(java_vm: &JavaVm, env: &mut Env, att
 }
 
 fn introduce(thread: &mut Thread, attachment: Option<&Attachment>, is_daemon: bool) -> Result<()> {
-    let name = attachment.and_then(|attachment| attachment.name.text().ok()).unwrap_or_else(|| "Attached thread".into());
-    let group = attachment.and_then(|attachment| attachment.group.local(thread)).unwrap_or_else(|| thread.vm.main_group.get(thread).keep());
+    let name =
+        attachment.and_then(|attachment| attachment.name.text().ok()).unwrap_or_else(|| "Attached thread".into());
+    let group = attachment
+        .and_then(|attachment| attachment.group.local(thread))
+        .unwrap_or_else(|| thread.vm.main_group.get(thread).keep());
     thread.become_java_thread(group, &name, is_daemon)?;
     thread.join_group(group, thread.java_thread().keep())
 }

@@ -91,6 +91,7 @@ impl Class {
             nest_host: Default::default(),
             array_class: Default::default(),
             subtypes: Default::default(),
+            revocations: Default::default(),
             linked: Default::default(),
             initialisation: Default::default(),
             initialiser: Default::default(),
@@ -219,6 +220,7 @@ impl Thread {
             ..Class::outline(name, loader, self.module_of_class(loader, name), shape, fields.instance.clone())
         });
         metaspace.shapes.lock().extend([class.shape].into_iter().chain(class.statics_shape));
+        shape.vm.bias_epoch.store(vm.options.runtime.biased_locking.into(), Ordering::Relaxed);
         subtyping::link(class, superclass, class.all_interfaces);
         self.check_supertypes(class)?;
         class.fields.set(fields.into_fields(class));

@@ -25,7 +25,9 @@ pub(super) fn link(class: &'static Class, mut methods: Vec<Method>, entry: usize
         length - 1
     };
     let superclasses = class.ancestry().skip(1).filter(|_| !class.loader.is_boot());
-    let finals = Vec::from_iter(superclasses.flat_map(|class| class.methods.iter()).filter(|old| old.has(access::FINAL) && old.is_virtual()));
+    let finals = Vec::from_iter(
+        superclasses.flat_map(|class| class.methods.iter()).filter(|old| old.has(access::FINAL) && old.is_virtual()),
+    );
     let mut overridden = Vec::new();
     for (position, method) in methods.iter_mut().enumerate().filter(|(_, method)| method.is_virtual()) {
         if class.is_interface() {

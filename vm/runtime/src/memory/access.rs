@@ -170,8 +170,8 @@ impl<'t> Object<'t> {
         unsafe { self.raw.mark_word() }
     }
 
-    /// Never zero.
-    pub fn identity_hash(self) -> u32 {
+    /// Never zero. `None` if a bias is in its place.
+    pub fn identity_hash(self) -> Option<u32> {
         let assign = |mark| {
             (MarkWord(mark).hash() == 0).then(|| {
                 // Marsaglia's xorshift. It never gives zero, but its upper 31 bits do once.
@@ -184,7 +184,8 @@ impl<'t> Object<'t> {
             })
         };
         let _ = self.mark_word().fetch_update(Ordering::Relaxed, Ordering::Relaxed, assign);
-        MarkWord(self.mark_word().load(Ordering::Relaxed)).hash()
+        let mark = MarkWord(self.mark_word().load(Ordering::Relaxed));
+        (mark.bias().is_none() && mark.hash() != 0).then_some(mark.hash())
     }
 
     /// # Safety

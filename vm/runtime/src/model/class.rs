@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize, Ordering};
 
 use heapsmith_classfile::{BasicType, ClassFile, InnerClass, access};
 use heapsmith_heap_layout::{FieldLayout, Shape, VmWords};
@@ -71,6 +71,8 @@ pub struct Class {
     pub array_class: OnceLock<&'static Class>,
     /// The direct subclasses, or an interface's direct implementors and subinterfaces.
     pub subtypes: Mutex<Vec<&'static Class>>,
+    /// How many pauses it has taken to revoke biases of its instances.
+    pub revocations: AtomicU32,
     pub linked: AtomicBool,
     pub initialisation: AtomicU8,
     /// The address of the thread that runs the initialiser.

@@ -14,7 +14,7 @@ natives! {
     "java/lang/Object" => {
         "<init>"(thread, this: Local) => register_finalizer(thread, this)?;
         "getClass"(thread, this: Local) => this.get(thread).class();
-        "hashCode"(thread, this: Local) => this.get(thread).identity_hash() as i32;
+        "hashCode"(thread, this: Local) => thread.identity_hash(this) as i32;
         "clone"(thread, this: Local) => clone(thread, this)?;
         "notify"(thread, this: Local) => thread.notify(this.get(thread), 1)?;
         "notifyAll"(thread, this: Local) => thread.notify(this.get(thread), usize::MAX)?;

@@ -11,7 +11,7 @@ natives! {
         "registerNatives"(_) => ();
         "currentTimeMillis"(_) => nanos_since_epoch().div_euclid(1_000_000) as i64;
         "nanoTime"(_) => crate::jni::monotonic_nanos();
-        "identityHashCode"(thread, object: Option<Local>) => object.map(|object| object.get(thread).identity_hash() as i32);
+        "identityHashCode"(thread, object: Option<Local>) => object.map(|object| thread.identity_hash(object) as i32);
         "arraycopy"(thread, source: Local, from: i32, target: Local, to: i32, count: i32) => {
             copy_array(source.get(thread), from, target.get(thread), to, count)?
         };

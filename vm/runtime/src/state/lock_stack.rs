@@ -52,6 +52,15 @@ impl ThreadData {
         Some(last)
     }
 
+    /// Marks all entries for `object` but the first as recursive, which a biased lock does not bother with. Says
+    /// whether there are any. The thread is the current one, or is stopped.
+    pub fn renumber_thin_lock(&self, object: ObjectRef) -> bool {
+        let mut entries = self.thin_locks().iter_mut().filter(|entry| **entry & !RECURSIVE == object.address().0);
+        let is_held = entries.next().is_some();
+        entries.for_each(|entry| *entry |= RECURSIVE);
+        is_held
+    }
+
     /// The thread is the current one, or is stopped.
     pub fn thin_locked(&self) -> impl DoubleEndedIterator<Item = ObjectRef> {
         self.thin_locks().iter().filter_map(|entry| ObjectRef::at(Address(entry & !RECURSIVE)))

@@ -6,6 +6,7 @@
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+use heapsmith_heap_layout::MarkWord;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::thread::stack_pointer;
@@ -62,6 +63,9 @@ impl ThreadList {
 
     fn add(&mut self, vm: &'static Vm, stack_size: usize) -> std::io::Result<NewThread> {
         let data = self.spare.pop().unwrap_or_else(|| Box::leak(Box::new(ThreadData::new(vm))));
+        if data.state.bias.get() == 0 {
+            data.state.bias.set((self.live.len() as u32 + 1) * (MarkWord::EPOCH_MASK + 1));
+        }
         data.stack.map(stack_size.saturating_mul(INTERPRETER_STACK_FACTOR)).inspect_err(|_| self.spare.push(data))?;
         data.resize_lock_stack(0, 16);
         data.permit.take();

@@ -17,12 +17,12 @@ use crate::state::{Local, Monitor, MonitorState, Owner, Result, Thread, Thrown};
 /// How often a thread looks again before it inflates a lock or goes to sleep on it.
 const SPINS: u32 = 40;
 
-/// Changes the lock state if it is `from`, and gives what it was.
+/// Changes the lock state if it is `from`, with no bias.
 #[inline]
-fn transition(object: Object, from: LockState, to: LockState) -> LockState {
-    let change = |mark| (MarkWord(mark).lock_state() == from).then(|| MarkWord(mark).with_lock_state(to).0);
-    MarkWord(object.mark_word().fetch_update(Ordering::AcqRel, Ordering::Acquire, change).unwrap_or_else(|mark| mark))
-        .lock_state()
+fn transition(object: Object, from: LockState, to: LockState) -> bool {
+    let applies = |mark: &MarkWord| mark.lock_state() == from && mark.bias().is_none();
+    let change = |mark| Some(MarkWord(mark)).filter(applies).map(|mark| mark.with_lock_state(to).0);
+    object.mark_word().fetch_update(Ordering::AcqRel, Ordering::Acquire, change).is_ok()
 }
 
 fn lock_state(object: Object) -> LockState {
@@ -37,11 +37,13 @@ impl Thread {
     /// Takes the lock if that needs no monitor and no waiting.
     #[inline]
     pub fn try_lock(&self, object: Object) -> bool {
-        let recursive = match transition(object, LockState::Unlocked, LockState::Thin) {
-            LockState::Unlocked => false,
-            LockState::Thin if self.has_thin_lock(object.raw()) => true,
-            _ => return false,
-        };
+        if let Some(is_locked) = self.try_biased_lock(object) {
+            return is_locked;
+        }
+        let recursive = !transition(object, LockState::Unlocked, LockState::Thin);
+        if recursive && !(lock_state(object) == LockState::Thin && self.has_thin_lock(object.raw())) {
+            return false;
+        }
         self.push_thin_lock(object.raw(), recursive);
         true
     }
@@ -54,8 +56,10 @@ impl Thread {
             if lock_state(object.get(self)) == LockState::Fat {
                 break;
             }
+            self.revoke_bias(object);
             std::hint::spin_loop();
         }
+        self.identity_hash(object);
         let monitor = self.monitor_of(object.get(self));
         if let Some(mut state) = self.owned(&monitor, object.get(self)) {
             state.depth += 1;
@@ -69,9 +73,13 @@ impl Thread {
     /// Reaches no safepoint.
     #[inline]
     pub fn unlock(&self, object: Object) -> Result<()> {
+        if lock_state(object) == LockState::Unlocked {
+            // A thread holds such an object only by a bias.
+            return self.pop_thin_lock(object.raw()).map(drop).ok_or_else(not_owner);
+        }
         if lock_state(object) == LockState::Thin {
             let last = self.pop_thin_lock(object.raw()).ok_or_else(not_owner)?;
-            if !last || transition(object, LockState::Thin, LockState::Unlocked) == LockState::Thin {
+            if !last || transition(object, LockState::Thin, LockState::Unlocked) {
                 return Ok(());
             }
             // A rival has just inflated it.
@@ -82,7 +90,7 @@ impl Thread {
 
     #[inline(never)]
     fn unlock_fat(&self, object: Object) -> Result<()> {
-        let monitor = self.monitor_of(object);
+        let monitor = self.is_fat(object).then(|| self.monitor_of(object)).ok_or_else(not_owner)?;
         let mut state = self.owned(&monitor, object).ok_or_else(not_owner)?;
         state.depth -= 1;
         if state.depth == 0 {
@@ -102,9 +110,10 @@ impl Thread {
         lock_state(object) == LockState::Fat
     }
 
+    /// The object has its identity hash, and so can have no bias.
     pub(super) fn monitor_of(&self, object: Object) -> Arc<Monitor> {
         // SAFETY: this thread is running, and that is the object's hash.
-        unsafe { self.vm.monitors.inflate(object.raw(), object.identity_hash()) }
+        unsafe { self.vm.monitors.inflate(object.raw(), object.identity_hash().expect("it has one")) }
     }
 
     /// The monitor's state, if this thread owns it.

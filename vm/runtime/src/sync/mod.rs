@@ -1,5 +1,6 @@
 //! Locks, waiting and sleeping.
 
+mod biasing;
 mod locking;
 mod waiting;
 

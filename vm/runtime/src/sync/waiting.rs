@@ -81,6 +81,7 @@ impl Thread {
 
     pub fn wait(&mut self, object: Local, timeout: Option<Duration>) -> Result<()> {
         let (me, deadline) = (self.data(), deadline_after(timeout));
+        self.identity_hash(object);
         let monitor = self.monitor_of(object.get(self));
         let depth = {
             let mut state = self.owned(&monitor, object.get(self)).ok_or_else(not_owner)?;

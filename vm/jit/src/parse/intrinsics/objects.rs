@@ -54,6 +54,9 @@ impl Parser<'_, '_, '_> {
 
     /// Handles the objects that have their hash already.
     pub(super) fn identity_hash(&mut self, object: Value) -> Reached {
+        if self.emitter.host.biases_locks() {
+            return Ok(());
+        }
         let (present, zero) = (self.emitter.nonzero(object), self.emitter.int(0));
         self.give_if(self.emitter.opposite(present), 0.01, Some(zero))?;
         self.checkpoint();

@@ -2,13 +2,15 @@
 //!
 //! Only the top of the lock stack is looked at here. Everything else is the VM's slow path.
 
-use heapsmith_heap_layout::{LockState, MarkWord};
+use heapsmith_heap_layout::{ClassPointer, Layout, LockState, MarkWord, Shape};
+use memoffset::offset_of;
 
 use super::{Emitter, place};
 use crate::side_tables::SiteKind;
-use crate::x86_64::convention::{LOCK_END, LOCK_TOP, SCRATCH};
+use crate::x86_64::assembler::Assembler;
+use crate::x86_64::convention::{BIAS, LOCK_END, LOCK_TOP, SCRATCH};
 use crate::x86_64::forms::Alu;
-use crate::x86_64::operand::{Flag, RAX, Register};
+use crate::x86_64::operand::{Flag, Label, RAX, Register};
 
 const LOCK_MASK: i64 = MarkWord::LOCK_MASK as i64;
 const RECURSIVE: i32 = 1;
@@ -32,6 +34,9 @@ impl Emitter<'_, '_> {
         assembler.mov(top, LOCK_TOP);
         assembler.branch(top, Flag::ABOVE_OR_EQUAL, LOCK_END, slow);
         assembler.mov(RAX, object.at(0));
+        if self.target.biases_locks {
+            lock_by_bias(assembler, self.target.layout, object, top, [pushed, slow]);
+        }
         assembler.lea(SCRATCH, RAX.at(-1));
         assembler.alu(Alu::Test, SCRATCH.byte(), LOCK_MASK);
         assembler.jump_if(Flag::NOT_EQUAL, held);
@@ -55,6 +60,14 @@ impl Emitter<'_, '_> {
         });
         assembler.mov(top, LOCK_TOP);
         assembler.mov(RAX, object.at(0));
+        if self.target.biases_locks {
+            let unbiased = assembler.label();
+            assembler.alu(Alu::Test, RAX.byte(), MarkWord::BIASED as i64);
+            assembler.jump_if(Flag::EQUAL, unbiased);
+            assembler.branch(object, Flag::EQUAL, top.at(-8), pop);
+            assembler.jump(slow);
+            assembler.bind(unbiased);
+        }
         assembler.alu(Alu::Test, RAX.byte(), LOCK_MASK);
         assembler.jump_if(Flag::NOT_EQUAL, slow);
         assembler.branch(object, Flag::NOT_EQUAL, top.at(-8), not_outermost);
@@ -66,4 +79,41 @@ impl Emitter<'_, '_> {
         assembler.mov(LOCK_TOP, top);
         assembler.bind(done);
     }
+}
+
+/// With the mark word in RAX: takes a lock that is biased to this thread, leaves to the VM one that is biased to
+/// another or could be biased now, and goes on with any other.
+fn lock_by_bias(
+    assembler: &mut Assembler,
+    layout: Layout,
+    object: Register,
+    top: Register,
+    [pushed, slow]: [Label; 2],
+) {
+    let (unbiased, thin) = (assembler.label(), assembler.label());
+    if layout.class_pointer == ClassPointer::InMarkWord {
+        assembler.mov(SCRATCH, RAX);
+        assembler.alu(Alu::UnsignedShiftRight, SCRATCH, i64::from(MarkWord::CLASS_SHIFT));
+        assembler.alu(Alu::ShiftLeft, SCRATCH, i64::from(Shape::SIZE.ilog2()));
+    } else {
+        assembler.mov(SCRATCH.int(), object.at(Layout::CLASS_POINTER_OFFSET as i32).int());
+    }
+    let epoch = offset_of!(Shape, vm) + offset_of!(heapsmith_heap_layout::VmWords, bias_epoch);
+    assembler.mov(SCRATCH.int(), SCRATCH.at(epoch as i32).int());
+    assembler.alu(Alu::Test, RAX.byte(), MarkWord::BIASED as i64);
+    assembler.jump_if(Flag::EQUAL, unbiased);
+    assembler.alu(Alu::Or, SCRATCH.int(), BIAS);
+    assembler.alu(Alu::UnsignedShiftRight, RAX, i64::from(MarkWord::HASH_SHIFT));
+    assembler.alu(Alu::And, RAX.int(), MarkWord::HASH_MASK as i64);
+    assembler.branch(RAX.int(), Flag::NOT_EQUAL, SCRATCH.int(), slow);
+    assembler.mov(top.at(0), object);
+    assembler.jump(pushed);
+
+    assembler.bind(unbiased);
+    assembler.branch(SCRATCH.int(), Flag::EQUAL, 0, thin);
+    assembler.mov(SCRATCH, RAX);
+    assembler.alu(Alu::UnsignedShiftRight, SCRATCH, i64::from(MarkWord::HASH_SHIFT));
+    assembler.alu(Alu::Test, SCRATCH.int(), MarkWord::HASH_MASK as i64);
+    assembler.jump_if(Flag::EQUAL, slow);
+    assembler.bind(thin);
 }

@@ -114,6 +114,10 @@ impl Host for VmHost<'_> {
         self.thread.layout
     }
 
+    fn biases_locks(&self) -> bool {
+        self.thread.vm.options.runtime.biased_locking
+    }
+
     fn offset(&self, offset: Offset) -> i32 {
         records::offset(self.thread.vm, offset)
     }

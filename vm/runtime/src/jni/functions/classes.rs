@@ -91,7 +91,8 @@ fn calling_loader(thread: &mut Thread) -> Result<&'static Loader> {
         ControlFlow::Break(())
     });
     let Some(mut caller) = innermost else {
-        let system = thread.call_static("java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
+        let system =
+            thread.call_static("java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
         return Ok(thread.loader_of(system.reference()));
     };
     if caller.name == LIBRARIES {

@@ -18,6 +18,7 @@ const POOL_BEAN: &str = "java/lang/management/MemoryPoolMXBean";
 const MANAGER_BEAN: &str = "java/lang/management/MemoryManagerMXBean";
 const COLLECTOR: &str = "com/sun/management/internal/GarbageCollectorExtImpl";
 const INFO: &str = "com/sun/management/GcInfo";
+const BUILDER: &str = "Lcom/sun/management/internal/GcInfoBuilder;";
 
 static POOL_NAME: KnownField = KnownField::new("sun/management/MemoryPoolImpl", "name");
 static MANAGER_NAME: KnownField = KnownField::new("sun/management/MemoryManagerImpl", "name");
@@ -141,19 +142,15 @@ fn collector_beans(thread: &mut Thread, wanted: impl Fn(&Collector) -> bool) -> 
 
 fn new_info(thread: &mut Thread, collection: &Collection, builder: Value) -> Result<Local> {
     let arguments = [
+        builder,
         collection.number.into(),
         (collection.start.as_millis() as i64).into(),
         (collection.end.as_millis() as i64).into(),
         thread.array_from(USAGE, collection.before.iter().copied(), new_usage)?.into(),
         thread.array_from(USAGE, collection.after.iter().copied(), new_usage)?.into(),
         thread.array_from("java/lang/Object", [(); 0], |_, ()| Ok(None))?.into(),
-        builder,
     ];
-    thread.construct(
-        INFO,
-        &format!("(JJJ[L{USAGE};[L{USAGE};[Ljava/lang/Object;Lcom/sun/management/internal/GcInfoBuilder;)V"),
-        &arguments,
-    )
+    thread.construct(INFO, &format!("({BUILDER}JJJ[L{USAGE};[L{USAGE};[Ljava/lang/Object;)V"), &arguments)
 }
 
 /// A bean with no listeners drops its notifications itself.
@@ -179,7 +176,7 @@ fn notify(thread: &mut Thread, collection: &Collection) -> Result<()> {
         .find(|collector| collector.is_full == collection.is_full)
         .expect("it has collected");
     let bean = collector_bean(thread, &collector)?;
-    let builder = thread.send(bean, "getGcInfoBuilder", "()Lcom/sun/management/internal/GcInfoBuilder;", &[])?;
+    let builder = thread.send(bean, "getGcInfoBuilder", &format!("(){BUILDER}"), &[])?;
     let cause = match collection.cause {
         Cause::Explicit => "System.gc()",
         Cause::Metadata => "Metadata GC Threshold",
