@@ -5,14 +5,17 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::ptr::{NonNull, null_mut};
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
 use crate::side_tables::{SideTables, Site};
-use crate::x86_64::{CallPatches, MachineCode};
+use crate::x86_64::{CallPatches, DirectCall, MachineCode};
 
 const GRANULE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
+/// The first code lies in small pages, so that a short program pays for no huge one.
+const SMALL_PAGES: usize = 256 << 10;
 
 /// Installed code, with what the VM wants to keep beside it.
 pub struct Code<T> {
@@ -21,6 +24,7 @@ pub struct Code<T> {
     frame_size: usize,
     tables: SideTables,
     patches: CallPatches,
+    direct_calls: Vec<DirectCall>,
     pub owner: T,
 }
 
@@ -39,9 +43,30 @@ impl<T> Code<T> {
         self.frame_size
     }
 
+    #[inline]
     pub fn site_at(&self, return_address: usize) -> Option<Site<'_>> {
         let offset = return_address - self.start;
         self.tables.site_at(offset).or_else(|| self.tables.site_at(self.patches.call_before(offset)?))
+    }
+
+    pub fn direct_calls(&self) -> &[DirectCall] {
+        &self.direct_calls
+    }
+
+    /// Sends a call to `entry`, or with `None` through its callee's entry word. A thread that is running the code
+    /// takes either the old way or the new.
+    ///
+    /// # Safety
+    /// The call is one of this code's, `entry` is that of the callee's code in the same cache, and no other thread is
+    /// changing this code.
+    pub unsafe fn bind(&self, call: &DirectCall, entry: Option<usize>) {
+        let end = self.start + call.end as usize;
+        let distance = entry.unwrap_or(self.start + call.stub as usize).wrapping_sub(end) as u32;
+        let (word, shift) = ((end - 4) & !7, (end - 4) % 8 * 8);
+        // SAFETY: the word is aligned, and lies in the code's granules.
+        let word = unsafe { AtomicU64::from_ptr(word as *mut u64) };
+        let rest = word.load(Ordering::Relaxed) & !(u64::from(u32::MAX) << shift);
+        word.store(rest | u64::from(distance) << shift, Ordering::Release);
     }
 
     /// Makes every frame of this code take the slow path when the call returns that it is waiting for.
@@ -62,11 +87,15 @@ pub struct CodeCache<T: 'static> {
 }
 
 impl<T> CodeCache<T> {
-    /// Reserves `capacity` bytes of addresses, for the life of the process.
+    /// Reserves `capacity` bytes of addresses, less than 2 GB, for the life of the process.
     pub fn new(capacity: usize) -> io::Result<CodeCache<T>> {
         let granules = capacity / GRANULE;
         let writable = libc::PROT_READ | libc::PROT_WRITE;
-        let start = reserve(capacity, writable | libc::PROT_EXEC)?;
+        let mapping = reserve(capacity + HUGE_PAGE, writable | libc::PROT_EXEC)?;
+        let huge = (mapping + SMALL_PAGES).next_multiple_of(HUGE_PAGE);
+        // SAFETY: advice changes no content. Code runs without it too.
+        unsafe { libc::madvise(huge as *mut _, capacity.saturating_sub(SMALL_PAGES), libc::MADV_HUGEPAGE) };
+        let start = huge - SMALL_PAGES;
         let table = reserve(granules * size_of::<usize>(), writable)?;
         // SAFETY: the mapping has that many words, which are null, and it is never unmapped.
         let owners = unsafe { std::slice::from_raw_parts(table as *const _, granules) };
@@ -75,13 +104,14 @@ impl<T> CodeCache<T> {
 
     /// `None` if the cache is full.
     pub fn install(&self, machine_code: MachineCode, owner: T) -> Option<&Code<T>> {
-        let MachineCode { bytes, frame_size, tables, patches } = machine_code;
+        let MachineCode { bytes, frame_size, tables, patches, direct_calls } = machine_code;
         let granules = bytes.len().div_ceil(GRANULE);
         let first = self.take_run(granules)?;
         let start = self.start + first * GRANULE;
         // SAFETY: the run was free, and is long enough.
         unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), start as *mut u8, bytes.len()) };
-        let code = Box::leak(Box::new(Code { start, length: bytes.len(), frame_size, tables, patches, owner }));
+        let code =
+            Box::leak(Box::new(Code { start, length: bytes.len(), frame_size, tables, patches, direct_calls, owner }));
         for entry in &self.owners[first..first + granules] {
             entry.store(code, Ordering::Release);
         }

@@ -44,8 +44,8 @@ impl Default for JitSettings {
     fn default() -> JitSettings {
         JitSettings {
             mode: Mode::Mixed,
-            compile_threshold: 2000,
-            osr_threshold: 10_000,
+            compile_threshold: 500,
+            osr_threshold: 5000,
             inlining: true,
             intrinsics: true,
             value_numbering: true,

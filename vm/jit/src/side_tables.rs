@@ -1,15 +1,16 @@
 //! What the VM needs to know about a compiled frame that has stopped: why, where its references are, which Java frames
 //! it stands for, and how to rebuild them.
 //!
-//! The records are a stream of variable-length numbers. Sites share the records of their frames, which name values by
-//! variable; each site then says in which place it keeps each variable. What collections and stack traces read comes
-//! first in a record, and is read without allocating.
+//! What stack traces read is in plain arrays. The rest is in records of variable-length numbers, in which a stack map
+//! comes first. Sites share their frames, which name values by variable; each site says where it keeps each variable.
+
+use std::num::NonZeroU32;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::abi::Place;
-use crate::ir::{MethodId, Reason};
+use crate::ir::{FrameState, MethodId, Reason, Resume};
 
 /// Why a frame stops at a site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -54,22 +55,27 @@ pub enum Source {
 pub struct Variable(pub u32);
 
 /// The offset of a record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub struct RecordId(u32);
+#[derive(Clone, Copy, Debug)]
+struct RecordId(u32);
 
-#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
-pub struct FrameHeader {
-    pub(crate) method: usize,
-    pub bci: u16,
-    /// Whether the call at `bci` is in progress. Otherwise that instruction has not started.
-    pub in_call: bool,
-    pub(crate) caller: Option<RecordId>,
+/// One more than an index into the frames.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FrameId(NonZeroU32);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SiteEntry {
+    frame: Option<FrameId>,
+    record: RecordId,
 }
 
-impl FrameHeader {
-    pub fn method(&self) -> MethodId {
-        MethodId(self.method)
-    }
+/// A Java frame within a compiled one.
+#[derive(Debug)]
+pub struct InlinedFrame {
+    pub method: MethodId,
+    pub bci: u16,
+    pub resume: Resume,
+    caller: Option<FrameId>,
+    values: RecordId,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -115,8 +121,10 @@ impl SiteValues {
 
 #[derive(Debug, Default)]
 pub struct SideTables {
-    /// Return offsets, sorted once the code is complete.
-    index: Vec<(u32, RecordId)>,
+    /// The offset of each site's return address, sorted.
+    offsets: Vec<u32>,
+    sites: Vec<SiteEntry>,
+    frames: Vec<InlinedFrame>,
     records: Vec<u8>,
 }
 
@@ -127,23 +135,27 @@ impl SideTables {
         id
     }
 
-    pub(crate) fn add_frame(&mut self, header: FrameHeader, values: &FrameValues) -> RecordId {
-        self.add(&(header, values))
+    pub(crate) fn add_frame(&mut self, state: &FrameState, caller: Option<FrameId>, values: &FrameValues) -> FrameId {
+        let values = self.add(values);
+        self.frames.push(InlinedFrame { method: state.method, bci: state.bci, resume: state.resume, caller, values });
+        FrameId(NonZeroU32::new(self.frames.len() as u32).expect("one has just been added"))
     }
 
     pub(crate) fn add_site(
         &mut self,
         kind: SiteKind,
-        frame: Option<RecordId>,
+        frame: Option<FrameId>,
         references: &[Place],
         values: &SiteValues,
-    ) -> RecordId {
-        self.add(&(kind, frame, references, values))
+    ) -> SiteEntry {
+        SiteEntry { frame, record: self.add(&(references, kind, values)) }
     }
 
-    pub(crate) fn finish(&mut self, sites: impl Iterator<Item = (u32, RecordId)>) {
-        self.index = sites.collect();
-        self.index.sort_unstable_by_key(|&(offset, _)| offset);
+    /// Takes the sites with their offsets.
+    pub(crate) fn finish(&mut self, mut sites: Vec<(u32, SiteEntry)>) {
+        sites.sort_unstable_by_key(|&(offset, _)| offset);
+        (self.offsets, self.sites) = sites.into_iter().unzip();
+        self.frames.shrink_to_fit();
         self.records.shrink_to_fit();
     }
 
@@ -151,23 +163,14 @@ impl SideTables {
         Reader(&self.records[record.0 as usize..])
     }
 
-    fn site(&self, record: RecordId) -> Site<'_> {
-        let mut rest = self.reader(record);
-        Site { tables: self, kind: rest.take(), frame: rest.take(), rest }
-    }
-
     /// The site whose return address lies at `offset` in the code.
+    #[inline]
     pub fn site_at(&self, offset: usize) -> Option<Site<'_>> {
-        let index = self.index.binary_search_by_key(&offset, |&(offset, _)| offset as usize).ok()?;
-        Some(self.site(self.index[index].1))
-    }
-
-    pub fn size(&self) -> usize {
-        self.records.len() + size_of_val(&self.index[..])
+        let index = self.offsets.binary_search(&(offset as u32)).ok()?;
+        Some(Site { tables: self, entry: self.sites[index] })
     }
 }
 
-#[derive(Clone, Copy)]
 struct Reader<'t>(&'t [u8]);
 
 impl Reader<'_> {
@@ -183,40 +186,41 @@ impl Reader<'_> {
 #[derive(Clone, Copy)]
 pub struct Site<'t> {
     tables: &'t SideTables,
-    pub kind: SiteKind,
-    frame: Option<RecordId>,
-    rest: Reader<'t>,
+    entry: SiteEntry,
 }
 
 impl<'t> Site<'t> {
-    /// The stack map: every place from which the frame will read a reference.
-    pub fn references(mut self) -> impl Iterator<Item = Place> + use<'t> {
-        let count: usize = self.rest.take();
-        (0..count).map(move |_| self.rest.take())
+    /// Presents the stack map: every place from which the frame will read a reference.
+    #[inline]
+    pub fn for_each_reference(self, visit: impl FnMut(Place)) {
+        self.read_stack_map(visit);
+    }
+
+    #[inline]
+    fn read_stack_map(self, mut visit: impl FnMut(Place)) -> Reader<'t> {
+        let mut reader = self.tables.reader(self.entry.record);
+        for _ in 0..reader.take::<usize>() {
+            visit(reader.take());
+        }
+        reader
+    }
+
+    pub fn kind(self) -> SiteKind {
+        self.read_stack_map(drop).take()
+    }
+
+    pub fn values(self) -> SiteValues {
+        self.read_stack_map(drop).take::<(SiteKind, SiteValues)>().1
     }
 
     /// The Java frames, innermost first.
-    pub fn frames(self) -> impl Iterator<Item = InlinedFrame<'t>> + use<'t> {
-        let read = move |record| {
-            let mut rest = self.tables.reader(record);
-            InlinedFrame { header: rest.take(), rest }
-        };
-        std::iter::successors(self.frame.map(read), move |frame| frame.header.caller.map(read))
+    #[inline]
+    pub fn frames(self) -> impl Iterator<Item = &'t InlinedFrame> + use<'t> {
+        let frame = |id: FrameId| &self.tables.frames[id.0.get() as usize - 1];
+        std::iter::successors(self.entry.frame.map(frame), move |inner| inner.caller.map(frame))
     }
 
-    pub fn values(mut self) -> SiteValues {
-        self.rest.take::<(Vec<Place>, SiteValues)>().1
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct InlinedFrame<'t> {
-    pub header: FrameHeader,
-    rest: Reader<'t>,
-}
-
-impl InlinedFrame<'_> {
-    pub fn values(mut self) -> FrameValues {
-        self.rest.take()
+    pub fn values_of(self, frame: &InlinedFrame) -> FrameValues {
+        self.tables.reader(frame.values).take()
     }
 }

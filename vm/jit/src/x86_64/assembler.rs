@@ -28,6 +28,8 @@ enum Piece {
         near: bool,
     },
     Align(usize),
+    /// With padding, so that its distance lies within one aligned word.
+    Call(Label),
     /// The four bytes before the piece become the distance from their end to the label.
     Distance(Label),
 }
@@ -40,6 +42,7 @@ impl Piece {
             Piece::Jump { near: false, .. } => SHORT_JUMP,
             Piece::Jump { flag, .. } => PATCH_SIZE - usize::from(flag.is_none()),
             Piece::Align(boundary) => boundary - 1,
+            Piece::Call(_) => 8,
         }
     }
 }
@@ -153,6 +156,10 @@ impl Assembler {
         }
     }
 
+    pub fn patchable_call(&mut self, target: Label) {
+        self.add(Piece::Call(target));
+    }
+
     pub fn align(&mut self, boundary: usize) {
         self.add(Piece::Align(boundary));
     }
@@ -250,6 +257,13 @@ fn splice(encoded: &[u8], pieces: &[(usize, Piece)], mut offsets: Vec<u32>) -> L
                     (Some(Flag(code)), true) => bytes.extend([0x0f, 0x80 + code, 0, 0, 0, 0]),
                 }
                 distances.push((bytes.len(), if near { 4 } else { 1 }, target));
+            }
+            Piece::Call(target) => {
+                if let offset @ 5.. = (bytes.len() + 1) % 8 {
+                    bytes.extend_from_slice(NOPS[8 - offset]);
+                }
+                bytes.extend([0xe8, 0, 0, 0, 0]);
+                distances.push((bytes.len(), 4, target));
             }
             Piece::Align(boundary) => {
                 while let missing @ 1.. = bytes.len().next_multiple_of(boundary) - bytes.len() {

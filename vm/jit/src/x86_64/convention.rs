@@ -1,8 +1,9 @@
 //! The calling convention, and the use of registers.
 //!
 //! Arguments travel by slot, as the callee's locals hold them and whatever their type, so that no crossing between the
-//! interpreter and compiled code needs a descriptor. `rax` holds the callee's `MethodId` on entry and its result or
-//! exception on return; the carry flag says which. A Java call preserves only `THREAD` and the stack pointer.
+//! interpreter and compiled code needs a descriptor. `rax` holds the callee's `MethodId` in a call through its
+//! entry word, and its result or exception on return; the carry flag says which.
+//! A Java call preserves only `THREAD` and the stack pointer.
 
 use memoffset::offset_of;
 use regalloc2::{MachineEnv, PReg, PRegSet, RegClass};

@@ -8,8 +8,8 @@ use regalloc2::{Block, Inst, InstRange, Operand, PRegSet, RegClass, VReg};
 use super::forms::Alu;
 use super::operand::{Flag, Memory, Width};
 use super::snippet_plan::Plan;
-use crate::ir::{OnException, Reason, ShapeId};
-use crate::side_tables::{RecordId, SiteValues};
+use crate::ir::{Callee, OnException, Reason, ShapeId};
+use crate::side_tables::{FrameId, SiteValues};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Address {
@@ -76,8 +76,8 @@ pub struct Allocation<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Call {
-    /// With the method's index in the interface's block.
-    pub interface: Option<(ShapeId, u32)>,
+    /// Unless it is direct, `rax` has the method, or for an interface the receiver's shape.
+    pub callee: Callee,
     pub on_exception: OnException,
     pub gives_reference: bool,
 }
@@ -138,7 +138,7 @@ pub enum Opcode<'a> {
     Poll,
     Guard(Test, Reason),
     Deoptimize(Reason),
-    /// The result in `rax`, the callee in `rax` (with an interface, the receiver's shape), the arguments.
+    /// The result in `rax`, the inputs.
     Call(Call),
     CallLeaf {
         address: usize,
@@ -194,7 +194,7 @@ impl Instruction<'_> {
 /// A point at which the frame may be inspected.
 #[derive(Debug)]
 pub struct Stop<'a> {
-    pub frame: RecordId,
+    pub frame: FrameId,
     /// What the frames and virtual objects name, sorted.
     pub variables: &'a [VReg],
     pub values: SiteValues,

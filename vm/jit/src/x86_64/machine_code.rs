@@ -5,6 +5,7 @@ use std::fmt::Write;
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
 
 use super::assembler::PATCH_SIZE;
+use crate::ir::MethodId;
 use crate::side_tables::SideTables;
 
 /// The site of an implicit null check lies this many bytes into its instruction, where no other site can.
@@ -16,6 +17,17 @@ pub struct MachineCode {
     pub(crate) frame_size: usize,
     pub(crate) tables: SideTables,
     pub(crate) patches: CallPatches,
+    pub(crate) direct_calls: Vec<DirectCall>,
+}
+
+/// A call that can be sent elsewhere while the code runs, because its distance lies within one aligned word.
+#[derive(Debug)]
+pub struct DirectCall {
+    pub callee: MethodId,
+    /// The offset at which the call returns, and before which its distance is.
+    pub(crate) end: u32,
+    /// The offset of the code that goes through the callee's entry word, which is the call's target at first.
+    pub(crate) stub: u32,
 }
 
 /// Every Java call is followed by room for a call of the slow path, which is how waiting frames deoptimize.

@@ -21,17 +21,17 @@ use std::cell::RefCell;
 use regalloc2::{Ctx, RegAllocError, RegallocOptions};
 
 pub(crate) use machine_code::CallPatches;
-pub use machine_code::{MachineCode, disassemble};
+pub use machine_code::{DirectCall, MachineCode, disassemble};
 pub use stubs::{Stubs, call_compiled};
 pub use target::Target;
 
-use crate::ir::Graph;
+use crate::ir::{Graph, MethodId};
 use crate::side_tables::SideTables;
 
 /// How code is entered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entry {
-    Call,
+    Call(MethodId),
     /// By on-stack replacement. The VM has checked that the frame fits on the stack.
     Loop,
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use bumpalo::Bump;
 use heapsmith_jit::Mode;
+use heapsmith_jit::ir::MethodId;
 use heapsmith_jit::x86_64::{Entry, Target, generate};
 use parking_lot::{Condvar, Mutex};
 
@@ -121,7 +122,7 @@ impl Compiler {
         let (vm, epoch) = (thread.vm, history::epoch());
         let (graph, assumptions) =
             host::optimise(thread, arena, unit.method, unit.loop_bci).map_err(|bailout| bailout.to_string())?;
-        let entry = if unit.loop_bci.is_some() { Entry::Loop } else { Entry::Call };
+        let entry = if unit.loop_bci.is_some() { Entry::Loop } else { Entry::Call(MethodId(unit.method.address())) };
         let machine_code = thread.blocking(|| generate(&graph, &self.target, entry)).map_err(|error| {
             assumptions.handles.iter().for_each(|&handle| vm.class_globals.remove(handle));
             format!("register allocation failed: {error}")

@@ -158,7 +158,7 @@ unsafe fn serve(thread: &mut Thread, frame: CompiledFrame) -> std::result::Resul
     unsafe {
         let object_at =
             |thread: &Thread, place| thread.object(*frame.native.address_of(place)).expect("it is not null").keep();
-        match site.kind {
+        match site.kind() {
             SiteKind::Trap(reason) => return Err(Some(reason)),
             SiteKind::Call { .. } => return Err((!frame.code.owner.is_invalid()).then_some(Reason::Exception)),
             SiteKind::Poll => thread.poll(),

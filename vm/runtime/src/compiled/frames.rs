@@ -6,7 +6,7 @@
 use heapsmith_gc::{RootSlot, RootVisitor};
 use heapsmith_heap_layout::Address;
 use heapsmith_jit::abi::NativeFrame;
-use heapsmith_jit::side_tables::{FrameHeader, Site};
+use heapsmith_jit::side_tables::{InlinedFrame, Site};
 use rustc_hash::FxHashSet;
 
 use super::registry::{self, Code};
@@ -57,9 +57,9 @@ unsafe fn compiled_frames(anchor: &Frame) -> impl Iterator<Item = CompiledFrame>
     unsafe { std::iter::successors(CompiledFrame::of(innermost), |frame| CompiledFrame::of(frame.caller())) }
 }
 
-pub fn method_of(header: FrameHeader) -> &'static Method {
+pub fn method_of(frame: &InlinedFrame) -> &'static Method {
     // SAFETY: the compiler has its methods from the VM.
-    unsafe { Method::from_address(header.method().0) }
+    unsafe { Method::from_address(frame.method.0) }
 }
 
 /// # Safety
@@ -67,7 +67,7 @@ pub fn method_of(header: FrameHeader) -> &'static Method {
 pub unsafe fn java_frames(anchor: &Frame) -> impl Iterator<Item = JavaFrame> + use<> {
     // SAFETY: the caller's promise.
     let inlined = unsafe { compiled_frames(anchor) }.flat_map(|frame| frame.site().frames());
-    inlined.map(|frame| JavaFrame { method: method_of(frame.header), bci: frame.header.bci })
+    inlined.map(|frame| JavaFrame { method: method_of(frame), bci: frame.bci })
 }
 
 /// # Safety
@@ -76,9 +76,8 @@ pub unsafe fn visit_roots(anchor: &Frame, visitor: &mut dyn RootVisitor) {
     // SAFETY: the caller's promise, and a stack map names places that hold references.
     unsafe {
         for frame in compiled_frames(anchor) {
-            for place in frame.site().references() {
-                visitor.visit(RootSlot::Wide(Address(frame.native.address_of(place) as usize)));
-            }
+            let slot = |place| RootSlot::Wide(Address(frame.native.address_of(place) as usize));
+            frame.site().for_each_reference(|place| visitor.visit(slot(place)));
         }
     }
 }

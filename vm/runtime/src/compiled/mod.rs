@@ -1,8 +1,10 @@
 //! Compiled code, as the runtime sees it.
 //!
-//! From the bottom up: `history` and `host` answer the compiler; `registry` owns the code; `frames` walks it;
+//! From the bottom up: `history` and `host` answer the compiler; `registry` owns the code and its
+//! `call_links`; `frames` walks it;
 //! `deoptimization`, `crossings` and `faults` serve it while it runs; `compiler` makes it, when `policy` says so.
 
+mod call_links;
 mod compiler;
 mod crossings;
 mod deoptimization;

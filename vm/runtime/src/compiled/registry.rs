@@ -14,6 +14,7 @@ use heapsmith_jit::x86_64::MachineCode;
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::call_links::CallLinks;
 use super::history::{self, Epoch};
 use super::host::Assumptions;
 use super::log;
@@ -92,6 +93,7 @@ pub struct Registry {
     methods: FxHashMap<usize, MethodRecord>,
     /// By class: the code, retired or not, that depends on its subtypes.
     dependents: FxHashMap<usize, Vec<&'static Code>>,
+    links: CallLinks<Origin>,
     retired: Vec<&'static Code>,
     retired_since_sweep: usize,
 }
@@ -156,11 +158,13 @@ impl Registry {
                 dependents.push(code);
             }
         }
+        self.links.add(code);
         if unit.loop_bci.is_none() {
             history::record_code_size(unit.method, code.bytes().len());
             unit.method.loop_trips.store(0, Ordering::Relaxed);
             unit.method.entry.store(code.entry(), Ordering::Release);
             unit.method.compiled.store(code.entry(), Ordering::Release);
+            self.links.update(unit.method);
         }
         Some(code)
     }
@@ -200,6 +204,7 @@ impl Registry {
             method.calls.store(head_start(settings.compile_threshold), Ordering::Relaxed);
             method.compiled.store(0, Ordering::Release);
             method.entry.store(vm.tier.interpreter_entry(), Ordering::Release);
+            self.links.update(method);
         }
     }
 
@@ -249,6 +254,7 @@ impl Registry {
         let dead: Vec<_> = self.retired.extract_if(.., |code| !running.contains(&code.entry())).collect();
         let entries: FxHashSet<_> = dead.iter().map(|code| code.entry()).collect();
         self.dependents.values_mut().for_each(|dependents| dependents.retain(|code| !entries.contains(&code.entry())));
+        self.links.remove(|code| entries.contains(&code.entry()));
         log::note(vm, format_args!("freed {} retired methods", dead.len()));
         for code in dead {
             code.owner.assumptions.handles.iter().for_each(|&handle| vm.class_globals.remove(handle));

@@ -8,7 +8,7 @@ use memoffset::offset_of;
 
 use super::Emitter;
 use super::control::vm_word;
-use crate::ir::{OnException, ShapeId};
+use crate::ir::{Callee, MethodId, OnException, ShapeId};
 use crate::side_tables::SiteKind;
 use crate::x86_64::Entry;
 use crate::x86_64::convention::{SCRATCH, STACK_LIMIT, THREAD};
@@ -26,17 +26,17 @@ impl Emitter<'_, '_> {
         let calls_java = instructions.iter().any(|instruction| matches!(instruction.opcode, Opcode::Call(_)));
         let calls = instructions.iter().any(|instruction| instruction.is_call());
         self.frame_size = 8 * if calls { slots | 1 } else { slots };
-        let (assembler, is_large) = (&mut self.assembler, self.frame_size > MAX_UNCHECKED_FRAME);
-        if entry == Entry::Call && (calls_java || is_large) {
-            let interpreter = Memory::of(assembler.constant(self.target.stubs.interpreter as u64));
-            let slow = assembler.out_of_line(|assembler| assembler.emit(Code::Jmp_rm64, &[interpreter.into()]));
+        let is_large = self.frame_size > MAX_UNCHECKED_FRAME;
+        if let (Entry::Call(method), true) = (entry, calls_java || is_large) {
+            let interpreter = Memory::of(self.assembler.constant(self.target.stubs.interpreter as u64));
+            let slow = self.jump_with_method(method, interpreter);
             if is_large {
-                assembler.lea(SCRATCH, RSP.at(-(self.frame_size as i32)));
+                self.assembler.lea(SCRATCH, RSP.at(-(self.frame_size as i32)));
             }
-            assembler.branch(if is_large { SCRATCH } else { RSP }, Flag::BELOW, STACK_LIMIT, slow);
+            self.assembler.branch(if is_large { SCRATCH } else { RSP }, Flag::BELOW, STACK_LIMIT, slow);
         }
         if self.frame_size > 0 {
-            assembler.alu(Alu::Subtract, RSP, self.frame_size as i64);
+            self.assembler.alu(Alu::Subtract, RSP, self.frame_size as i64);
         }
     }
 
@@ -51,8 +51,8 @@ impl Emitter<'_, '_> {
         self.assembler.emit(Code::Retnq, &[]);
     }
 
-    pub(super) fn call(&mut self, Call { interface, on_exception, gives_reference }: Call, stop: Option<u32>) {
-        if let Some((interface, index)) = interface {
+    pub(super) fn call(&mut self, Call { callee, on_exception, gives_reference }: Call, stop: Option<u32>) {
+        if let Callee::Interface { interface, index } = callee {
             self.find_interface_method(interface, index);
         }
         let record = self.record(SiteKind::Call { gives_reference }, stop);
@@ -61,11 +61,27 @@ impl Emitter<'_, '_> {
             OnException::Deoptimize => Some(self.out_of_line(|emitter| emitter.call_slow_path_with(record))),
             OnException::Edge => None,
         };
-        self.assembler.call(RAX.at(0));
-        let after = self.assembler.here();
+        let after = self.assembler.label();
+        if let Callee::Direct(method) = callee {
+            let known = self.direct_calls.iter().rev().take(32).find(|call| call.0 == method).map(|call| call.2);
+            let stub = known.unwrap_or_else(|| self.jump_with_method(method, RAX.at(0)));
+            self.direct_calls.push((method, after, stub));
+            self.assembler.patchable_call(stub);
+        } else {
+            self.assembler.call(RAX.at(0));
+        }
+        self.assembler.bind(after);
         self.sites.push((after, 0, record));
         self.call_returns.push(after);
         self.assembler.patchable_jump(handler.map(|handler| (Flag::CARRY, handler)));
+    }
+
+    /// Returns code, out of line, that goes to the address at `entry` with the method in `rax`.
+    fn jump_with_method(&mut self, method: MethodId, entry: Memory) -> Label {
+        self.assembler.out_of_line(|assembler| {
+            assembler.mov(RAX, method.0 as i64);
+            assembler.emit(Code::Jmp_rm64, &[entry.into()]);
+        })
     }
 
     fn unwind_label(&mut self) -> Label {

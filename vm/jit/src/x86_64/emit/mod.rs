@@ -18,13 +18,13 @@ use super::block_layout::BlockLayout;
 use super::convention::{FLOAT_SCRATCH, POLL};
 use super::forms::{Alu, LOCK_PREFIX};
 use super::lir::{Argument, Function, Instruction, Opcode};
-use super::machine_code::{CallPatches, MachineCode, NULL_CHECK_SITE};
+use super::machine_code::{CallPatches, DirectCall, MachineCode, NULL_CHECK_SITE};
 use super::operand::{Base, Flag, Label, Memory, Operand, RSP, Register, Width};
 use super::placement::{Move, Placement};
 use super::target::Target;
 use crate::abi::Place;
-use crate::ir::Reason;
-use crate::side_tables::{RecordId, SideTables, SiteKind, SiteValues};
+use crate::ir::{MethodId, Reason};
+use crate::side_tables::{SideTables, SiteEntry, SiteKind, SiteValues};
 
 const LOOP_ALIGNMENT: usize = 32;
 
@@ -35,8 +35,10 @@ struct Emitter<'e, 'a> {
     assembler: Assembler,
     tables: SideTables,
     /// Each with its distance from the label.
-    sites: Vec<(Label, u32, RecordId)>,
+    sites: Vec<(Label, u32, SiteEntry)>,
     call_returns: Vec<Label>,
+    /// The callee, the return address and the stub.
+    direct_calls: Vec<(MethodId, Label, Label)>,
     frame_size: usize,
     /// Where jumps to each block go.
     block_labels: Vec<Label>,
@@ -67,6 +69,7 @@ pub fn emit(
         tables,
         sites: Vec::with_capacity(function.stops.len()),
         call_returns: Vec::new(),
+        direct_calls: Vec::new(),
         frame_size: 0,
         block_labels: layout.destinations.iter().map(|block| labels[block.index()]).collect(),
         successors: &[],
@@ -207,7 +210,7 @@ impl Emitter<'_, '_> {
         start
     }
 
-    fn record(&mut self, kind: SiteKind, stop: Option<u32>) -> RecordId {
+    fn record(&mut self, kind: SiteKind, stop: Option<u32>) -> SiteEntry {
         let Some(index) = stop else { return self.tables.add_site(kind, None, &[], &SiteValues::default()) };
         let stop = &self.function.stops[index as usize];
         self.tables.add_site(kind, Some(stop.frame), &self.placement.stack_maps[index as usize], &stop.values)
@@ -218,7 +221,7 @@ impl Emitter<'_, '_> {
         self.call_slow_path_with(record);
     }
 
-    fn call_slow_path_with(&mut self, record: RecordId) {
+    fn call_slow_path_with(&mut self, record: SiteEntry) {
         self.assembler.call(Memory::of(self.slow_path));
         self.sites.push((self.assembler.here(), 0, record));
     }
@@ -235,9 +238,16 @@ impl Emitter<'_, '_> {
 
     fn finish(mut self) -> MachineCode {
         let linked = self.assembler.link();
-        self.tables.finish(self.sites.iter().map(|&(label, skip, record)| (linked.offset_of(label) + skip, record)));
+        self.tables
+            .finish(self.sites.iter().map(|&(label, skip, record)| (linked.offset_of(label) + skip, record)).collect());
         let returns = self.call_returns.iter().map(|&label| linked.offset_of(label)).collect();
         let patches = CallPatches { returns, slow_path: linked.offset_of(self.slow_path) };
-        MachineCode { bytes: linked.bytes, frame_size: self.frame_size, tables: self.tables, patches }
+        let direct_calls = self.direct_calls.iter().map(|&(callee, end, stub)| DirectCall {
+            callee,
+            end: linked.offset_of(end),
+            stub: linked.offset_of(stub),
+        });
+        let direct_calls = direct_calls.collect();
+        MachineCode { bytes: linked.bytes, frame_size: self.frame_size, tables: self.tables, patches, direct_calls }
     }
 }

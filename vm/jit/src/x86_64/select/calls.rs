@@ -70,18 +70,19 @@ impl Selector<'_, '_> {
         let node = &self.graph[value];
         let mut inputs = &node.inputs[..];
         let method = match callee {
-            Callee::Direct(method) => self.compute(Type::Long, Opcode::Move, &[Argument::Immediate(method.0 as i64)]),
+            Callee::Direct(_) => None,
             Callee::Virtual { index } => {
                 let shape = self.shape_of(inputs[0]);
                 let vtable = self.load_word(shape, offset_of!(Shape, vm) + offset_of!(VmWords, vtable));
-                self.load_word(vtable, 8 * index as usize)
+                Some(self.load_word(vtable, 8 * index as usize))
             }
-            Callee::Interface { .. } => self.shape_of(inputs[0]),
-            Callee::Indirect => self.register(*inputs.split_off_last().expect("the callee is an input")),
+            Callee::Interface { .. } => Some(self.shape_of(inputs[0])),
+            Callee::Indirect => inputs.split_off_last().map(|&method| self.register(method)),
         };
         let has_edge = on_exception == OnException::Edge;
         let outcome = self.variable(if has_edge { Type::Long } else { carrier(node.ty) });
-        let mut arguments = vec![fixed_result(outcome, RAX, false), fixed_input(method, RAX)];
+        let mut arguments = vec![fixed_result(outcome, RAX, false)];
+        arguments.extend(method.map(|method| fixed_input(method, RAX)));
         let mut slot = 0;
         for &input in inputs {
             let carried = self.carry(input);
@@ -93,9 +94,7 @@ impl Selector<'_, '_> {
             }
             slot += slots_of(self.graph[input].ty);
         }
-        let interface =
-            if let Callee::Interface { interface, index } = callee { Some((interface, index)) } else { None };
-        let call = Call { interface, on_exception, gives_reference: node.ty == Type::Reference };
+        let call = Call { callee, on_exception, gives_reference: node.ty == Type::Reference };
         self.push_stopping(Opcode::Call(call), &arguments, value);
         self.loaded_objects.clear();
         if has_edge {

@@ -25,7 +25,7 @@ use super::lir::{Argument, Function, Instruction, Opcode};
 use super::operand::RAX;
 use super::target::Target;
 use crate::ir::{Graph, Operation, Type, Value};
-use crate::side_tables::{RecordId, SideTables};
+use crate::side_tables::{FrameId, SideTables};
 
 struct Selector<'s, 'a> {
     graph: &'s Graph<'a>,
@@ -39,7 +39,7 @@ struct Selector<'s, 'a> {
     /// By block of the graph.
     block_numbers: Vec<Block>,
     /// By frame state: its record, and the variables that it and its callers name.
-    frames: Vec<Option<(RecordId, &'a [VReg])>>,
+    frames: Vec<Option<(FrameId, &'a [VReg])>>,
     /// The instructions of the current block.
     block: Vec<Instruction<'a>>,
     /// By variable: the last block in which `keep_alive` saw a use of it.

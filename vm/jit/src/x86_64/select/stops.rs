@@ -4,8 +4,8 @@ use regalloc2::{Operand, OperandKind, VReg};
 
 use super::Selector;
 use super::arguments::in_register;
-use crate::ir::{Condition, Operation, Reason, Resume, Snapshot, StateId, StateValue, Type, Value, VirtualObject};
-use crate::side_tables::{FieldValue, FrameHeader, FrameValues, ObjectValues, RecordId, SiteValues, Source, Variable};
+use crate::ir::{Condition, Operation, Reason, Snapshot, StateId, StateValue, Type, Value, VirtualObject};
+use crate::side_tables::{FieldValue, FrameId, FrameValues, ObjectValues, SiteValues, Source, Variable};
 use crate::x86_64::forms::Alu;
 use crate::x86_64::lir::{Address, Argument, Instruction, Opcode, Probe, Stop, Test};
 use crate::x86_64::operand::{Flag, Width};
@@ -97,7 +97,7 @@ impl<'a> Selector<'_, 'a> {
         self.function.stops.len() as u32 - 1
     }
 
-    fn frame(&mut self, state: StateId) -> (RecordId, &'a [VReg]) {
+    fn frame(&mut self, state: StateId) -> (FrameId, &'a [VReg]) {
         if let Some(known) = self.frames[state.index()] {
             return known;
         }
@@ -109,9 +109,7 @@ impl<'a> Selector<'_, 'a> {
             stack: self.sources(&frame.stack, &mut named),
             method_lock: self.source(frame.method_lock, &mut named),
         };
-        let (in_call, caller) = (frame.resume == Resume::InCall, caller.map(|(record, _)| record));
-        let record =
-            self.tables.add_frame(FrameHeader { method: frame.method.0, bci: frame.bci, in_call, caller }, &values);
+        let record = self.tables.add_frame(frame, caller.map(|(record, _)| record), &values);
         let variables = self.distinct(named);
         *self.frames[state.index()].insert((record, variables))
     }

@@ -80,7 +80,7 @@ impl Machine {
     }
 
     pub fn compile<'a>(&'a self, graph: &Graph<'a>) -> &'a Code<()> {
-        self.cache.install(generate(graph, &self.target, Entry::Call).unwrap(), ()).unwrap()
+        self.cache.install(generate(graph, &self.target, Entry::Call(self.interpreted())).unwrap(), ()).unwrap()
     }
 
     pub fn call(&self, code: &Code<()>, slots: &[u64]) -> Outcome {
@@ -119,7 +119,7 @@ impl Machine {
             };
             visit(extra_root);
             while let Some(code) = self.cache.find(*frame.return_slot) {
-                code.site_at(*frame.return_slot).unwrap().references().for_each(|place| visit(frame.address_of(place)));
+                code.site_at(*frame.return_slot).unwrap().for_each_reference(|place| visit(frame.address_of(place)));
                 frame = frame.caller(code.frame_size());
             }
         }
@@ -133,8 +133,8 @@ impl Runtime for Machine {
             let (machine, frame) = (&*thread.cast::<Machine>(), NativeFrame::in_slow_path(registers));
             let code = machine.cache.find(*frame.return_slot).unwrap();
             let site = code.site_at(*frame.return_slot).unwrap();
-            machine.stops.borrow_mut().push(site.kind);
-            match site.kind {
+            machine.stops.borrow_mut().push(site.kind());
+            match site.kind() {
                 SiteKind::Poll => machine.collect(frame, &mut 0),
                 SiteKind::Allocate { shape, length, result } => {
                     let length = match length {
@@ -152,9 +152,11 @@ impl Runtime for Machine {
                         Source::Constant(bits) => bits as u64,
                         _ => 0,
                     };
-                    machine.locals.replace(site.frames().next().unwrap().values().locals.iter().map(read).collect());
+                    machine
+                        .locals
+                        .replace(site.values_of(site.frames().next().unwrap()).locals.iter().map(read).collect());
                     let outcome = (*registers).outcome();
-                    let outcome = if matches!(site.kind, SiteKind::Call { .. }) {
+                    let outcome = if matches!(site.kind(), SiteKind::Call { .. }) {
                         outcome
                     } else {
                         Outcome { value: 0, threw: true }

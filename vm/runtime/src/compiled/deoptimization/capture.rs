@@ -1,6 +1,7 @@
 //! The state of a compiled frame, in a form that survives collections.
 
 use heapsmith_heap_layout::Shape;
+use heapsmith_jit::ir::Resume;
 use heapsmith_jit::side_tables::{SiteKind, SiteValues, Source};
 use rustc_hash::FxHashMap;
 
@@ -117,10 +118,10 @@ impl Captured {
             }
         });
         let frames = site.frames().map(|frame| {
-            let values = frame.values();
+            let values = site.values_of(frame);
             CapturedFrame {
-                method: method_of(frame.header),
-                bci: frame.header.bci,
+                method: method_of(frame),
+                bci: frame.bci,
                 locals: reader.slots(&values.locals),
                 stack: reader.slots(&values.stack),
                 lock: reader.slot(values.method_lock),
@@ -131,8 +132,8 @@ impl Captured {
 
         // SAFETY: the caller's promise.
         let outcome = unsafe { &*frame.native.registers }.outcome();
-        let in_call = site.frames().next().is_some_and(|innermost| innermost.header.in_call);
-        let ending = match site.kind {
+        let in_call = site.frames().next().is_some_and(|innermost| innermost.resume == Resume::InCall);
+        let ending = match site.kind() {
             SiteKind::Call { .. } if outcome.threw => match reader.reference(outcome.value) {
                 Slot::Object(exception) => Ending::Threw(exception),
                 _ => unreachable!("an exception is not null"),
