@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
-use heapsmith_gc::collectors::{self, Recipe};
+use heapsmith_gc::collectors;
 use heapsmith_gc::testing::TestVm;
 use heapsmith_gc::{ByteSize, Heap, Settings, Strategy};
 
@@ -13,19 +13,6 @@ const HEAP: ByteSize = ByteSize(128 << 20);
 const LIVE: usize = 256;
 /// The objects that each thread allocates in one iteration.
 const BATCH: usize = 4096;
-
-/// Every collector, alone and behind the nursery if it can be.
-fn every_collector() -> impl Iterator<Item = (String, Settings)> {
-    collectors::names().flat_map(|name| {
-        let takes_nursery = matches!(Recipe::named(name), Ok(Recipe::Mature(_)));
-        [false, true].into_iter().filter(move |&nursery| takes_nursery || !nursery).map(move |nursery| {
-            let mut settings = Settings::default();
-            (settings.heap.initial, settings.heap.max) = (Some(HEAP), Some(HEAP));
-            (settings.gc.collector, settings.gc.generational) = (name.to_owned(), Some(nursery));
-            (format!("{name}{}", if nursery { "+nursery" } else { "" }), settings)
-        })
-    })
-}
 
 /// Returns how many batches fitted, which is all of them unless the collector never frees.
 fn allocate(vm: &TestVm, longs: usize, batches: u64) -> u64 {
@@ -64,7 +51,8 @@ fn allocation(criterion: &mut Criterion) {
         let mut group = criterion.benchmark_group(load);
         group.throughput(Throughput::Elements((threads * BATCH) as u64));
         group.sample_size(20).warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_millis(800));
-        for (name, mut settings) in every_collector() {
+        for (name, mut settings) in collectors::variants().filter(|(_, settings)| settings.gc.threads == 1) {
+(settings.heap.initial, settings.heap.max) = (Some(HEAP), Some(HEAP));
             for strategy in [Strategy::Tlab, Strategy::Cas, Strategy::Lock] {
                 settings.allocation.strategy = strategy;
                 let mut vm = boot(&settings);

@@ -3,9 +3,10 @@
 use heapsmith_heap_layout::{Address, ObjectRef};
 
 use crate::barriers::{AnyBarrier, NoBarrier};
-use crate::memory::{Bitmap, Region};
+use crate::memory::Region;
 use crate::spaces::Request;
-use crate::{Pause, SpaceUsage};
+use crate::tracing::Young;
+use crate::{Pause, Settings, SpaceUsage};
 
 pub trait Collector: Send {
     /// `None` asks for a collection.
@@ -36,6 +37,9 @@ pub trait Collector: Send {
     }
 }
 
+/// Makes a mature space that starts where the heap's range of addresses does. The settings are resolved.
+pub type BuildMature = fn(&Settings, Region) -> Box<dyn MatureSpace>;
+
 /// A space with its own full collection, which can be the whole heap or stand behind a nursery.
 pub trait MatureSpace: Send {
     /// Fails rather than let the space extend beyond `limit`.
@@ -53,19 +57,13 @@ pub trait MatureSpace: Send {
     /// Traces the whole heap and reclaims this space. It may empty the nursery too, by taking its objects in.
     fn collect(&mut self, pause: &mut Pause, nursery: Option<&mut Young>);
 
+    /// Whether an object of `size` bytes fits without extending the space.
+    fn has_hole(&mut self, size: usize) -> bool {
+        self.allocate(Request::exactly(size), self.extent().end).map(|hole| self.give_back(hole)).is_some()
+    }
+
     /// How far the space has to extend to take an object of `size` bytes, and some more like it.
     fn extent_needed(&mut self, size: usize) -> usize {
-        let (extent, used) = (self.extent(), self.used());
-        let fits =
-            size == 0 || self.allocate(Request::exactly(size), extent.end).map(|hole| self.give_back(hole)).is_some();
-        extent.size() + if fits { 0 } else { size + used / 2 }
+        self.extent().size() + if size == 0 || self.has_hole(size) { 0 } else { size + self.used() / 2 }
     }
-}
-
-/// The nursery, as a full collection sees it.
-pub struct Young<'a> {
-    /// Where its objects are, in ascending order and above the mature space. Cleared if they were taken in.
-    pub regions: Vec<Region>,
-    /// A bit for the first word of each mature object, and no others. The collection keeps that true.
-    pub starts: &'a mut Bitmap,
 }

@@ -61,6 +61,8 @@ pub struct Work {
     /// By evacuation or compaction, promotion included.
     pub copied: usize,
     pub promoted: usize,
+    /// Marked or evacuated by threads other than the one that stopped the world.
+    pub by_helpers: usize,
 }
 
 /// The survivors of a nursery collection, and the tenuring age that they led to.

@@ -26,6 +26,7 @@ pub mod spaces;
 pub mod testing;
 pub mod tracing;
 mod verify;
+mod workers;
 
 pub use byte_size::ByteSize;
 pub use events::{Ages, Cause, Effort, Event, PauseReport, SpaceUsage, Usage, Work};
@@ -34,5 +35,6 @@ pub use host::{Host, ReferenceFields, RootScope, RootSlot, RootVisitor, World};
 pub use mutator::Mutator;
 pub use pause::Pause;
 pub use settings::{
-    AllocationSettings, CompressedMode, GcSettings, HeapSettings, LayoutSettings, Settings, SettingsError, Strategy,
+    AllocationSettings, CompressedMode, Fit, GcSettings, HeapSettings, LayoutSettings, Settings, SettingsError,
+    Strategy,
 };

@@ -7,6 +7,7 @@ use heapsmith_heap_layout::{Address, Layout, ObjectRef};
 use crate::barriers::AnyBarrier;
 use crate::machine::Executor;
 use crate::memory::Region;
+use crate::workers::Workers;
 use crate::{Ages, Cause, Effort, Mutator, ReferenceFields, RootScope, RootSlot, RootVisitor, Work, World};
 
 /// A byte that makes a wild address, a wild class and a negative length.
@@ -24,6 +25,7 @@ pub struct Pause<'a> {
     pub(crate) ages: Option<Ages>,
     pub(crate) world: &'a mut dyn World,
     pub(crate) barrier: &'a dyn AnyBarrier,
+    pub(crate) workers: &'a Workers,
     pub(crate) poisons: bool,
     pub(crate) memory_is_short: bool,
     pub(crate) phases: Vec<(&'static str, Duration)>,
@@ -73,6 +75,13 @@ impl Pause<'_> {
             self.layout.store_reference(slot, Some(value));
             self.barrier.run_after_write(Executor::new(&mutator), object.address(), slot, value.address());
         }
+    }
+
+    /// Tells the barrier that an object which may have been unreachable is reachable from now on.
+    pub fn revive(&mut self, object: ObjectRef) {
+        let mutator = Mutator::default();
+        // SAFETY: that is what a weak read is to a barrier.
+        self.barrier.run_weak_read(unsafe { Executor::new(&mutator) }, object.address());
     }
 
     /// Overwrites freed memory if `gc.verify` is on, so that a stale reference fails at once.

@@ -61,6 +61,11 @@ pub struct GcSettings {
     pub survivor_ratio: Option<usize>,
     /// Larger objects are born mature. When absent, that depends on the sizes of eden and of the live data.
     pub pretenure_size: Option<ByteSize>,
+    /// Which free chunk a request gets.
+    pub fit: Option<Fit>,
+    /// Whether a collector that leaves objects in place compacts them rather than run out. When absent, it does.
+    pub compact_fragments: Option<bool>,
+    /// The threads that share a pause's work. Zero is one for each processor.
     pub threads: usize,
     /// Check the heap around every collection, and overwrite what it frees.
     pub verify: bool,
@@ -77,11 +82,26 @@ impl Default for GcSettings {
             max_tenuring: None,
             survivor_ratio: None,
             pretenure_size: None,
+            fit: None,
+            compact_fragments: None,
             threads: 1,
             verify: false,
             stress: ByteSize(0),
         }
     }
+}
+
+/// Among the size classes whose chunks are large enough.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fit {
+    /// The smallest.
+    #[default]
+    Best,
+    /// The one whose next chunk has the lowest address.
+    First,
+    /// The largest.
+    Worst,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -166,6 +186,7 @@ impl Settings {
     const HEAP_SIZES: RangeInclusive<ByteSize> = ByteSize(2 << 20)..=ByteSize(4096 << 30);
     const SMALLEST_NURSERY: usize = 256 << 10;
     const SURVIVOR_RATIOS: RangeInclusive<usize> = 1..=1024;
+    const MOST_THREADS: usize = 256;
     const SMALLEST_TLAB: ByteSize = ByteSize(256);
 
     /// The settings that mean something only with a nursery, and whether each is set.
@@ -176,6 +197,15 @@ impl Settings {
             ("gc.max_tenuring", self.gc.max_tenuring.is_some()),
             ("gc.survivor_ratio", self.gc.survivor_ratio.is_some()),
             ("gc.pretenure_size", self.gc.pretenure_size.is_some()),
+        ]
+    }
+
+    /// The same for those that only some collectors take.
+    pub(crate) fn about_collector(&self) -> [(&'static str, bool); 3] {
+        [
+            ("gc.threads", self.gc.threads != 1),
+            ("gc.fit", self.gc.fit.is_some()),
+            ("gc.compact_fragments", self.gc.compact_fragments.is_some()),
         ]
     }
 
@@ -201,6 +231,7 @@ impl Settings {
                     ByteSize(Self::SMALLEST_NURSERY)
                 ),
             ),
+            within("gc.threads", Some(gc.threads), 0..=Self::MOST_THREADS),
             within("gc.max_tenuring", gc.max_tenuring, 0..=MarkWord::MAX_AGE),
             within("gc.survivor_ratio", gc.survivor_ratio, Self::SURVIVOR_RATIOS),
             within("allocation.tlab_size", allocation.tlab_size, tlab_sizes),

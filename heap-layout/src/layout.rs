@@ -124,6 +124,26 @@ impl Layout {
         unsafe { &*self.shape_address(object).as_ptr() }
     }
 
+    /// The shape of an object whose mark word was `mark`, and may have been overwritten since.
+    ///
+    /// # Safety
+    /// The rest of the header is intact.
+    #[inline(always)]
+    pub unsafe fn shape_given(&self, object: ObjectRef, mark: MarkWord) -> &'static Shape {
+        // SAFETY: the mark word or the rest of the header names a shape.
+        unsafe {
+            match self.class_pointer {
+                ClassPointer::InMarkWord => &*Self::shape_in(mark).as_ptr(),
+                ClassPointer::Wide | ClassPointer::Narrow => self.shape_of(object),
+            }
+        }
+    }
+
+    #[inline(always)]
+    const fn shape_in(mark: MarkWord) -> Address {
+        Address((mark.0 >> MarkWord::CLASS_SHIFT) as usize * Shape::SIZE)
+    }
+
     /// What the header holds as the address of the shape, valid or not.
     ///
     /// # Safety
@@ -134,7 +154,7 @@ impl Layout {
         // SAFETY: the caller's promise. Shapes lie below 4 GB, so the low half of a wide pointer is all of it.
         Address(unsafe {
             match self.class_pointer {
-                ClassPointer::InMarkWord => (start.read::<usize>() >> MarkWord::CLASS_SHIFT) * Shape::SIZE,
+                ClassPointer::InMarkWord => Self::shape_in(start.read()).0,
                 _ => (start + Self::CLASS_POINTER_OFFSET).read::<u32>() as usize,
             }
         })
@@ -152,11 +172,16 @@ impl Layout {
     /// As for [`Layout::shape_of`].
     #[inline(always)]
     pub unsafe fn size_of(&self, object: ObjectRef) -> usize {
-        // SAFETY: the caller's promise, and the length is read only from an array.
-        unsafe {
-            let shape = self.shape_of(object);
-            self.size_for(shape, if shape.is_array() { self.length_of(object) } else { 0 })
-        }
+        // SAFETY: the caller's promise.
+        unsafe { self.size_given(object, self.shape_of(object)) }
+    }
+
+    /// # Safety
+    /// The object has that shape.
+    #[inline(always)]
+    pub unsafe fn size_given(&self, object: ObjectRef, shape: &Shape) -> usize {
+        // SAFETY: the length is read only from an array.
+        self.size_for(shape, if shape.is_array() { unsafe { self.length_of(object) } } else { 0 })
     }
 
     /// The bits that stand for `value` in a slot of the heap.

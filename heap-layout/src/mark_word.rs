@@ -7,6 +7,8 @@
 //!
 //! The word is never displaced, so a collector can read any object's class and age in any lock state.
 
+use crate::{Address, ObjectRef};
+
 /// What the tag bits say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u64)]
@@ -51,6 +53,20 @@ impl MarkWord {
     #[inline(always)]
     pub const fn with_lock_state(self, state: LockState) -> MarkWord {
         MarkWord(self.0 & !Self::LOCK_MASK | state as u64)
+    }
+
+    /// The word that a collector leaves in an object which it has copied to `place`.
+    #[inline(always)]
+    pub const fn forwarding_to(place: Address) -> MarkWord {
+        MarkWord(place.0 as u64 | LockState::Forwarded as u64)
+    }
+
+    #[inline(always)]
+    pub const fn forwardee(self) -> Option<ObjectRef> {
+        match self.lock_state() {
+            LockState::Forwarded => ObjectRef::at(Address((self.0 & !Self::LOCK_MASK) as usize)),
+            _ => None,
+        }
     }
 
     /// The identity hash, or zero if nobody has asked for it yet.

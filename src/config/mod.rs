@@ -107,8 +107,9 @@ impl Configuration {
         })
     }
 
-    pub fn sets(&self, key: &str) -> bool {
-        self.0.contains_key(key)
+    /// `None` if the key has its default.
+    pub fn written(&self, key: &str) -> Option<&Value> {
+        self.0.get(key).map(|(value, _)| value)
     }
 
     /// The settings with nothing left open, and the heap that they describe.
@@ -119,7 +120,7 @@ impl Configuration {
             return Err(self.blame("threads.stack", &problem));
         }
         let heap = Heap::new(&settings.memory).map_err(|error| {
-            let written = self.0.get(error.key).and_then(|(value, _)| value.as_str()).unwrap_or_default();
+            let written = self.written(error.key).and_then(Value::as_str).unwrap_or_default();
             self.blame(error.key, &(error.problem + &one_of(written, &error.choices)))
         })?;
         settings.memory = heap.settings().clone();

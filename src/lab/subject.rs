@@ -32,7 +32,7 @@ impl Subject {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("run");
         // The defaults belong together, so one of them from the user replaces them all.
-        if !defaults.iter().any(|(key, _)| self.configuration.sets(key)) {
+        if !defaults.iter().any(|(key, _)| self.configuration.written(key).is_some()) {
             command.args(defaults.iter().map(|(key, value)| format!("--set={key}={value}")));
         }
         command.args(&self.options).args(row).args(["-cp", &self.compiled.classes, &self.compiled.main_class]);

@@ -27,6 +27,9 @@ pub enum Meaning {
 #[rustfmt::skip]
 pub const FLAGS: &[(&str, Meaning)] = &[
     ("UseSerialGC", Preset("serial")),
+    ("UseParallelGC", Preset("parallel")),
+    ("UseParNewGC", Choice("gc.threads", ["0", "1"])),
+    ("ParallelGCThreads", Number("gc.threads")),
     ("UseEpsilonGC", Preset("epsilon")),
     ("InitialHeapSize", Number("heap.initial")),
     ("MaxHeapSize", Number("heap.max")),
@@ -108,15 +111,18 @@ impl Meaning {
     /// The flag's value in a run, if it has one, and whether the user chose it.
     fn value(self, run: &mut Invocation, values: &Value, configuration: &Configuration) -> (Option<Value>, bool) {
         let lookup = |key: &str| key.split('.').try_fold(values, |table, name| table.get(name));
-        let has =
-            |assignment: &Assignment| lookup(&assignment.key).is_some_and(|value| assignment.readings.contains(value));
+        // A setting that was left to the machine counts as it was written.
+        let has = |assignment: &Assignment| {
+            let value = configuration.written(&assignment.key).or_else(|| lookup(&assignment.key));
+            value.is_some_and(|value| assignment.readings.contains(value))
+        };
         match self {
             Switch(key) | Number(key) => {
                 let bytes =
                     |value: &Value| value.as_str()?.parse().ok().map(|size: ByteSize| Value::from(size.0 as i64));
-                (lookup(key).map(|value| bytes(value).unwrap_or_else(|| value.clone())), configuration.sets(key))
+                (lookup(key).map(|value| bytes(value).unwrap_or_else(|| value.clone())), configuration.written(key).is_some())
             }
-            Choice(key, [on, _]) => (Some(has(&Assignment::from_flag(key, on, "")).into()), configuration.sets(key)),
+            Choice(key, [on, _]) => (Some(has(&Assignment::from_flag(key, on, "")).into()), configuration.written(key).is_some()),
             Preset(name) => (Some(assignments_of(name).iter().all(has).into()), false),
             Property(name) => {
                 let bytes =

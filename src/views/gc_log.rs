@@ -60,6 +60,7 @@ pub fn subscribe(heap: &Heap, settings: LogSettings) -> Result<()> {
 /// HotSpot's name for the collector, if it has one like it.
 fn collector_name(gc: &GcSettings) -> &str {
     match (gc.collector.as_str(), gc.generational) {
+        ("mark-compact", Some(true)) if gc.threads > 1 => "Parallel",
         ("mark-compact", Some(true)) => "Serial",
         ("epsilon", _) => "Epsilon",
         (name, _) => name,

@@ -78,12 +78,13 @@ impl Summary {
         let (allocated, elapsed) = (ending.allocated_bytes(), self.start.elapsed());
         let (usage, gc) = (ending.heap().usage(), &ending.heap().settings().gc);
         let nursery = if gc.generational == Some(true) { ", behind a nursery" } else { "" };
+        let threads = if gc.threads > 1 { format!(", on {} threads", gc.threads) } else { String::new() };
         let rate = mebibytes((allocated as f64 / elapsed.as_secs_f64()) as usize);
         let [used, committed, max] = [usage.used, usage.committed, usage.max].map(mebibytes);
         let kinds = self.kinds.lock();
         let paused: Duration = kinds.values().map(|pauses| pauses.total).sum();
         let mut text = format!(
-            "Collector: {}{nursery}\n\
+            "Collector: {}{nursery}{threads}\n\
              Allocated: {allocated} bytes, {rate}/s\n\
              Heap:      {used} used of {committed}, at most {max}\n\
              Paused:    {} ms of {} ms, {:.1}%\n",

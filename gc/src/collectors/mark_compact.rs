@@ -2,11 +2,11 @@
 
 use heapsmith_heap_layout::Address;
 
-use crate::Pause;
-use crate::collector::{MatureSpace, Young};
+use crate::collector::MatureSpace;
 use crate::memory::Region;
 use crate::spaces::{BumpSpace, Request};
-use crate::tracing::{Marks, Slider};
+use crate::tracing::{Marks, Slider, Young};
+use crate::{Pause, Settings};
 
 struct MarkCompact {
     space: BumpSpace,
@@ -14,7 +14,7 @@ struct MarkCompact {
     slider: Slider,
 }
 
-pub fn build(heap: Region) -> Box<dyn MatureSpace> {
+pub fn build(_: &Settings, heap: Region) -> Box<dyn MatureSpace> {
     Box::new(MarkCompact {
         space: BumpSpace::at(heap.start),
         marks: Marks::covering(heap),
@@ -28,12 +28,8 @@ impl MatureSpace for MarkCompact {
     }
 
     fn give_back(&mut self, rest: Region) {
-        if rest.end == self.space.occupied().end {
-            self.space.set_top(rest.start);
-        } else {
-            // SAFETY: nothing was allocated in it.
-            unsafe { rest.make_gap() };
-        }
+        // SAFETY: nothing was allocated in it.
+        unsafe { self.space.give_back(rest) }
     }
 
     fn extent(&self) -> Region {
@@ -45,15 +41,9 @@ impl MatureSpace for MarkCompact {
     }
 
     fn collect(&mut self, pause: &mut Pause, nursery: Option<&mut Young>) {
-        let mut regions = vec![self.space.occupied()];
-        let starts = nursery.map(|young| {
-            regions.append(&mut young.regions);
-            &mut *young.starts
-        });
         self.marks.mark(pause);
-        // SAFETY: these are all the heap's regions, and they have just been marked.
-        let top = unsafe { self.slider.compact(pause, self.marks.live(), &regions, starts) };
+        // SAFETY: the heap has just been marked.
+        let top = unsafe { self.slider.compact(pause, &mut self.marks, self.space.occupied(), nursery) };
         self.space.set_top(top);
-        self.marks.clear(&regions);
     }
 }

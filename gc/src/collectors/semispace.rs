@@ -6,7 +6,7 @@ use crate::collector::Collector;
 use crate::memory::{Region, release};
 use crate::sizing::Sizing;
 use crate::spaces::{BumpSpace, Request};
-use crate::tracing::{Itinerary, evacuate, with_format};
+use crate::tracing::{Evacuation, Itinerary, with_format};
 use crate::{Pause, RootScope, SpaceUsage};
 
 struct Semispace {
@@ -35,7 +35,8 @@ impl Collector for Semispace {
     fn collect(&mut self, pause: &mut Pause) {
         pause.make_full();
         let flip = Flip { from: self.active.clear(), next: self.reserve.occupied().start };
-        let flip = with_format!(pause.layout, |format| evacuate(pause, format, flip, |_, _| ()));
+        let flip = with_format!(pause.layout, |format| Evacuation::new(format, [flip]).run(pause).next());
+        let flip = flip.expect("the itinerary comes back");
         self.reserve.set_top(flip.next);
         std::mem::swap(&mut self.active, &mut self.reserve);
 

@@ -122,6 +122,7 @@ impl Heap {
             ages: None,
             world,
             barrier: &*self.barrier,
+            workers: &self.workers,
             poisons: self.settings.gc.verify,
             memory_is_short: guarded.memory_is_short,
             phases: Vec::with_capacity(8),

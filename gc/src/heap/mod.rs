@@ -11,11 +11,12 @@ use parking_lot::Mutex;
 use self::collection::Guarded;
 use crate::allocator::{Allocator, MAX_INLINE_SIZE};
 use crate::barriers::AnyBarrier;
-use crate::collectors::Recipe;
+use crate::collectors::Entry;
 use crate::machine::{Executor, Recorder};
 use crate::memory::{Mapping, Region};
 use crate::sizing::Sizing;
 use crate::snippet::FastPaths;
+use crate::workers::Workers;
 use crate::{Cause, Effort, Event, Host, Mutator, Settings, SettingsError, SpaceUsage, Usage, placement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +28,7 @@ pub struct Heap {
     barrier: Box<dyn AnyBarrier>,
     fast_paths: FastPaths,
     settings: Settings,
+    workers: Workers,
     max: usize,
     collects: bool,
     collections: AtomicU64,
@@ -41,14 +43,14 @@ fn address_of(value: Option<ObjectRef>) -> Address {
 
 impl Heap {
     pub fn new(settings: &Settings) -> Result<Heap, SettingsError> {
-        Heap::with_recipe(settings, Recipe::named(&settings.gc.collector)?)
+        Heap::with_collector(settings, Entry::named(&settings.gc.collector)?)
     }
 
     /// A heap whose collector need not be in the registry.
-    pub fn with_recipe(settings: &Settings, recipe: Recipe) -> Result<Heap, SettingsError> {
-        let settings = recipe.resolve(settings)?;
-        let (addresses, layout) = placement::reserve(&settings.layout, Recipe::addresses_needed(&settings))?;
-        let collector = recipe.build(&settings, addresses.region());
+    pub fn with_collector(settings: &Settings, entry: Entry) -> Result<Heap, SettingsError> {
+        let settings = entry.resolve(settings)?;
+        let (addresses, layout) = placement::reserve(&settings.layout, Entry::addresses_needed(&settings))?;
+        let collector = entry.build(&settings, addresses.region());
         let allocator = Allocator::new(&settings, collector.capacity());
         let allocate = Recorder::record(|machine, [size]| allocator.fast_path(machine, size));
         let allocate = allocate.result.is_some().then_some(allocate);
@@ -58,6 +60,7 @@ impl Heap {
             allocator,
             fast_paths: FastPaths { allocate, max_inline_size: MAX_INLINE_SIZE, ..barrier.record() },
             barrier,
+            workers: Workers::new(settings.gc.threads)?,
             max: Sizing::new(&settings.heap).max(),
             settings,
             collects: collector.collects(),

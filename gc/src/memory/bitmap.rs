@@ -1,13 +1,16 @@
 //! A side table with one bit for each word of the heap.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use heapsmith_heap_layout::Address;
 
-use super::{Mapping, Region};
+use super::{Mapping, Region, with_bit_instructions};
 
 const WORD: usize = 8;
 const BITS: usize = u64::BITS as usize;
 
 /// Every address given to it lies in the range that it covers, or at its end. Debug builds check that.
+/// One thread at a time writes to it, except by [`Bitmap::claim`] and [`BitmapWriter`].
 pub struct Bitmap {
     /// Where the bits for address zero would be.
     origin: usize,
@@ -26,8 +29,7 @@ impl Bitmap {
     /// The bits of the block that `address` is in.
     #[inline(always)]
     pub fn block(&self, address: Address) -> u64 {
-        // SAFETY: the table covers the address.
-        unsafe { self.entry(address).read() }
+        self.word(address).load(Ordering::Relaxed)
     }
 
     #[inline(always)]
@@ -37,7 +39,7 @@ impl Bitmap {
 
     /// Returns whether the bit was clear.
     #[inline(always)]
-    pub fn set(&mut self, address: Address) -> bool {
+    pub fn set(&self, address: Address) -> bool {
         let (block, bit) = (self.block(address), 1 << Self::bit(address));
         self.put(address, block | bit);
         block & bit == 0
@@ -45,31 +47,65 @@ impl Bitmap {
 
     /// The region is not empty.
     #[inline(always)]
-    pub fn set_all(&mut self, region: Region) {
+    pub fn set_all(&self, region: Region) {
+        self.change_all(region, !0, |edge, mask| {
+            self.put(edge, self.block(edge) | mask);
+            true
+        });
+    }
+
+    /// The region is not empty.
+    pub fn clear_all(&self, region: Region) {
+        self.change_all(region, 0, |edge, mask| {
+            self.put(edge, self.block(edge) & !mask);
+            true
+        });
+    }
+
+    /// Sets the bits of an object, unless another thread has. Returns whether this one did.
+    #[inline(always)]
+    pub fn claim(&self, region: Region) -> bool {
+        self.change_all(region, !0, |edge, mask| self.word(edge).fetch_or(mask, Ordering::Relaxed) & mask == 0)
+    }
+
+    /// `change` gets the first block and the last, with the region's bits in each, and may call it off at the first.
+    /// The blocks between are filled.
+    #[inline(always)]
+    fn change_all(&self, region: Region, fill: u8, change: impl Fn(Address, u64) -> bool) -> bool {
         let last = Address(region.end.0 - WORD);
         let (head, tail) = (!0 << Self::bit(region.start), !0 >> (BITS - 1 - Self::bit(last)));
         if self.entry(region.start) == self.entry(last) {
-            self.put(last, self.block(last) | head & tail);
-        } else {
-            self.put(region.start, self.block(region.start) | head);
-            self.put(last, self.block(last) | tail);
-            let between = Region { start: self.entry(region.start) + WORD, end: self.entry(last) };
-            if !between.is_empty() {
-                // SAFETY: entries of this table.
-                unsafe { between.fill(!0) };
-            }
+            return change(last, head & tail);
         }
+        if !change(region.start, head) {
+            return false;
+        }
+        change(last, tail);
+        let between = Region { start: self.entry(region.start) + WORD, end: self.entry(last) };
+        if !between.is_empty() {
+            // SAFETY: entries of this table.
+            unsafe { between.fill(fill) };
+        }
+        true
+    }
+
+    /// How many bytes have their bits set, in every block that the region touches.
+    pub fn count(&self, region: Region) -> usize {
+        with_bit_instructions(
+            #[inline(always)]
+            || Self::blocks(region).map(|block| self.block(block).count_ones() as usize * WORD).sum(),
+        )
     }
 
     /// Clears every block that the region touches.
-    pub fn clear_blocks(&mut self, region: Region) {
+    pub fn clear_blocks(&self, region: Region) {
         let end = self.entry(Address(region.end.0.next_multiple_of(Self::BLOCK)));
         // SAFETY: entries of this table.
         unsafe { Region { start: self.entry(region.start), end }.fill(0) };
     }
 
     /// Clears the bits that `other` lacks, in every block that the region touches.
-    pub fn intersect(&mut self, other: &Bitmap, region: Region) {
+    pub fn intersect(&self, other: &Bitmap, region: Region) {
         for block in Self::blocks(region) {
             self.put(block, self.block(block) & other.block(block));
         }
@@ -96,6 +132,15 @@ impl Bitmap {
     #[inline(always)]
     pub fn next_clear(&self, region: Region) -> Address {
         self.next(region, !0)
+    }
+
+    /// Takes the runs of clear bits from the start of `rest`, which is empty after the last.
+    #[inline(always)]
+    pub fn clear_runs(&self, rest: &mut Region) -> impl Iterator<Item = Region> {
+        std::iter::from_fn(move || {
+            rest.start = self.next_clear(*rest);
+            Some(rest.take(self.next_set(*rest) - rest.start)).filter(|run| !run.is_empty())
+        })
     }
 
     /// The last address from `floor` up to and including `address` whose bit is set.
@@ -125,9 +170,14 @@ impl Bitmap {
     }
 
     #[inline(always)]
-    fn put(&mut self, address: Address, bits: u64) {
+    fn put(&self, address: Address, bits: u64) {
+        self.word(address).store(bits, Ordering::Relaxed);
+    }
+
+    #[inline(always)]
+    fn word(&self, address: Address) -> &AtomicU64 {
         // SAFETY: the table covers the address.
-        unsafe { self.entry(address).write(bits) }
+        unsafe { AtomicU64::from_ptr(self.entry(address).as_ptr()) }
     }
 
     #[inline(always)]
@@ -143,6 +193,42 @@ impl Bitmap {
     }
 }
 
+/// Sets bits that mostly come in ascending order, with one atomic write for each block. The last are set when it drops.
+pub struct BitmapWriter<'a> {
+    bitmap: &'a Bitmap,
+    block: Address,
+    bits: u64,
+}
+
+impl<'a> BitmapWriter<'a> {
+    pub fn new(bitmap: &'a Bitmap) -> BitmapWriter<'a> {
+        BitmapWriter { bitmap, block: Address(0), bits: 0 }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, address: Address) {
+        if address.0 ^ self.block.0 >= Bitmap::BLOCK {
+            self.flush();
+            self.block = address;
+        }
+        self.bits |= 1 << Bitmap::bit(address);
+    }
+
+    #[inline(always)]
+    fn flush(&mut self) {
+        if self.bits != 0 {
+            self.bitmap.word(self.block).fetch_or(std::mem::take(&mut self.bits), Ordering::Relaxed);
+        }
+    }
+}
+
+impl Drop for BitmapWriter<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.flush();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -150,7 +236,7 @@ mod tests {
     #[test]
     fn searches_find_the_edges_of_every_run() {
         let range = Region::new(Address(1 << 30), 4 * Bitmap::BLOCK);
-        let mut bitmap = Bitmap::covering(range);
+        let bitmap = Bitmap::covering(range);
         for first in (0..130).map(|word| range.start + word * WORD) {
             for words in [1, 2, 63, 64, 65, 126] {
                 let run = Region::new(first, words * WORD);

@@ -5,7 +5,7 @@ mod linux;
 mod region;
 mod x86_64;
 
-pub use bitmap::Bitmap;
+pub use bitmap::{Bitmap, BitmapWriter};
 pub use linux::{HUGE_PAGE, Mapping, physical_memory, release};
 pub use region::Region;
 pub use x86_64::{prefetch, with_bit_instructions};

@@ -19,25 +19,29 @@ use std::sync::Arc;
 use heapsmith_heap_layout::{Address, ObjectRef};
 
 use self::policy::Policy;
+use self::scavenge::{COPY_BUFFER, WASTE_FRACTION};
 use crate::allocator::MAX_INLINE_SIZE;
 use crate::barriers::{AnyBarrier, CardTable};
-use crate::collector::{Collector, MatureSpace, Young};
+use crate::collector::{BuildMature, Collector, MatureSpace};
 use crate::memory::{Bitmap, HUGE_PAGE, Region, release};
 use crate::sizing::Sizing;
 use crate::spaces::{BumpSpace, Request};
+use crate::tracing::Young;
 use crate::{Cause, Effort, Pause, Settings, SpaceUsage};
 
 pub struct Generational {
     mature: Box<dyn MatureSpace>,
     /// The first word of each mature object, by which a card's objects are found.
-    starts: Bitmap,
-    /// Mature buffers whose objects are not in `starts` yet.
+    starts: Arc<Bitmap>,
+    /// What was allocated mature since the last pause. Its objects are not in `starts` yet.
     unindexed: Vec<Region>,
     cards: Arc<CardTable>,
     eden: BumpSpace,
     survivors: BumpSpace,
     /// The other survivor space, which is empty between collections.
     reserve: BumpSpace,
+    /// The addresses that each of them has.
+    survivor_span: usize,
     start: Address,
     sizing: Sizing,
     policy: Policy,
@@ -47,7 +51,9 @@ impl Generational {
     /// The sizes of the card table, of the range that the mature space shares with eden, and of a survivor space.
     fn parts(settings: &Settings) -> [usize; 3] {
         let shared = settings.heap.max_bytes().next_multiple_of(HUGE_PAGE);
-        let survivor = Policy::new(settings).most_young_bytes().next_multiple_of(HUGE_PAGE);
+        let survivor = Policy::new(settings).most_young_bytes();
+        let survivor = (survivor + survivor / (WASTE_FRACTION - 2) + 2 * settings.gc.threads * COPY_BUFFER)
+            .next_multiple_of(HUGE_PAGE);
         [CardTable::size_for(shared + 2 * survivor), shared, survivor]
     }
 
@@ -56,18 +62,18 @@ impl Generational {
         cards + shared + 2 * survivor
     }
 
-    /// `mature` makes the mature space, which starts where the range that it is given does.
-    pub fn new(settings: &Settings, mut heap: Region, mature: fn(Region) -> Box<dyn MatureSpace>) -> Generational {
+    pub fn new(settings: &Settings, mut heap: Region, mature: BuildMature) -> Generational {
         let [cards, shared, survivor] = Self::parts(settings);
         let cards = heap.take(cards);
         let mut collector = Generational {
-            mature: mature(heap),
-            starts: Bitmap::covering(heap),
+            mature: mature(settings, heap),
+            starts: Arc::new(Bitmap::covering(heap)),
             unindexed: Vec::new(),
             cards: Arc::new(CardTable::new(cards, heap)),
             eden: BumpSpace::at(heap.start),
             survivors: BumpSpace::at(heap.start + shared),
             reserve: BumpSpace::at(heap.start + shared + survivor),
+            survivor_span: survivor,
             start: heap.start,
             sizing: Sizing::new(&settings.heap),
             policy: Policy::new(settings),
@@ -109,28 +115,36 @@ impl Generational {
     fn allocate_mature(&mut self, request: Request) -> Option<Region> {
         let limit = Address(self.cards.boundary().0.saturating_sub(self.survivors.occupied().size()));
         let region = self.mature.allocate(request, limit)?;
-        let is_buffer = region.size() > request.size;
-        if is_buffer {
-            self.unindexed.push(region);
-        } else {
-            self.starts.set(region.start);
+        match self.unindexed.last_mut() {
+            Some(last) if last.end == region.start => last.end = region.end,
+            _ => self.unindexed.push(region),
         }
         // Compiled code fills in a small new object without the barrier.
-        if is_buffer || request.size <= MAX_INLINE_SIZE {
+        if region.size() > request.size || request.size <= MAX_INLINE_SIZE {
             self.cards.dirty_all(region);
         }
         Some(region)
     }
 
+    fn index(&mut self, pause: &Pause) {
+        for region in self.unindexed.drain(..) {
+            // SAFETY: buffers are retired in a pause.
+            unsafe { region.walk(&pause.layout, |object| _ = self.starts.set(object.address())) };
+        }
+    }
+
     fn collect_all(&mut self, pause: &mut Pause) {
         let regions = vec![self.eden.occupied(), self.survivors.occupied()];
-        let mut young = Young { regions, starts: &mut self.starts };
+        let mut young = Young { regions, starts: &self.starts, arrivals: Vec::new() };
         self.mature.collect(pause, Some(&mut young));
         if young.regions.is_empty() {
             self.eden.clear();
             self.survivors.clear();
             self.cards.take_dirty(self.start);
         } else {
+            young.arrivals.iter().for_each(|&region| self.cards.dirty_all(region));
+            self.unindexed = young.arrivals;
+            self.index(pause);
             // The mature space can grow into eden's place only when that is empty.
             self.scavenge(pause, 0);
             self.set_eden_size(0);
@@ -167,10 +181,7 @@ impl Collector for Generational {
     }
 
     fn collect(&mut self, pause: &mut Pause) {
-        for buffer in self.unindexed.drain(..) {
-            // SAFETY: buffers are retired in a pause.
-            unsafe { buffer.walk(&pause.layout, |object| _ = self.starts.set(object.address())) };
-        }
+        self.index(pause);
         if pause.effort > Effort::Young || self.eden_size() == 0 || self.policy.is_full_due(self.free()) {
             self.collect_all(pause);
         } else if self.scavenge(pause, self.policy.tenuring_age()).promotion_failed {

@@ -22,6 +22,7 @@ const LARGE_OBJECT: usize = 256 << 10;
 const COST_OF_OBJECT: usize = 5;
 const COST_OF_CARD: usize = 20;
 const COST_OF_THREAD: usize = 4000;
+const COST_OF_WAKING: usize = 100_000;
 const BYTES_COPIED_PER_COST: usize = 16;
 /// Allocating this many bytes outside the cache, rather than in it, costs one.
 const EDEN_BYTES_PER_COST: usize = 128;
@@ -40,6 +41,16 @@ pub struct Survival {
     pub promotion_failed: bool,
 }
 
+impl Survival {
+    /// Adds what one thread copied.
+    pub fn add(&mut self, part: &Survival) {
+        self.objects += part.objects;
+        self.promoted += part.promoted;
+        self.promotion_failed |= part.promotion_failed;
+        self.bytes_by_age.iter_mut().zip(part.bytes_by_age).for_each(|(sum, bytes)| *sum += bytes);
+    }
+}
+
 pub struct Policy {
     fixed_eden: Option<usize>,
     survivor_ratio: usize,
@@ -49,6 +60,7 @@ pub struct Policy {
     desired_eden: usize,
     tenuring_age: u8,
     survival_is_low: bool,
+    last_cost: usize,
     free_after_full: usize,
     full_is_cheap: bool,
 }
@@ -68,6 +80,7 @@ impl Policy {
             desired_eden: fixed_eden.unwrap_or(FIRST_EDEN),
             tenuring_age: max_tenuring,
             survival_is_low: false,
+            last_cost: usize::MAX,
             free_after_full: 0,
             full_is_cheap: true,
         }
@@ -101,6 +114,11 @@ impl Policy {
 
     pub fn tenuring_age(&self) -> u8 {
         self.tenuring_age
+    }
+
+    /// Whether the next collection is likely to take long enough to pay for waking other threads.
+    pub fn is_worth_sharing(&self) -> bool {
+        self.last_cost > COST_OF_WAKING
     }
 
     /// Whether an object of this size is born mature.
@@ -137,6 +155,7 @@ impl Policy {
             + survival.cards * COST_OF_CARD
             + survival.threads * COST_OF_THREAD
             + copied / BYTES_COPIED_PER_COST;
+        self.last_cost = cost;
         // It grows at once and shrinks by steps, since a phase with much survival tends to come again.
         let balanced = (cost * EDEN_BYTES_PER_COST).max(self.desired_eden / 4 * 3);
         self.desired_eden = self.fixed_eden.unwrap_or(balanced.clamp(SMALLEST_CHOSEN_EDEN, LARGEST_CHOSEN_EDEN));

@@ -31,6 +31,13 @@ impl BumpSpace {
         })
     }
 
+    /// # Safety
+    /// `rest` is empty, or an allocated part of this space in which nothing lives.
+    pub unsafe fn give_back(&mut self, rest: Region) {
+        // SAFETY: the caller's promise.
+        if rest.end == self.occupied.end { self.set_top(rest.start) } else { unsafe { rest.make_gap() } }
+    }
+
     /// Makes `top` the end of what is occupied.
     pub fn set_top(&mut self, top: Address) {
         self.occupied.end = top;

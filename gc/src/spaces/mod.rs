@@ -4,7 +4,7 @@ mod bump;
 mod free_list;
 
 pub use bump::BumpSpace;
-pub use free_list::FreeListSpace;
+pub use free_list::{FreeListSpace, Sweep};
 
 /// A request for an object's `size` bytes, and for `up_to` in all if the rest can serve as a buffer.
 #[derive(Clone, Copy, Debug)]

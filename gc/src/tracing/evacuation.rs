@@ -1,19 +1,29 @@
 //! Evacuation: copies the live objects out of condemned spaces, and leaves each one's new address in its mark word.
 //!
-//! The work list is a stack of slots, so copies are laid out depth first, near the objects that refer to them.
+//! The work list is a stack of slots, so copies are laid out depth first, near the objects that refer to them. When
+//! threads evacuate together, one claims an object by forwarding it to null, and the others wait for its address.
 
+use std::sync::atomic::Ordering;
+
+use crossbeam_utils::{Backoff, CachePadded};
 use heapsmith_heap_layout::{Address, LockState, MarkWord, ObjectRef};
 
 use super::Format;
 use super::references::{self, Tracer};
+use super::stealing::{Sharer, drain_together};
 use super::worklist::Worklist;
 use crate::memory::{Region, prefetch};
 use crate::{Pause, RootScope};
 
-/// What a copying collector decides: which objects move, and where to.
-pub trait Itinerary {
+/// Enough slots for their targets' cache misses to overlap, and few enough to stay in the cache themselves.
+const BACKLOG: usize = 64;
+
+/// What a copying collector decides: which objects move, and where to. Each thread has one.
+pub trait Itinerary: Send {
     /// `Young` if the objects that are not condemned count as live without being traced.
     const SCOPE: RootScope;
+    /// Whether other threads evacuate at the same time.
+    const SHARED: bool = false;
 
     fn condemns(&self, object: ObjectRef) -> bool;
 
@@ -29,42 +39,56 @@ pub trait Itinerary {
     }
 }
 
+/// The threads of one evacuation.
+pub struct Evacuation<F, I>(Vec<CachePadded<Evacuator<F, I>>>);
+
+impl<F: Format, I: Itinerary> Evacuation<F, I> {
+    pub fn new(format: F, itineraries: impl IntoIterator<Item = I>) -> Self {
+        let new =
+            |itinerary| Evacuator { format, itinerary, worklist: Worklist::default(), held: Vec::new(), bytes: 0 };
+        Evacuation(itineraries.into_iter().map(new).map(CachePadded::new).collect())
+    }
+
+    /// Lets every thread find roots that the host does not know of.
+    pub fn find_roots(&mut self, pause: &Pause, find: impl Fn(&mut Evacuator<F, I>) + Sync) {
+        pause.workers.each(&mut self.0, |evacuator| find(evacuator));
+    }
+
+    /// Evacuates all that the roots reach, and settles references and weak roots.
+    pub fn run(mut self, pause: &mut Pause) -> impl Iterator<Item = I> + use<F, I> {
+        let young = self.0[0].itinerary.young();
+        pause.phase("evacuate", |pause| {
+            pause.update_roots(I::SCOPE, young, |object| self.0[0].keep(object));
+            if I::SHARED { drain_together(pause.workers, &mut self.0) } else { self.0[0].drain_alone() }
+        });
+        let (first, helpers) = self.0.split_first_mut().expect("there is an itinerary");
+        for helper in helpers {
+            first.worklist.discovered.append(&mut helper.worklist.discovered);
+            first.held.append(&mut helper.held);
+            first.bytes += helper.bytes;
+            pause.work.by_helpers += helper.bytes;
+        }
+        pause.phase("references", |pause| {
+            references::process(&mut **first, pause);
+            pause.update_weak_roots(I::SCOPE, young, |object| first.survivor(object));
+        });
+        pause.work.copied += first.bytes;
+        self.0.into_iter().map(|evacuator| evacuator.into_inner().itinerary)
+    }
+}
+
 pub struct Evacuator<F, I> {
-    pub format: F,
-    pub itinerary: I,
+    format: F,
+    itinerary: I,
     worklist: Worklist<Address>,
     /// What the shapes of copied objects hold.
     held: Vec<ObjectRef>,
     bytes: usize,
 }
 
-/// Evacuates all that the roots reach, and all that `more_roots` presents. Then settles references and weak roots.
-pub fn evacuate<F: Format, I: Itinerary>(
-    pause: &mut Pause,
-    format: F,
-    itinerary: I,
-    more_roots: impl FnOnce(&mut Evacuator<F, I>, &mut Pause),
-) -> I {
-    let young = itinerary.young();
-    let mut evacuator = Evacuator { format, itinerary, worklist: Worklist::default(), held: Vec::new(), bytes: 0 };
-    more_roots(&mut evacuator, pause);
-    let discovered = pause.phase("evacuate", |pause| {
-        pause.update_roots(I::SCOPE, young, |object| evacuator.keep(object));
-        evacuator.finish()
-    });
-    pause.phase("references", |pause| {
-        references::process(&mut evacuator, pause, discovered);
-        pause.update_weak_roots(I::SCOPE, young, |object| evacuator.survivor(object));
-    });
-    pause.work.copied += evacuator.bytes;
-    evacuator.itinerary
-}
-
 impl<F: Format, I: Itinerary> Evacuator<F, I> {
-    /// Enough slots for their targets' cache misses to overlap, and few enough to stay in the cache themselves.
-    const BACKLOG: usize = 64;
-
     /// Treats as roots the slots of `object` that lie in `window`. A slot may be presented more than once.
+    /// Threads that work together copy nothing yet, so none of them can meet half an object.
     ///
     /// # Safety
     /// The object is not condemned.
@@ -89,39 +113,52 @@ impl<F: Format, I: Itinerary> Evacuator<F, I> {
                 },
             );
         }
-        if self.worklist.stack.len() >= Self::BACKLOG {
-            self.drain();
+        if !I::SHARED && self.worklist.stack.len() >= BACKLOG {
+            self.drain_alone();
         }
     }
 
     #[inline(never)]
-    fn drain(&mut self) {
-        let layout = self.format.layout();
-        loop {
-            while let Some(slot) = self.worklist.stack.pop() {
-                // SAFETY: only reference slots are on the stack.
-                unsafe {
-                    if let Some(target) = layout.load_reference(slot) {
-                        let target = self.keep(target);
-                        layout.store_reference(slot, Some(target));
-                        self.itinerary.updated(slot, target);
-                    }
-                }
-            }
-            let Some(slots) = self.worklist.next_slice() else { return };
-            self.scan_slots(slots);
-        }
+    fn drain_alone(&mut self) {
+        self.drain(|_| ());
     }
 
     #[inline(always)]
-    fn copy(&mut self, object: ObjectRef) -> ObjectRef {
-        // SAFETY: the object is condemned and not forwarded, and the itinerary gives room outside any condemned space.
+    fn drain(&mut self, mut offer: impl FnMut(&mut Worklist<Address>)) {
+        let layout = self.format.layout();
+        for step in 0usize.. {
+            if step % BACKLOG == 0 {
+                offer(&mut self.worklist);
+            }
+            let Some(slot) = self.worklist.stack.pop() else {
+                let Some(slots) = self.worklist.next_slice() else { return };
+                self.scan_slots(slots);
+                continue;
+            };
+            // SAFETY: only reference slots are on the stack.
+            unsafe {
+                if let Some(target) = layout.load_reference(slot) {
+                    let target = self.keep(target);
+                    layout.store_reference(slot, Some(target));
+                    self.itinerary.updated(slot, target);
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// The object is condemned, `mark` is what its mark word was, and no other thread copies it.
+    #[inline(always)]
+    unsafe fn copy(&mut self, object: ObjectRef, mark: MarkWord) -> ObjectRef {
+        // SAFETY: the caller's promise, and the itinerary gives room outside any condemned space.
         unsafe {
-            let (shape, region) = self.format.inspect(object);
-            let (place, mark) = self.itinerary.place(region.size(), region.start.read());
+            let layout = self.format.layout();
+            let shape = layout.shape_given(object, mark);
+            let region = Region::new(object.address(), layout.size_given(object, shape));
+            let (place, mark) = self.itinerary.place(region.size(), mark);
             region.copy_to(place);
             place.write(mark);
-            region.start.write(MarkWord(place.0 as u64).with_lock_state(LockState::Forwarded));
+            object.mark_word().store(MarkWord::forwarding_to(place).0, Ordering::Release);
             self.bytes += region.size();
 
             let copy = ObjectRef::at(place).unwrap_unchecked();
@@ -161,32 +198,73 @@ impl<F: Format, I: Itinerary> Evacuator<F, I> {
     }
 }
 
+/// # Safety
+/// The object is in a condemned space.
+#[inline(always)]
+unsafe fn mark_of(object: ObjectRef) -> MarkWord {
+    // SAFETY: the space stays until the evacuation ends.
+    MarkWord(unsafe { object.mark_word() }.load(Ordering::Acquire))
+}
+
+/// # Safety
+/// Another thread has claimed the object.
+#[cold]
+unsafe fn await_copy(object: ObjectRef) -> ObjectRef {
+    let backoff = Backoff::new();
+    loop {
+        // SAFETY: the caller's promise.
+        match unsafe { mark_of(object) }.forwardee() {
+            Some(copy) => return copy,
+            None => backoff.snooze(),
+        }
+    }
+}
+
 impl<F: Format, I: Itinerary> Tracer for Evacuator<F, I> {
     #[inline(always)]
     fn survivor(&self, object: ObjectRef) -> Option<ObjectRef> {
-        if !self.itinerary.condemns(object) {
-            return Some(object);
-        }
-        // SAFETY: every object starts with a mark word.
-        let mark = unsafe { object.address().read::<MarkWord>() };
-        let forwarded = mark.lock_state() == LockState::Forwarded;
-        ObjectRef::at(Address((mark.0 & !MarkWord::LOCK_MASK) as usize)).filter(|_| forwarded)
+        // SAFETY: it is condemned.
+        if self.itinerary.condemns(object) { unsafe { mark_of(object) }.forwardee() } else { Some(object) }
     }
 
     #[inline(always)]
     fn keep(&mut self, object: ObjectRef) -> ObjectRef {
-        match self.survivor(object) {
-            Some(survivor) => survivor,
-            None => self.copy(object),
+        if !self.itinerary.condemns(object) {
+            return object;
+        }
+        // SAFETY: it is condemned, and it is copied only by the thread that claims it.
+        unsafe {
+            let mark = mark_of(object);
+            if let Some(copy) = mark.forwardee() {
+                return copy;
+            }
+            let (word, claimed) = (object.mark_word(), MarkWord::forwarding_to(Address(0)).0);
+            let claim = || word.compare_exchange(mark.0, claimed, Ordering::Acquire, Ordering::Relaxed).is_ok();
+            if I::SHARED && (mark.lock_state() == LockState::Forwarded || !claim()) {
+                return await_copy(object);
+            }
+            self.copy(object, mark)
         }
     }
 
     fn finish(&mut self) -> Vec<ObjectRef> {
-        self.drain();
+        self.drain_alone();
         while let Some(held) = self.held.pop() {
             self.keep(held);
-            self.drain();
+            self.drain_alone();
         }
         std::mem::take(&mut self.worklist.discovered)
+    }
+}
+
+impl<F: Format, I: Itinerary> Sharer for CachePadded<Evacuator<F, I>> {
+    type Entry = Address;
+
+    fn worklist(&mut self) -> &mut Worklist<Address> {
+        &mut self.worklist
+    }
+
+    fn drain_and_offer(&mut self, offer: impl FnMut(&mut Worklist<Address>)) {
+        self.drain(offer);
     }
 }

@@ -4,7 +4,7 @@ use heapsmith_heap_layout::{Address, ClassPointer, Encoding, Layout, ObjectRef, 
 
 use crate::memory::Region;
 
-pub trait Format: Copy {
+pub trait Format: Copy + Send + Sync {
     fn layout(self) -> Layout;
 
     /// The shape of an object, and where the object lies.

@@ -1,12 +1,14 @@
-//! Marking: sets the bit of every word of every live object in a side bitmap, and writes to no object.
+//! Marking: sets the bit of every word of every live object in a side bitmap.
 //!
 //! The first bit is set when an object is found, and the others when it is scanned. In between it passes through a
 //! short queue while its header is fetched (Cher, Hosking and Vijaykumar, 2004), so that cache misses overlap. The queue
 //! is refilled a batch at a time: objects that were found together tend to lie together, and so stay in order.
 
+use crossbeam_utils::CachePadded;
 use heapsmith_heap_layout::{Address, ObjectRef};
 
 use super::references::{self, Tracer};
+use super::stealing::{Sharer, drain_together};
 use super::worklist::Worklist;
 use super::{Format, with_format};
 use crate::memory::{Bitmap, Region, prefetch, with_bit_instructions};
@@ -15,41 +17,101 @@ use crate::{Pause, RootScope};
 const BATCH: usize = 64;
 /// How many objects ahead of the one in hand are fetched.
 const DISTANCE: usize = 32;
+/// Threads that mark together note a seam about once in this many bytes.
+pub const SEAM_SPACING: usize = 256 << 10;
 /// For roots: marking cannot tell which objects are young, so it says that any may be.
-const ALL_YOUNG: Address = Address(0);
+pub const ALL_YOUNG: Address = Address(0);
+
+/// How a marking departs from the plain one.
+pub trait Style {
+    /// Whether other threads mark at the same time. An object is then claimed only when it is scanned, which takes
+    /// one atomic operation and not two.
+    const SHARED: bool = false;
+
+    /// Objects that it does not cover count as live, and are not scanned.
+    #[inline(always)]
+    fn covers(&self, _object: ObjectRef) -> bool {
+        true
+    }
+
+    /// Where the object has been moved to, if it has.
+    #[inline(always)]
+    fn moved(&self, _object: ObjectRef) -> Option<ObjectRef> {
+        None
+    }
+
+    /// May move an object that has just been found, if it is not marked.
+    #[inline(always)]
+    fn try_to_move(&mut self, _format: impl Format, _live: &Bitmap, _object: ObjectRef) -> Option<ObjectRef> {
+        None
+    }
+}
+
+struct Plain;
+
+impl Style for Plain {}
+
+#[derive(Clone)]
+struct Shared;
+
+impl Style for Shared {
+    const SHARED: bool = true;
+}
 
 /// The mark bitmap, which is clear between collections.
-pub struct Marks(Bitmap);
+pub struct Marks {
+    pub live: Bitmap,
+    /// Addresses at which a live object ends.
+    pub seams: Vec<Address>,
+}
 
 impl Marks {
     pub fn covering(heap: Region) -> Marks {
-        Marks(Bitmap::covering(heap))
+        Marks { live: Bitmap::covering(heap), seams: Vec::new() }
     }
 
-    pub fn live(&self) -> &Bitmap {
-        &self.0
-    }
-
-    /// Marks all that the roots reach, settles references, and clears the weak roots of the dead.
-    pub fn mark(&mut self, pause: &mut Pause) {
+    /// Marks all that the roots reach, settles references, and clears the weak roots of the dead. Returns the live bytes.
+    pub fn mark(&mut self, pause: &mut Pause) -> usize {
+        if pause.workers.count() == 1 {
+            return self.mark_alone(pause, &mut Plain);
+        }
         pause.make_full();
         with_format!(pause.layout, |format| {
-            let mut marker = Marker { format, live: &mut self.0, worklist: Worklist::default(), bytes: 0 };
-            let discovered = pause.phase("mark", |pause| {
+            let (mut styles, mut plain) = (vec![Shared; pause.workers.count()], Plain);
+            let new = |style| CachePadded::new(Marker::new(format, &self.live, style, Worklist::default()));
+            let mut markers = Vec::from_iter(styles.iter_mut().map(new));
+            pause.phase("mark", |pause| {
+                pause.update_roots(RootScope::All, ALL_YOUNG, |object| markers[0].keep(object));
+                drain_together(pause.workers, &mut markers);
+            });
+            let mut last = Marker::new(format, &self.live, &mut plain, Worklist::default());
+            for marker in &mut markers {
+                last.worklist.discovered.append(&mut marker.worklist.discovered);
+                self.seams.append(&mut marker.seams);
+                last.bytes += marker.bytes;
+            }
+            pause.work.by_helpers += last.bytes - markers[0].bytes;
+            last.conclude(pause)
+        })
+    }
+
+    /// The same, on this thread alone.
+    pub fn mark_alone<S: Style>(&mut self, pause: &mut Pause, style: &mut S) -> usize {
+        pause.make_full();
+        with_format!(pause.layout, |format| {
+            let mut marker = Marker::new(format, &self.live, style, Worklist::default());
+            pause.phase("mark", |pause| {
                 pause.update_roots(RootScope::All, ALL_YOUNG, |object| marker.keep(object));
-                marker.finish()
+                marker.drain_while(|_| true);
             });
-            pause.phase("references", |pause| {
-                references::process(&mut marker, pause, discovered);
-                pause.update_weak_roots(RootScope::All, ALL_YOUNG, |object| marker.survivor(object));
-            });
-            pause.work.marked += marker.bytes;
-        });
+            marker.conclude(pause)
+        })
     }
 
     /// Ends a collection. The regions are all those in which objects were.
     pub fn clear(&mut self, regions: &[Region]) {
-        regions.iter().for_each(|&region| self.0.clear_blocks(region));
+        regions.iter().for_each(|&region| self.live.clear_blocks(region));
+        self.seams.clear();
     }
 }
 
@@ -60,33 +122,56 @@ fn fetch(object: Address) {
     prefetch(object + 32);
 }
 
-struct Marker<'a, F> {
-    format: F,
-    live: &'a mut Bitmap,
-    worklist: Worklist<ObjectRef>,
-    bytes: usize,
+pub struct Marker<'a, F, S> {
+    pub format: F,
+    live: &'a Bitmap,
+    style: &'a mut S,
+    pub worklist: Worklist<ObjectRef>,
+    seams: Vec<Address>,
+    pub bytes: usize,
 }
 
-impl<F: Format> Marker<'_, F> {
+impl<'a, F: Format, S: Style> Marker<'a, F, S> {
+    pub fn new(format: F, live: &'a Bitmap, style: &'a mut S, worklist: Worklist<ObjectRef>) -> Self {
+        Marker { format, live, style, worklist, seams: Vec::new(), bytes: 0 }
+    }
+
+    /// Marks until the list is empty, or `go_on`, which is asked after each batch, says no.
+    pub fn drain_while(&mut self, mut go_on: impl FnMut(&mut Self) -> bool) {
+        with_bit_instructions(
+            #[inline(always)]
+            || self.drain(&mut go_on),
+        );
+    }
+
+    fn conclude(&mut self, pause: &mut Pause) -> usize {
+        pause.phase("references", |pause| {
+            references::process(self, pause);
+            pause.update_weak_roots(RootScope::All, ALL_YOUNG, |object| self.survivor(object));
+        });
+        pause.work.marked += self.bytes;
+        self.bytes
+    }
+
     #[inline(always)]
-    fn drain(&mut self) {
+    fn drain(&mut self, go_on: &mut impl FnMut(&mut Self) -> bool) {
         let mut queue = [Address(0); 2 * BATCH];
         let (mut head, mut tail) = (0, 0);
         loop {
-            if tail - head <= BATCH {
-                let end = tail + BATCH;
-                while tail < end
-                    && let Some(object) = self.worklist.stack.pop()
-                {
-                    if tail - head < DISTANCE {
-                        fetch(object.address());
-                    }
-                    queue[tail % queue.len()] = object.address();
-                    tail += 1;
+            let goes_on = go_on(self);
+            let end = tail + BATCH;
+            while goes_on
+                && tail < end
+                && let Some(object) = self.worklist.stack.pop()
+            {
+                if tail - head < DISTANCE {
+                    fetch(object.address());
                 }
+                queue[tail % queue.len()] = object.address();
+                tail += 1;
             }
             if head == tail {
-                let Some(slots) = self.worklist.next_slice() else { return };
+                let Some(slots) = goes_on.then(|| self.worklist.next_slice()).flatten() else { return };
                 self.scan_slots(slots);
             }
             let stop = if tail - head > BATCH { tail - BATCH } else { tail };
@@ -106,7 +191,13 @@ impl<F: Format> Marker<'_, F> {
         // SAFETY: whatever a root or a live object refers to is an object.
         unsafe {
             let (shape, region) = self.format.inspect(object);
-            self.live.set_all(region);
+            if !S::SHARED {
+                self.live.set_all(region);
+            } else if !self.live.claim(region) {
+                return;
+            } else if region.start.0 / SEAM_SPACING != region.end.0 / SEAM_SPACING {
+                self.seams.push(region.end);
+            }
             self.bytes += region.size();
             self.worklist.discover_if_weak(object, shape);
             if let Some(held) = shape.held() {
@@ -124,22 +215,41 @@ impl<F: Format> Marker<'_, F> {
         }
     }
 
+    /// The region is a run of slots of a live object.
     #[inline(always)]
-    fn scan_slots(&mut self, slots: Region) {
+    pub fn scan_slots(&mut self, slots: Region) {
         // SAFETY: slots of a live object.
-        unsafe { self.format.each_target(slots, |_, target| _ = self.keep(target)) }
+        unsafe {
+            self.format.each_target(
+                slots,
+                #[inline(always)]
+                |slot, target| {
+                    let kept = self.keep(target);
+                    if kept != target {
+                        self.format.layout().store_reference(slot, Some(kept));
+                    }
+                },
+            );
+        }
     }
 }
 
-impl<F: Format> Tracer for Marker<'_, F> {
+impl<F: Format, S: Style> Tracer for Marker<'_, F, S> {
     fn survivor(&self, object: ObjectRef) -> Option<ObjectRef> {
-        self.live.is_set(object.address()).then_some(object)
+        let stays = !self.style.covers(object) || self.live.is_set(object.address());
+        if stays { Some(object) } else { self.style.moved(object) }
     }
 
     #[inline(always)]
     fn keep(&mut self, object: ObjectRef) -> ObjectRef {
+        if !self.style.covers(object) {
+            return object;
+        }
+        let moved = self.style.moved(object).or_else(|| self.style.try_to_move(self.format, self.live, object));
+        let object = moved.unwrap_or(object);
         // No branch waits for the bitmap, which is often not in the cache either.
-        let length = self.worklist.stack.len() + usize::from(self.live.set(object.address()));
+        let is_new = if S::SHARED { !self.live.is_set(object.address()) } else { self.live.set(object.address()) };
+        let length = self.worklist.stack.len() + usize::from(is_new);
         self.worklist.stack.push(object);
         // SAFETY: the length is that before the push, or after it.
         unsafe { self.worklist.stack.set_len(length) };
@@ -147,10 +257,22 @@ impl<F: Format> Tracer for Marker<'_, F> {
     }
 
     fn finish(&mut self) -> Vec<ObjectRef> {
-        with_bit_instructions(
-            #[inline(always)]
-            || self.drain(),
-        );
+        self.drain_while(|_| true);
         std::mem::take(&mut self.worklist.discovered)
+    }
+}
+
+impl<F: Format> Sharer for CachePadded<Marker<'_, F, Shared>> {
+    type Entry = ObjectRef;
+
+    fn worklist(&mut self) -> &mut Worklist<ObjectRef> {
+        &mut self.worklist
+    }
+
+    fn drain_and_offer(&mut self, mut offer: impl FnMut(&mut Worklist<ObjectRef>)) {
+        self.drain_while(|marker| {
+            offer(&mut marker.worklist);
+            true
+        });
     }
 }

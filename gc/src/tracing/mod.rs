@@ -5,11 +5,27 @@
 mod evacuation;
 mod format;
 mod marking;
-mod references;
+pub mod references;
 mod sliding;
+mod stealing;
+mod windows;
 mod worklist;
 
-pub use evacuation::{Evacuator, Itinerary, evacuate};
+pub use evacuation::{Evacuation, Itinerary};
 pub use format::{Fixed, Format, with_format};
-pub use marking::Marks;
+pub use marking::{ALL_YOUNG, Marker, Marks, Style};
 pub use sliding::Slider;
+pub use windows::each_object_in;
+pub use worklist::Worklist;
+
+use crate::memory::{Bitmap, Region};
+
+/// The nursery, as a collection of the mature space sees it.
+pub struct Young<'a> {
+    /// Where its objects are, in ascending order and above the mature space. Cleared if they were taken in.
+    pub regions: Vec<Region>,
+    /// A bit for the first word of each mature object. The collection clears those of the objects that it frees.
+    pub starts: &'a Bitmap,
+    /// Where the collection has put mature objects without setting their bits or dirtying their cards.
+    pub arrivals: Vec<Region>,
+}

@@ -23,8 +23,9 @@ pub trait Tracer {
     fn finish(&mut self) -> Vec<ObjectRef>;
 }
 
-/// Settles `discovered` and the references that come to light meanwhile, and chains the cleared on the pending list.
-pub fn process(tracer: &mut impl Tracer, pause: &mut Pause, mut discovered: Vec<ObjectRef>) {
+/// Finishes the trace, settles the references that it has met and meets meanwhile, and chains the cleared on the pending list.
+pub fn process(tracer: &mut impl Tracer, pause: &mut Pause) {
+    let mut discovered = tracer.finish();
     if discovered.is_empty() {
         return;
     }
@@ -121,6 +122,7 @@ impl<T: Tracer> Processor<'_, '_, T> {
     }
 
     fn make_pending(&mut self, reference: ObjectRef) {
+        self.pause.revive(reference);
         // SAFETY: the host's slot, which the trace has treated as a root.
         let head = unsafe { self.pending.as_ptr::<Option<ObjectRef>>().replace(Some(reference)) };
         if let Some(head) = head {

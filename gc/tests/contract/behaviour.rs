@@ -6,7 +6,8 @@ use heapsmith_gc::testing::TestVm;
 use heapsmith_gc::{ByteSize, CompressedMode, Effort, Event, PauseReport};
 use heapsmith_heap_layout::Encoding;
 
-use crate::{MIB, boot, churn, collect, node, root, settings};
+use crate::capacity::{lengthen_chain, links};
+use crate::{MIB, boot, churn, collect, count_objects, node, root, settings};
 
 pub fn subscribe(vm: &TestVm) -> Receiver<PauseReport> {
     let (sender, receiver) = channel();
@@ -100,4 +101,46 @@ fn a_fixed_nursery_is_divided_by_the_survivor_ratio_and_large_objects_go_past_it
         let array = thread.allocate(0, vm.shapes.longs, longs).expect("it fits");
         assert_eq!(vm.heap.spaces()[0].extent.contains(array.address()), longs > 1000);
     }
+}
+
+#[test]
+fn mark_sweep_compacts_only_to_avoid_running_out() {
+    for (generational, compacts) in [(false, true), (true, true), (false, false)] {
+        let mut settings = settings("mark-sweep", generational, 4 * MIB);
+        settings.gc.compact_fragments = Some(compacts);
+        let vm = boot(&settings);
+        let (reports, thread) = (subscribe(&vm), &vm.attach(3));
+        lengthen_chain(thread, usize::MAX, 1000);
+        links(thread).for_each(|link| thread.set(link, 1, None));
+        collect(thread);
+        reports.try_iter().count();
+        assert!(thread.allocate(0, vm.shapes.longs, 1000).is_ok());
+        assert_eq!(reports.try_iter().count(), 0);
+        assert_eq!(thread.allocate(0, vm.shapes.longs, 3 * MIB / 8).is_ok(), compacts);
+    }
+}
+
+#[test]
+fn helper_threads_take_a_share_of_evacuation_and_of_marking() {
+    let mut settings = settings("mark-compact", true, 64 * MIB);
+    (settings.gc.threads, settings.gc.verify) = (2, false);
+    let vm = boot(&settings);
+    let (reports, thread) = (subscribe(&vm), &vm.attach(2));
+    let mut shared = Vec::new();
+    // Whether a helper gets any work in one pause is up to the scheduler.
+    for _ in 0..200 {
+        thread.allocate(1, vm.shapes.references, 50_000).expect("it fits");
+        for index in 0..50_000 {
+            let element = node(thread, 0);
+            thread.set(root(thread, 1), index, Some(element));
+        }
+        churn(thread);
+        collect(thread);
+        assert_eq!(count_objects(thread), 50_001);
+        shared.extend(reports.try_iter().filter(|report| report.work.by_helpers > 0).map(|report| report.effort));
+        if shared.contains(&Effort::Young) && shared.contains(&Effort::Full) {
+            return;
+        }
+    }
+    panic!("helpers took part only in {shared:?}");
 }

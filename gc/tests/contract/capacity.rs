@@ -2,12 +2,12 @@
 
 use heapsmith_gc::testing::TestThread;
 use heapsmith_gc::{ByteSize, Heap, Settings};
-use heapsmith_heap_layout::{FieldLayout, Shape, Storage};
+use heapsmith_heap_layout::{FieldLayout, ObjectRef, Shape, Storage};
 
 use crate::{MIB, boot, churn, collect, count_objects, every_collector, node, root, settings};
 
 /// Lengthens the chain in root 1 by nodes that each hold an array, and returns how many fitted.
-fn lengthen_chain(thread: &TestThread, links: usize, longs: usize) -> usize {
+pub fn lengthen_chain(thread: &TestThread, links: usize, longs: usize) -> usize {
     let (roots, shapes) = (&thread.state.roots, &thread.vm.shapes);
     let add = |_: &usize| {
         let link = thread.allocate(2, shapes.longs, longs).and_then(|_| thread.allocate(0, shapes.node, 0));
@@ -18,6 +18,10 @@ fn lengthen_chain(thread: &TestThread, links: usize, longs: usize) -> usize {
         .is_ok()
     };
     (0..links).take_while(add).count()
+}
+
+pub fn links<'a>(thread: &'a TestThread) -> impl Iterator<Item = ObjectRef> + 'a {
+    std::iter::successors(thread.state.roots[1].get(), |&link| thread.get(link, 0))
 }
 
 fn drop_roots(thread: &TestThread) {

@@ -7,9 +7,9 @@ mod references;
 mod shadow;
 mod verification;
 
-use heapsmith_gc::collectors::{self, Recipe};
+use heapsmith_gc::collectors;
 use heapsmith_gc::testing::{TestThread, TestVm};
-use heapsmith_gc::{ByteSize, Cause, Heap, Settings};
+use heapsmith_gc::{ByteSize, Cause, GcSettings, Heap, Settings};
 use heapsmith_heap_layout::ObjectRef;
 
 const MIB: usize = 1 << 20;
@@ -23,12 +23,11 @@ fn settings(collector: &str, generational: bool, max: usize) -> Settings {
     settings
 }
 
-/// Each collector that collects, alone and behind the nursery if it can be.
+/// Each variant of each collector that collects.
 fn every_collector(max: usize) -> Vec<Settings> {
-    let names = collectors::names().filter(|&name| name != "epsilon");
-    let variants = names.flat_map(|name| [(name, false), (name, true)]);
-    let possible = variants.filter(|&(name, young)| !young || matches!(Recipe::named(name), Ok(Recipe::Mature(_))));
-    possible.map(|(name, generational)| settings(name, generational, max)).collect()
+    let variants = collectors::variants().map(|(_, variant)| variant.gc).filter(|gc| gc.collector != "epsilon");
+    let complete = |gc: GcSettings| Settings { gc: GcSettings { verify: true, ..gc }, ..settings("", false, max) };
+    variants.map(complete).collect()
 }
 
 /// A failing test's output ends with the settings under which it failed.
