@@ -52,7 +52,7 @@ fn allocation(criterion: &mut Criterion) {
         group.throughput(Throughput::Elements((threads * BATCH) as u64));
         group.sample_size(20).warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_millis(800));
         for (name, mut settings) in collectors::variants().filter(|(_, settings)| settings.gc.threads == 1) {
-(settings.heap.initial, settings.heap.max) = (Some(HEAP), Some(HEAP));
+            (settings.heap.initial, settings.heap.max) = (Some(HEAP), Some(HEAP));
             for strategy in [Strategy::Tlab, Strategy::Cas, Strategy::Lock] {
                 settings.allocation.strategy = strategy;
                 let mut vm = boot(&settings);

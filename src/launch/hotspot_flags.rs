@@ -120,9 +120,14 @@ impl Meaning {
             Switch(key) | Number(key) => {
                 let bytes =
                     |value: &Value| value.as_str()?.parse().ok().map(|size: ByteSize| Value::from(size.0 as i64));
-                (lookup(key).map(|value| bytes(value).unwrap_or_else(|| value.clone())), configuration.written(key).is_some())
+                (
+                    lookup(key).map(|value| bytes(value).unwrap_or_else(|| value.clone())),
+                    configuration.written(key).is_some(),
+                )
             }
-            Choice(key, [on, _]) => (Some(has(&Assignment::from_flag(key, on, "")).into()), configuration.written(key).is_some()),
+            Choice(key, [on, _]) => {
+                (Some(has(&Assignment::from_flag(key, on, "")).into()), configuration.written(key).is_some())
+            }
             Preset(name) => (Some(assignments_of(name).iter().all(has).into()), false),
             Property(name) => {
                 let bytes =
