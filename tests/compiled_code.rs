@@ -74,6 +74,20 @@ fn a_heap_too_full_for_virtual_objects_throws_out_of_memory() {
 }
 
 #[test]
+fn every_site_can_deoptimize() {
+    let options = "--set jit.deoptimize_every=53 --set jit.background=false";
+    assert!(run_logged(options, "LoopEntry").matches("deoptimized LoopEntry.everyType").count() > 1000);
+    for folder in ["compiled", "conformance/bytecode", "conformance/escape"] {
+        assert_expected_outputs(folder, options);
+    }
+}
+
+#[test]
+fn crossing_between_the_tiers_at_every_level_does_not_overflow_the_stack() {
+    assert_logged(&run_logged("--set jit.compile_threshold=20000", "DeepCrossings"), &["compiled DeepCrossings.hot"]);
+}
+
+#[test]
 fn the_programs_also_run_when_everything_is_compiled() {
     assert_expected_outputs("compiled", "-Xcomp");
 }

@@ -54,6 +54,7 @@ pub const FLAGS: &[(&str, Meaning)] = &[
     ("HeapDumpOnOutOfMemoryError", Switch("runtime.heap_dump_on_out_of_memory")),
     ("HeapDumpPath", Number("runtime.heap_dump_path")),
     ("DisableAttachMechanism", Choice("runtime.attach", ["false", "true"])),
+    ("BackgroundCompilation", Switch("jit.background")),
     ("CompileThreshold", Number("jit.compile_threshold")),
     ("Inline", Switch("jit.inlining")),
     ("DoEscapeAnalysis", Switch("escape.analysis")),

@@ -27,6 +27,8 @@ pub struct ThreadState {
     pub lock_end: Cell<usize>,
     /// The thread's part of a bias: its number, above the bits of the epoch.
     pub bias: Cell<u32>,
+    /// Code that deoptimizes for testing counts this down at its sites, and takes the slow path when it is negative.
+    pub countdown: Cell<i32>,
     pub arguments: Arguments,
 }
 

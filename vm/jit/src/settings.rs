@@ -21,6 +21,10 @@ pub struct JitSettings {
     pub compile_threshold: u32,
     /// The trips round its loops after which a running method is compiled, and entered by on-stack replacement.
     pub osr_threshold: u32,
+    /// When off, a thread compiles a hot method itself and then goes on.
+    pub background: bool,
+    /// For testing: compiled code deoptimizes at every so many guards, polls, allocations and returns from calls.
+    pub deoptimize_every: u32,
     pub inlining: bool,
     /// Replaces calls of well-known library methods by machine operations.
     pub intrinsics: bool,
@@ -46,6 +50,8 @@ impl Default for JitSettings {
             mode: Mode::Mixed,
             compile_threshold: 500,
             osr_threshold: 5000,
+            background: true,
+            deoptimize_every: 0,
             inlining: true,
             intrinsics: true,
             value_numbering: true,

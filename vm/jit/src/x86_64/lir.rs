@@ -168,12 +168,12 @@ pub struct Instruction<'a> {
     /// Indices into `Function::stops`.
     pub stop: Option<u32>,
     /// Taken if the instruction's access to memory faults.
-    pub null_check: Option<u32>,
+    pub null_check: Option<(u32, Reason)>,
 }
 
 impl Instruction<'_> {
     pub fn stops(&self) -> impl Iterator<Item = usize> + use<> {
-        [self.stop, self.null_check].into_iter().flatten().map(|stop| stop as usize)
+        [self.stop, self.null_check.map(|(stop, _)| stop)].into_iter().flatten().map(|stop| stop as usize)
     }
 
     pub fn is_call(&self) -> bool {

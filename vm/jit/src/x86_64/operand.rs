@@ -175,6 +175,7 @@ impl Flag {
     pub const NOT_EQUAL: Flag = Flag(5);
     pub const BELOW_OR_EQUAL: Flag = Flag(6);
     pub const ABOVE: Flag = Flag(7);
+    pub const SIGN: Flag = Flag(8);
     pub const PARITY: Flag = Flag(10);
     pub const LESS: Flag = Flag(12);
     pub const GREATER_OR_EQUAL: Flag = Flag(13);

@@ -26,6 +26,8 @@ pub struct Target {
     pub(super) stubs: Stubs,
     pub(super) missing_interface: MethodId,
     pub(super) registers: RegisterSets,
+    /// Whether sites use `ThreadState::countdown`.
+    pub counts_down: bool,
 }
 
 impl Target {
@@ -47,6 +49,7 @@ impl Target {
             stubs,
             missing_interface,
             registers: RegisterSets::new(),
+            counts_down: false,
         }
     }
 

@@ -47,7 +47,8 @@ impl Compiler {
 
     pub fn start(&'static self, thread: &mut Thread) -> Result<()> {
         self.started.store(true, Ordering::Relaxed);
-        if thread.vm.options.jit.mode == Mode::Compiled {
+        let settings = &thread.vm.options.jit;
+        if settings.mode == Mode::Compiled || !settings.background {
             return Ok(());
         }
         let spawned = thread

@@ -81,7 +81,7 @@ pub unsafe fn call(thread: &mut Thread, method: &'static Method, arguments: *mut
     to_result(thread, outcome)
 }
 
-/// Finishes an interpreted frame's method in compiled code.
+/// Runs an interpreted frame's method in compiled code, to its end or until it deoptimizes.
 ///
 /// # Safety
 /// `frame` is the top frame, and is at the loop header for which `code` was made.
@@ -91,7 +91,9 @@ pub unsafe fn replace_frame(thread: &mut Thread, frame: *mut Frame, code: &Code)
         (*frame).kind = FrameKind::Anchor;
         argument_slots(thread).write((*frame).base as u64);
         let outcome = call_compiled(&thread.state, MethodId((*frame).method), code.entry());
-        (*frame).kind = FrameKind::Replaced;
+        if (*frame).kind == FrameKind::Anchor {
+            (*frame).kind = FrameKind::Replaced;
+        }
         outcome
     };
     to_result(thread, outcome)
@@ -153,6 +155,10 @@ impl Runtime for Crossings {
 /// # Safety
 /// The frame is in the slow path, and is the thread's innermost.
 unsafe fn serve(thread: &mut Thread, frame: CompiledFrame) -> std::result::Result<(), Option<Reason>> {
+    if thread.state.countdown.get() < 0 {
+        thread.state.countdown.set((thread.vm.options.jit.deoptimize_every - 1).min(i32::MAX as u32) as i32);
+        return Err(None);
+    }
     let site = frame.site();
     // SAFETY: the site's places hold what its kind says.
     unsafe {

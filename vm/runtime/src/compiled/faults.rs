@@ -3,7 +3,6 @@
 use std::io;
 use std::sync::OnceLock;
 
-use heapsmith_jit::ir::Reason;
 use heapsmith_jit::side_tables::SiteKind;
 
 use super::{crossings, registry};
@@ -30,7 +29,7 @@ pub fn catch_null_checks() -> io::Result<()> {
 unsafe extern "C" fn on_fault(signal: i32, information: &libc::siginfo_t, context: &mut libc::ucontext_t) {
     let is_null_check = |address| {
         let site = registry::code_at(address).and_then(|code| code.site_at(address));
-        site.is_some_and(|site| site.kind() == SiteKind::Trap(Reason::NullCheck))
+        site.is_some_and(|site| matches!(site.kind(), SiteKind::Trap(_)))
     };
     // SAFETY: the kernel passes the details and the context of a memory fault on this thread.
     unsafe {

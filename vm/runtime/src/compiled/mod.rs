@@ -44,6 +44,7 @@ pub fn new_tier(options: &Options, heap: &Heap) -> io::Result<&'static dyn Compi
     faults::catch_null_checks()?;
     let mut target = Target::new(*heap.layout(), heap.fast_paths(), crossings::stubs(), crossings::missing_interface());
     target.biases_locks = options.runtime.biased_locking;
+    target.counts_down = options.jit.deoptimize_every > 0;
     Ok(Box::leak(Box::new(Tier { compiler: Some(Box::leak(Box::new(Compiler::new(target)))) })))
 }
 

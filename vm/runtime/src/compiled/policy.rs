@@ -16,8 +16,8 @@ use crate::state::Thread;
 const FREQUENT_CALLS: u32 = 16;
 
 fn compile_if_hot(compiler: &Compiler, thread: &mut Thread, unit: Unit, count: u32, threshold: u32) {
-    let is_eager = thread.vm.options.jit.mode == Mode::Compiled;
-    if is_eager || count / 2 >= threshold {
+    let settings = &thread.vm.options.jit;
+    if settings.mode == Mode::Compiled || count >> u32::from(settings.background) >= threshold {
         compiler.demand(thread, unit);
     } else if count >= threshold {
         compiler.request(unit);
@@ -47,9 +47,9 @@ pub fn on_loop(compiler: &Compiler, thread: &mut Thread, method: &'static Method
             compile_if_hot(compiler, thread, unit, trips, threshold);
         }
     }
-    let Status::Installed(code) = *registry::lock().status(unit) else { return None };
-    if wants_whole && thread.vm.options.jit.mode == Mode::Mixed {
-        compiler.request(whole);
+    let installed = || if let Status::Installed(code) = *registry::lock().status(unit) { Some(code) } else { None };
+    if wants_whole && installed().is_some() {
+        compile_if_hot(compiler, thread, whole, threshold, threshold);
     }
-    thread.has_native_stack(code.frame_size()).then_some(code)
+    installed().filter(|code| thread.may_run_compiled(code.frame_size()))
 }

@@ -81,7 +81,8 @@ pub fn holding_arguments<T>(
 #[inline]
 unsafe fn enter_bytecode(thread: &mut Thread, method: &'static Method, base: *mut u64) -> Result<Entered> {
     let tier = thread.vm.tier;
-    if method.compiled.load(Ordering::Acquire) == 0 {
+    let is_interpreted = |thread: &Thread| method.compiled.load(Ordering::Acquire) == 0 || !thread.may_run_compiled(0);
+    if is_interpreted(thread) {
         body_of(method)?;
         let calls = method.calls.load(Ordering::Relaxed);
         method.calls.store(calls.wrapping_add(1), Ordering::Relaxed);
@@ -91,7 +92,7 @@ unsafe fn enter_bytecode(thread: &mut Thread, method: &'static Method, base: *mu
                 Ok(())
             })?;
         }
-        if method.compiled.load(Ordering::Acquire) == 0 {
+        if is_interpreted(thread) {
             let pc = method.start.load(Ordering::Acquire);
             let frame = Frame { method: method.address(), pc, base, kind: FrameKind::Interpreted };
             return thread

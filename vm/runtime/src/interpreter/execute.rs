@@ -334,8 +334,13 @@ unsafe fn run(thread: &mut Thread, outermost: *mut Frame) -> Result<u64> {
                     counter.store(trips, Ordering::Relaxed);
                     if trips.is_multiple_of(TICK) {
                         save!();
-                        if let Some(result) = on_loop_tick(thread, operation.b != 0)? {
-                            leave!(result);
+                        match on_loop_tick(thread, operation.b != 0)? {
+                            AfterTick::Unchanged => {}
+                            AfterTick::Returned(result) => leave!(result),
+                            AfterTick::Restored => {
+                                reload!();
+                                continue 'fetch;
+                            }
                         }
                     }
                     next!()
@@ -535,24 +540,39 @@ unsafe fn lock_slowly(thread: &mut Thread, object: u64) {
     thread.scope(|thread| thread.lock(unsafe { thread.object(object) }.expect("checked for null").keep()));
 }
 
-/// Gives the method's result if compiled code has finished it. If that throws, the frame is popped first.
+/// What compiled code has made of a frame at a loop header.
+enum AfterTick {
+    Unchanged,
+    Returned(u64),
+    /// It ran for a while and deoptimized, perhaps into several frames.
+    Restored,
+}
+
+/// If compiled code finishes the method by throwing, the frame is popped first.
 ///
 /// # Safety
 /// The top frame is interpreted, and is at a loop header.
 #[inline(never)]
-unsafe fn on_loop_tick(thread: &mut Thread, stack_is_empty: bool) -> Result<Option<u64>> {
+unsafe fn on_loop_tick(thread: &mut Thread, stack_is_empty: bool) -> Result<AfterTick> {
     thread.poll();
     if !stack_is_empty {
-        return Ok(None);
+        return Ok(AfterTick::Unchanged);
     }
     let frame = thread.stack.top.get();
     // SAFETY: the caller's promise, and a synchronized method's lock follows its locals.
-    let outcome = thread.scope(|thread| unsafe {
+    thread.scope(|thread| unsafe {
         let method = (*frame).method();
-        let lock_slot = method.body.get().filter(|_| method.is_synchronized()).map(|body| body.code.max_locals);
-        let lock = lock_slot.and_then(|slot| thread.object(*(*frame).base.add(slot.into()))).map(Object::keep);
-        let outcome = thread.vm.tier.on_loop(thread, frame, bci_of(&*frame))?;
-        Some(lock.map_or(Ok(()), |lock| thread.unlock(lock.get(thread))).and(outcome))
-    });
-    outcome.transpose().inspect_err(|_| thread.stack.pop())
+        let body = method.body.get().filter(|_| method.is_synchronized());
+        let lock_slot = body.map(|body| (*frame).base.add(body.code.max_locals.into()));
+        let lock = lock_slot.and_then(|slot| Some((slot, thread.object(*slot)?.keep())));
+        let Some(outcome) = thread.vm.tier.on_loop(thread, frame, bci_of(&*frame)) else {
+            return Ok(AfterTick::Unchanged);
+        };
+        if (*frame).kind == FrameKind::Interpreted {
+            lock.inspect(|(slot, lock)| slot.write(lock.get(thread).to_slot()));
+            return outcome.map(|_| AfterTick::Restored);
+        }
+        let unlocked = lock.map_or(Ok(()), |(_, lock)| thread.unlock(lock.get(thread)));
+        unlocked.and(outcome).map(AfterTick::Returned).inspect_err(|_| thread.stack.pop())
+    })
 }

@@ -17,4 +17,4 @@ mod unwind;
 pub use calls::{does_not_implement, holding_arguments, invoke, invoke_at};
 pub use execute::cannot_cast;
 pub use frames::{bci_of, visit_roots};
-pub use resume::{RebuiltFrame, resume};
+pub use resume::{RebuiltFrame, restore, resume};

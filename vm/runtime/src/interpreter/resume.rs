@@ -29,7 +29,44 @@ pub struct RebuiltFrame {
 /// # Safety
 /// The slots have the kinds that the bytecode has there, or are zero.
 pub unsafe fn resume(thread: &mut Thread, frames: &[RebuiltFrame], outcome: Option<Result<u64>>) -> Result<u64> {
-    let (below, mut base) = (thread.stack.top.get(), thread.stack.free_slots());
+    let outermost = thread.stack.top.get().wrapping_sub(1);
+    // SAFETY: the caller's promise, and the frames are complete once they are pushed.
+    unsafe {
+        if let Err(thrown) = push_frames(thread, frames, thread.stack.free_slots(), outcome)? {
+            unwind(thread, outermost, thrown)?;
+        }
+        execute(thread, outermost)
+    }
+}
+
+/// As [`resume`], but only puts the frames in place of the top one. Gives what the innermost is to throw.
+///
+/// # Safety
+/// As for [`resume`]. The loop that ran the top frame continues with the new ones.
+pub unsafe fn restore(thread: &mut Thread, frames: &[RebuiltFrame], outcome: Option<Result<u64>>) -> Result<()> {
+    let top = thread.stack.top.get();
+    // SAFETY: the caller's promise, and the top record is initialised.
+    unsafe {
+        let replaced = *top;
+        thread.stack.pop();
+        push_frames(thread, frames, replaced.base, outcome).inspect_err(|_| {
+            top.write(replaced);
+            thread.stack.top.set(top);
+        })?
+    }
+}
+
+/// Fails, with nothing pushed, if there is no room. Otherwise gives what the innermost frame is to throw.
+///
+/// # Safety
+/// As for [`resume`], and the stack is free from `base`.
+unsafe fn push_frames(
+    thread: &Thread,
+    frames: &[RebuiltFrame],
+    mut base: *mut u64,
+    outcome: Option<Result<u64>>,
+) -> Result<Result<()>> {
+    let below = thread.stack.top.get();
     for (index, frame) in frames.iter().enumerate() {
         let (method, is_innermost) = (frame.method, index + 1 == frames.len());
         let (body, program) = literal_program(method).expect("a compiled method has been decoded");
@@ -54,14 +91,6 @@ pub unsafe fn resume(thread: &mut Thread, frames: &[RebuiltFrame], outcome: Opti
         slots[operands..][..frame.stack.len()].copy_from_slice(&frame.stack);
         base = &raw mut slots[operands + frame.stack.len()];
     }
-    let outermost = below.wrapping_sub(1);
-    // SAFETY: the frames are complete, and `base` is where the innermost one's call leaves its result.
-    unsafe {
-        match outcome {
-            Some(Ok(result)) => base.write(result),
-            Some(Err(thrown)) => unwind(thread, outermost, thrown)?,
-            None => {}
-        }
-        execute(thread, outermost)
-    }
+    // SAFETY: `base` is where the innermost frame's call leaves its result.
+    Ok(outcome.map_or(Ok(()), |outcome| outcome.map(|result| unsafe { base.write(result) })))
 }

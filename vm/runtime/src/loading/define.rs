@@ -88,6 +88,7 @@ impl Class {
             statics: Late::new(),
             statics_shape: None,
             links: Default::default(),
+            modifiers: Default::default(),
             nest_host: Default::default(),
             array_class: Default::default(),
             subtypes: Default::default(),

@@ -112,16 +112,27 @@ pub fn copy_array(source: Object, from: i32, target: Object, to: i32, count: i32
             Ok(())
         });
     }
-    let (first, bytes) = (target.element_address(to), count << target.shape().element_shift);
-    // SAFETY: both ranges are in bounds, and the target can hold any element of the source.
+    // SAFETY: both have just been checked.
+    unsafe { copy_unchecked(source, from, target, to, count) };
+    Ok(())
+}
+
+/// # Safety
+/// Both ranges are in bounds, and the target can hold any element of the source.
+#[inline(always)]
+pub unsafe fn copy_unchecked(source: Object, from: usize, target: Object, to: usize, count: usize) {
+    let shape = target.shape();
+    let element =
+        |array: Object, index| array.raw().address() + (shape.base_size as usize + (index << shape.element_shift));
+    let (first, bytes) = (element(target, to), count << shape.element_shift);
+    // SAFETY: the caller's promise.
     unsafe {
-        let copy = || std::ptr::copy(source.element_address(from).as_ptr::<u8>(), first.as_ptr(), bytes);
-        match target.shape().kind {
+        let copy = || std::ptr::copy(element(source, from).as_ptr::<u8>(), first.as_ptr(), bytes);
+        match shape.kind {
             ShapeKind::ReferenceArray if count > 0 => target.write_references(first, count, copy),
             _ => copy(),
         }
     }
-    Ok(())
 }
 
 fn element_name(class: &Class) -> &'static str {

@@ -12,7 +12,7 @@ mod thread_fields;
 mod unloading;
 
 pub use access::{KnownField, Object, Place};
-pub use arrays::copy_array;
+pub use arrays::{copy_array, copy_unchecked};
 pub use inspection::Inspection;
 pub use mirrors::{CLASS_DATA, CLASS_MODULE, SIGNERS, injected_fields};
 pub use thread_fields::ThreadField;

@@ -67,6 +67,7 @@ pub struct Class {
 
     /// What each entry of the constant pool has resolved to.
     pub links: OnceLock<Box<[OnceRef<'static, Link>]>>,
+    pub modifiers: OnceLock<u16>,
     pub nest_host: OnceLock<&'static Class>,
     pub array_class: OnceLock<&'static Class>,
     /// The direct subclasses, or an interface's direct implementors and subinterfaces.
@@ -268,10 +269,10 @@ impl Class {
     /// As `Class.getModifiers` gives them.
     pub fn modifiers(&self) -> u16 {
         const VISIBILITY: u16 = access::PUBLIC | access::PRIVATE | access::PROTECTED;
-        match self.kind {
+        *self.modifiers.get_or_init(|| match self.kind {
             ClassKind::Array { component } => component.modifiers() & VISIBILITY | access::ABSTRACT | access::FINAL,
             _ => self.as_inner_class().map_or(self.access, |entry| entry.access) & !access::SUPER & 0x7fff,
-        }
+        })
     }
 
     pub fn source_file(&self) -> Option<&'static str> {

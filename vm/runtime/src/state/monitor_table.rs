@@ -3,6 +3,7 @@
 //! An object's mark word turns fat only under its shard's lock, and back only in a pause. Each pause first deflates
 //! the idle monitors, so the table keeps no object alive that no thread is using.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -39,7 +40,13 @@ pub struct Monitor {
 #[derive(Default)]
 pub struct MonitorTable {
     shards: [Mutex<HashTable<Arc<Monitor>>>; 16],
+    /// How often it has dropped idle monitors, which it does before objects move.
+    deflations: AtomicUsize,
 }
+
+/// What a thread last found in the table: the count of deflations then, the object and the monitor's address.
+#[derive(Default)]
+pub struct LastMonitor(Cell<(usize, Option<ObjectRef>, usize)>);
 
 /// # Safety
 /// `object` is alive and does not move meanwhile.
@@ -69,6 +76,22 @@ impl MonitorTable {
         entry.get().clone()
     }
 
+    /// The monitor of an object whose lock is fat. Asked again, it takes no lock.
+    ///
+    /// # Safety
+    /// As for `inflate`, and the result is not used after the thread's next safepoint.
+    #[inline]
+    pub unsafe fn find(&self, last: &LastMonitor, object: ObjectRef, identity_hash: u32) -> &Monitor {
+        let (now, (then, known, _)) = (self.deflations.load(Ordering::Relaxed), last.0.get());
+        // SAFETY: the caller's promise, and the table keeps the monitor until the next deflation.
+        unsafe {
+            if (then, known) != (now, Some(object)) {
+                last.0.set((now, Some(object), Arc::as_ptr(&self.inflate(object, identity_hash)) as usize));
+            }
+            &*(last.0.get().2 as *const Monitor)
+        }
+    }
+
     /// The objects whose monitors a thread has claimed.
     pub fn owned_by(&self, thread: &ThreadData) -> Vec<ObjectRef> {
         let monitors = self.shards.iter().flat_map(|shard| Vec::from_iter(shard.lock().iter().cloned()));
@@ -79,6 +102,7 @@ impl MonitorTable {
     /// # Safety
     /// The world is stopped, and no collection has begun.
     pub unsafe fn deflate_idle(&self) {
+        self.deflations.fetch_add(1, Ordering::Relaxed);
         for shard in &self.shards {
             shard.lock().retain(|monitor| {
                 let busy = Arc::strong_count(monitor) > 1 || monitor.state.lock().owner != Owner::Nobody;

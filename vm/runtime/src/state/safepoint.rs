@@ -104,9 +104,10 @@ impl NewThread {
         name: String,
         work: impl FnOnce(&mut Thread) + Send + 'static,
     ) -> std::io::Result<std::thread::JoinHandle<()>> {
-        let builder = std::thread::Builder::new().name(name).stack_size(self.stack_size.saturating_add(NATIVE_RESERVE));
+        let size = self.stack_size.saturating_add(ThreadData::INTERPRETED_STACK);
+        let builder = std::thread::Builder::new().name(name).stack_size(size.saturating_add(NATIVE_RESERVE));
         builder.spawn(move || {
-            let limit = stack_pointer() - self.stack_size;
+            let limit = stack_pointer() - size;
             let mut thread = self.begin(limit);
             work(&mut thread);
             thread.leave();
@@ -124,7 +125,7 @@ impl NewThread {
         ThreadData::set_current(Some(data));
         let _no_pause = data.vm.threads.list.lock();
         data.true_stack_limit.store(stack_limit, Relaxed);
-        data.state.stack_limit.store(stack_limit, Relaxed);
+        data.state.stack_limit.store(data.compiled_stack_limit(), Relaxed);
         // SAFETY: `pthread_self` has no preconditions.
         data.native_handle.store(unsafe { libc::pthread_self() } as usize, Relaxed);
         data.start_running();
@@ -242,7 +243,7 @@ impl Thread {
         let result = work(self, &list.live);
         let _gate = threads.gate.lock();
         for other in others() {
-            other.state.stack_limit.store(other.true_stack_limit.load(Relaxed), SeqCst);
+            other.state.stack_limit.store(other.compiled_stack_limit(), SeqCst);
             other.state.poll.store(0, SeqCst);
         }
         threads.resumed.notify_all();

@@ -13,6 +13,7 @@ use heapsmith_heap_layout::{Address, Layout, ObjectRef};
 use heapsmith_jit::abi::ThreadState;
 
 use super::error::STACK_OVERFLOW;
+use super::monitor_table::LastMonitor;
 use super::stack::Stack;
 use super::{Event, Result, Thrown, Vm};
 
@@ -30,7 +31,7 @@ pub struct ThreadData {
     pub stack: Stack,
     /// False while the thread is blocked or in C code, when it touches no object and counts as stopped.
     pub(super) running: AtomicBool,
-    /// What `state.stack_limit` holds when no safepoint is requested.
+    /// The lowest address of the native stack from which Java code may be called.
     pub true_stack_limit: AtomicUsize,
     locals: UnsafeCell<Vec<usize>>,
     pub(super) lock_storage: UnsafeCell<Vec<usize>>,
@@ -47,6 +48,7 @@ pub struct ThreadData {
     pub awaited: Cell<Option<Local>>,
     /// How often it has blocked on a monitor, and how often waited in any other way.
     pub wait_counts: Cell<[i64; 2]>,
+    pub last_monitor: LastMonitor,
     /// The state of the generator of identity hashes.
     pub hash_seed: Cell<u32>,
     /// The loader and name of each class that this thread is defining, to detect a circular hierarchy.
@@ -67,6 +69,9 @@ thread_local! {
 }
 
 impl ThreadData {
+    /// The native stack that a thread has, beyond its size, for the calls that interpreted code makes through Rust.
+    pub(super) const INTERPRETED_STACK: usize = 64 << 10;
+
     pub(super) fn new(vm: &'static Vm) -> ThreadData {
         ThreadData {
             state: ThreadState::default(),
@@ -84,6 +89,7 @@ impl ThreadData {
             wakeup: Event::default(),
             awaited: Cell::new(None),
             wait_counts: Cell::default(),
+            last_monitor: LastMonitor::default(),
             hash_seed: Cell::new(0),
             defining: RefCell::default(),
             jni_functions: Cell::new(0),
@@ -146,16 +152,23 @@ impl ThreadData {
         }
     }
 
-    /// Whether a frame of this size would stay above the native stack's limit.
+    /// What `state.stack_limit` holds when no safepoint is requested. Below it everything is interpreted, which takes no
+    /// native stack, so that the frames of many crossings between the tiers never cause a StackOverflowError.
     #[inline]
-    pub fn has_native_stack(&self, bytes: usize) -> bool {
-        stack_pointer() - bytes >= self.true_stack_limit.load(Ordering::Relaxed)
+    pub(super) fn compiled_stack_limit(&self) -> usize {
+        self.true_stack_limit.load(Ordering::Relaxed) + Self::INTERPRETED_STACK
+    }
+
+    /// Whether a compiled frame of this size fits on the native stack.
+    #[inline]
+    pub fn may_run_compiled(&self, frame_size: usize) -> bool {
+        stack_pointer() - frame_size >= self.compiled_stack_limit()
     }
 
     /// Throws StackOverflowError if the native stack is used up.
     #[inline]
     pub fn check_native_stack(&self) -> Result<()> {
-        if !self.has_native_stack(0) {
+        if stack_pointer() < self.true_stack_limit.load(Ordering::Relaxed) {
             return Err(Thrown::plain(STACK_OVERFLOW));
         }
         Ok(())

@@ -37,6 +37,7 @@ pub trait CompiledTier: Send + Sync {
 
     /// Called at a loop header with an empty operand stack, every `TICK` trips through any of the method's loops.
     /// To replace the frame, the tier makes it `Replaced` and returns what the method returns or throws.
+    /// If the frame is `Interpreted` again afterwards, it and any above it go on, with that exception if there is one.
     ///
     /// # Safety
     /// `frame` is the thread's top frame, whose slots start with the locals. The interpreter releases a synchronized

@@ -34,9 +34,12 @@ pub(super) fn not_owner() -> Thrown {
 }
 
 impl Thread {
-    /// Takes the lock if that needs no monitor and no waiting.
+    /// Takes the lock if that needs no new monitor and no waiting.
     #[inline]
     pub fn try_lock(&self, object: Object) -> bool {
+        if self.is_fat(object) {
+            return self.try_lock_fat(object);
+        }
         if let Some(is_locked) = self.try_biased_lock(object) {
             return is_locked;
         }
@@ -46,6 +49,21 @@ impl Thread {
         }
         self.push_thin_lock(object.raw(), recursive);
         true
+    }
+
+    #[inline(never)]
+    fn try_lock_fat(&self, object: Object) -> bool {
+        let (mut state, me) = (self.fat_monitor(object).state.lock(), Owner::Thread(self.address()));
+        if state.owner == Owner::Nobody {
+            (state.owner, state.depth) = (me, 0);
+        }
+        state.depth += usize::from(state.owner == me);
+        state.owner == me
+    }
+
+    fn fat_monitor(&self, object: Object) -> &Monitor {
+        // SAFETY: this thread is running, that is the object's hash, and a safepoint would need the thread mutably.
+        unsafe { self.vm.monitors.find(&self.last_monitor, object.raw(), object.identity_hash().expect("it has one")) }
     }
 
     pub fn lock(&mut self, object: Local) {
@@ -90,8 +108,8 @@ impl Thread {
 
     #[inline(never)]
     fn unlock_fat(&self, object: Object) -> Result<()> {
-        let monitor = self.is_fat(object).then(|| self.monitor_of(object)).ok_or_else(not_owner)?;
-        let mut state = self.owned(&monitor, object).ok_or_else(not_owner)?;
+        let monitor = self.is_fat(object).then(|| self.fat_monitor(object)).ok_or_else(not_owner)?;
+        let mut state = self.owned(monitor, object).ok_or_else(not_owner)?;
         state.depth -= 1;
         if state.depth == 0 {
             state.owner = Owner::Nobody;

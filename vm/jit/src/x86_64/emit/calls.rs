@@ -74,6 +74,7 @@ impl Emitter<'_, '_> {
         self.sites.push((after, 0, record));
         self.call_returns.push(after);
         self.assembler.patchable_jump(handler.map(|handler| (Flag::CARRY, handler)));
+        self.count_down(|_| record);
     }
 
     /// Returns code, out of line, that goes to the address at `entry` with the method in `rax`.

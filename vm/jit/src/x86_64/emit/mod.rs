@@ -15,7 +15,7 @@ use regalloc2::Block;
 use super::Entry;
 use super::assembler::Assembler;
 use super::block_layout::BlockLayout;
-use super::convention::{FLOAT_SCRATCH, POLL};
+use super::convention::{COUNTDOWN, FLOAT_SCRATCH, POLL};
 use super::forms::{Alu, LOCK_PREFIX};
 use super::lir::{Argument, Function, Instruction, Opcode};
 use super::machine_code::{CallPatches, DirectCall, MachineCode, NULL_CHECK_SITE};
@@ -23,7 +23,7 @@ use super::operand::{Base, Flag, Label, Memory, Operand, RSP, Register, Width};
 use super::placement::{Move, Placement};
 use super::target::Target;
 use crate::abi::Place;
-use crate::ir::{MethodId, Reason};
+use crate::ir::MethodId;
 use crate::side_tables::{SideTables, SiteEntry, SiteKind, SiteValues};
 
 const LOOP_ALIGNMENT: usize = 32;
@@ -130,8 +130,12 @@ impl Emitter<'_, '_> {
 
     fn instruction(&mut self, instruction: &Instruction, operands: &[Operand]) {
         use Operand::{Immediate, Memory as InMemory, Register as InRegister};
-        if instruction.null_check.is_some() {
-            let record = self.record(SiteKind::Trap(Reason::NullCheck), instruction.null_check);
+        let restartable = matches!(instruction.opcode, Opcode::Guard(..) | Opcode::Poll | Opcode::Allocate(_));
+        if let Some(stop) = instruction.null_check.map(|(stop, _)| stop).or(instruction.stop.filter(|_| restartable)) {
+            self.count_down(|emitter| emitter.record(SiteKind::Poll, Some(stop)));
+        }
+        if let Some((stop, reason)) = instruction.null_check {
+            let record = self.record(SiteKind::Trap(reason), Some(stop));
             self.sites.push((self.assembler.here(), NULL_CHECK_SITE, record));
         }
         let (assembler, stop) = (&mut self.assembler, instruction.stop);
@@ -224,6 +228,16 @@ impl Emitter<'_, '_> {
     fn call_slow_path_with(&mut self, record: SiteEntry) {
         self.assembler.call(Memory::of(self.slow_path));
         self.sites.push((self.assembler.here(), 0, record));
+    }
+
+    /// Keeps the carry flag.
+    fn count_down(&mut self, record: impl FnOnce(&mut Self) -> SiteEntry) {
+        if self.target.counts_down {
+            let record = record(self);
+            let expired = self.out_of_line(|emitter| emitter.call_slow_path_with(record));
+            self.assembler.emit(Code::Dec_rm32, &[COUNTDOWN.into()]);
+            self.assembler.jump_if(Flag::SIGN, expired);
+        }
     }
 
     /// Returns the path's start, and the label at which it continues, which the caller binds.

@@ -18,6 +18,7 @@ const UNMAPPED: i32 = 4096;
 pub struct NullCheck {
     object: VReg,
     stop: u32,
+    reason: Reason,
 }
 
 impl<'a> Selector<'_, 'a> {
@@ -25,12 +26,10 @@ impl<'a> Selector<'_, 'a> {
         let node = &self.graph[value];
         let (left, right) = (node.inputs[0], node.inputs[1]);
         let against_null = self.graph[right].ty == Type::Reference && self.graph.bits(right).is_some();
-        if let (Condition::NotEqual, Reason::NullCheck, true, Some(snapshot)) =
-            (condition, reason, against_null, &node.snapshot)
-        {
+        if let (Condition::NotEqual, true, Some(snapshot)) = (condition, against_null, &node.snapshot) {
             let object = self.register(left);
             self.make_null_check_explicit();
-            self.null_check = Some(NullCheck { object, stop: self.stop(snapshot) });
+            self.null_check = Some(NullCheck { object, stop: self.stop(snapshot), reason });
             return;
         }
         let (test, arguments) = self.test(condition, left, right);
@@ -39,7 +38,7 @@ impl<'a> Selector<'_, 'a> {
 
     /// Decides about the pending null check, before an instruction is added. Returns its stop if that instruction's
     /// first act is an access that faults on null.
-    pub(super) fn settle_null_check(&mut self, opcode: Opcode, arguments: &[Argument]) -> Option<u32> {
+    pub(super) fn settle_null_check(&mut self, opcode: Opcode, arguments: &[Argument]) -> Option<(u32, Reason)> {
         let check = self.null_check?;
         let memory = arguments.iter().find_map(|argument| match *argument {
             Argument::Memory(address) => Some(address),
@@ -54,7 +53,7 @@ impl<'a> Selector<'_, 'a> {
                 if base == check.object && (computes || starts_with_access) =>
             {
                 self.null_check = None;
-                return Some(check.stop);
+                return Some((check.stop, check.reason));
             }
             _ => self.make_null_check_explicit(),
         }
@@ -62,10 +61,10 @@ impl<'a> Selector<'_, 'a> {
     }
 
     fn make_null_check_explicit(&mut self) {
-        if let Some(NullCheck { object, stop }) = self.null_check.take() {
+        if let Some(NullCheck { object, stop, reason }) = self.null_check.take() {
             let test = Test { probe: Probe::Integer(Alu::Compare), flag: Flag::NOT_EQUAL };
             let arguments = [in_register(object, Width::Long), Argument::Immediate(0)];
-            self.push_with_stop(Opcode::Guard(test, Reason::NullCheck), &arguments, Some(stop));
+            self.push_with_stop(Opcode::Guard(test, reason), &arguments, Some(stop));
         }
     }
 

@@ -1,7 +1,8 @@
 //! Deoptimization: the interpreter finishes what a compiled frame began.
 //!
 //! The frame's values are copied out first, and from then on no walk sees it. The rebuilt frames run above it on the
-//! native stack, and what they return is what it returns.
+//! native stack, and what they return is what it returns. Code that was entered in a loop instead gives the frames back
+//! to the interpreter below it, so that going to and fro takes no stack.
 
 mod capture;
 mod exhaustion;
@@ -13,7 +14,7 @@ use self::capture::{Captured, Ending, Slot};
 use self::objects::Objects;
 use super::frames::{CompiledFrame, set_anchor};
 use super::{history, log, registry};
-use crate::interpreter::{RebuiltFrame, resume};
+use crate::interpreter::{RebuiltFrame, restore, resume};
 use crate::state::{Result, Thread};
 
 /// With a `reason`, the compiler hears of it and the code is retired.
@@ -67,7 +68,10 @@ pub unsafe fn deoptimize(thread: &mut Thread, frame: CompiledFrame, reason: Opti
     thread.release_locals(floor);
     match outcome {
         Some(result) if frames.is_empty() => result,
-        // SAFETY: the compiler gave each slot the kind that the bytecode has there.
+        // SAFETY: the compiler gave each slot the kind that the bytecode has there, and the anchor of code for a loop is
+        // the frame that it replaced.
+        _ if unit.loop_bci.is_some() => unsafe { restore(thread, &frames, outcome) }.map(|()| 0),
+        // SAFETY: as above.
         _ => unsafe { resume(thread, &frames, outcome) },
     }
 }

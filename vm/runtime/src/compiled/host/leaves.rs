@@ -3,7 +3,7 @@
 use heapsmith_heap_layout::Shape;
 use heapsmith_jit::host::Leaf;
 
-use crate::memory::copy_array;
+use crate::memory::{Object, copy_unchecked};
 use crate::model::{Class, Method};
 use crate::state::{Thread, ThreadData};
 
@@ -45,7 +45,14 @@ unsafe extern "C" fn copy_elements(
     let (Some(source), Some(target)) = (unsafe { thread.object(source) }, unsafe { thread.object(target) }) else {
         return 0;
     };
-    (source.class().is_subtype_of(target.class()) && copy_array(source, from, target, to, count).is_ok()).into()
+    let fits = |array: Object, start: i32| start as usize + count as usize <= array.length();
+    let is_assignable = target.shape().is_array() && Class::is_subshape(source.shape(), target.shape());
+    let is_legal = is_assignable && (from | to | count) >= 0 && fits(source, from) && fits(target, to);
+    if is_legal {
+        // SAFETY: that has just been checked.
+        unsafe { copy_unchecked(source, from as usize, target, to as usize, count as usize) };
+    }
+    is_legal.into()
 }
 
 unsafe extern "C" fn mismatch(
