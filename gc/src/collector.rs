@@ -1,9 +1,11 @@
 //! What the heap asks of a collector. Every call is made under the heap's lock, and only on slow paths.
 
+use std::sync::Arc;
+
 use heapsmith_heap_layout::{Address, ObjectRef};
 
-use crate::barriers::{AnyBarrier, NoBarrier};
-use crate::memory::Region;
+use crate::barriers::{AnyBarrier, CardTable, NoBarrier};
+use crate::memory::{Bitmap, Region};
 use crate::spaces::Request;
 use crate::tracing::Young;
 use crate::{Pause, Settings, SpaceUsage};
@@ -25,6 +27,11 @@ pub trait Collector: Send {
     fn collects(&self) -> bool {
         true
     }
+
+    /// Called when the world has stopped. Until [`Collector::resume`], no thread of the collector's may touch the heap.
+    fn stop(&self) {}
+
+    fn resume(&self) {}
 
     /// Asked once, at the start.
     fn barrier(&self) -> Box<dyn AnyBarrier> {
@@ -57,6 +64,10 @@ pub trait MatureSpace: Send {
     /// Traces the whole heap and reclaims this space. It may empty the nursery too, by taking its objects in.
     fn collect(&mut self, pause: &mut Pause, nursery: Option<&mut Young>);
 
+    fn concurrent(&self) -> Option<&dyn Concurrent> {
+        None
+    }
+
     /// Whether an object of `size` bytes fits without extending the space.
     fn has_hole(&mut self, size: usize) -> bool {
         self.allocate(Request::exactly(size), self.extent().end).map(|hole| self.give_back(hole)).is_some()
@@ -66,4 +77,30 @@ pub trait MatureSpace: Send {
     fn extent_needed(&mut self, size: usize) -> usize {
         self.extent().size() + if size == 0 || self.has_hole(size) { 0 } else { size + self.used() / 2 }
     }
+}
+
+/// A mature space that is collected while the program runs, between the nursery's pauses.
+pub trait Concurrent {
+    /// A barrier that does what `cards` does, and more.
+    fn barrier(&self, cards: Arc<CardTable>) -> Box<dyn AnyBarrier>;
+
+    /// Its turn in a nursery pause. `room` is the size that the space can reach as the heap is now.
+    /// Returns whether the space has just learnt how much of it is live.
+    fn after_scavenge(&self, pause: &mut Pause, survivors: Survivors, room: usize) -> bool;
+
+    /// Told of what the nursery hands out, so that work can keep pace with it.
+    fn note_allocation(&self, bytes: usize);
+
+    /// As [`Collector::stop`].
+    fn stop(&self);
+
+    /// Objects from `boundary` upwards are young until the next pause.
+    fn resume(&self, boundary: Address);
+}
+
+/// The nursery when eden is empty.
+pub struct Survivors<'a> {
+    pub region: Region,
+    /// As in [`Young`]. It changes only in pauses.
+    pub starts: &'a Arc<Bitmap>,
 }

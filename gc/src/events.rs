@@ -12,6 +12,8 @@ pub enum Cause {
     AllocationFailure,
     /// The mature space could not take what a nursery collection had to promote.
     PromotionFailure,
+    /// The mature space filled up before a concurrent cycle had ended.
+    ConcurrentModeFailure,
     /// The program asked.
     Explicit,
     /// The VM wants to unload classes.
@@ -45,6 +47,8 @@ pub struct PauseReport {
     /// From `start` to the end of the work.
     pub duration: Duration,
     pub phases: Vec<(&'static str, Duration)>,
+    /// The phases that have ended beside the program since the last pause, and the time worked in each.
+    pub concurrent_phases: Vec<(&'static str, Duration)>,
     pub work: Work,
     /// `None` unless the nursery alone was collected.
     pub ages: Option<Ages>,

@@ -35,6 +35,6 @@ pub use host::{Host, ReferenceFields, RootScope, RootSlot, RootVisitor, World};
 pub use mutator::Mutator;
 pub use pause::Pause;
 pub use settings::{
-    AllocationSettings, CompressedMode, Fit, GcSettings, HeapSettings, LayoutSettings, Settings, SettingsError,
-    Strategy,
+    AllocationSettings, CompressedMode, Fit, GcSettings, HeapSettings, LayoutSettings, MarkingBarrier, Pacing,
+    Settings, SettingsError, Strategy,
 };

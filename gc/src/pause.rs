@@ -10,9 +10,6 @@ use crate::memory::Region;
 use crate::workers::Workers;
 use crate::{Ages, Cause, Effort, Mutator, ReferenceFields, RootScope, RootSlot, RootVisitor, Work, World};
 
-/// A byte that makes a wild address, a wild class and a negative length.
-const POISON: u8 = 0xdb;
-
 /// Its existence shows that no mutator runs, and that every space is a sequence of objects and gaps.
 pub struct Pause<'a> {
     pub layout: Layout,
@@ -29,6 +26,7 @@ pub struct Pause<'a> {
     pub(crate) poisons: bool,
     pub(crate) memory_is_short: bool,
     pub(crate) phases: Vec<(&'static str, Duration)>,
+    pub(crate) concurrent_phases: Vec<(&'static str, Duration)>,
     /// Known once a weak object has been seen.
     pub(crate) reference_fields: Option<ReferenceFields>,
 }
@@ -92,7 +90,7 @@ impl Pause<'_> {
     pub unsafe fn poison(&self, freed: Region) {
         if self.poisons {
             // SAFETY: the caller's promise.
-            unsafe { freed.fill(POISON) }
+            unsafe { freed.poison() }
         }
     }
 }

@@ -61,6 +61,12 @@ pub struct GcSettings {
     pub survivor_ratio: Option<usize>,
     /// Larger objects are born mature. When absent, that depends on the sizes of eden and of the live data.
     pub pretenure_size: Option<ByteSize>,
+    /// How long a nursery pause should take, in microseconds.
+    pub pause_goal_us: Option<u32>,
+    /// The percentage of the mature space at which a concurrent cycle starts.
+    pub occupancy: Option<u8>,
+    pub barrier: Option<MarkingBarrier>,
+    pub pacing: Option<Pacing>,
     /// Which free chunk a request gets.
     pub fit: Option<Fit>,
     /// Whether a collector that leaves objects in place compacts them rather than run out. When absent, it does.
@@ -82,6 +88,10 @@ impl Default for GcSettings {
             max_tenuring: None,
             survivor_ratio: None,
             pretenure_size: None,
+            pause_goal_us: None,
+            occupancy: None,
+            barrier: None,
+            pacing: None,
             fit: None,
             compact_fragments: None,
             threads: 1,
@@ -89,6 +99,28 @@ impl Default for GcSettings {
             stress: ByteSize(0),
         }
     }
+}
+
+/// How concurrent marking learns of the program's stores.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MarkingBarrier {
+    /// Logs what is overwritten.
+    #[default]
+    Snapshot,
+    /// Dirties a card, to be scanned again.
+    IncrementalUpdate,
+}
+
+/// Who does the concurrent phases.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Pacing {
+    /// A background thread.
+    #[default]
+    Thread,
+    /// The program's threads, in proportion to what they allocate, which repeats exactly.
+    Allocation,
 }
 
 /// Among the size classes whose chunks are large enough.
@@ -190,20 +222,24 @@ impl Settings {
     const SMALLEST_TLAB: ByteSize = ByteSize(256);
 
     /// The settings that mean something only with a nursery, and whether each is set.
-    pub(crate) fn about_nursery(&self) -> [(&'static str, bool); 5] {
+    pub(crate) fn about_nursery(&self) -> [(&'static str, bool); 6] {
         [
             ("heap.nursery", self.heap.nursery.is_some()),
             ("heap.mature_ratio", self.heap.mature_ratio.is_some()),
             ("gc.max_tenuring", self.gc.max_tenuring.is_some()),
             ("gc.survivor_ratio", self.gc.survivor_ratio.is_some()),
+            ("gc.pause_goal_us", self.gc.pause_goal_us.is_some()),
             ("gc.pretenure_size", self.gc.pretenure_size.is_some()),
         ]
     }
 
     /// The same for those that only some collectors take.
-    pub(crate) fn about_collector(&self) -> [(&'static str, bool); 3] {
+    pub(crate) fn about_collector(&self) -> [(&'static str, bool); 6] {
         [
             ("gc.threads", self.gc.threads != 1),
+            ("gc.occupancy", self.gc.occupancy.is_some()),
+            ("gc.barrier", self.gc.barrier.is_some()),
+            ("gc.pacing", self.gc.pacing.is_some()),
             ("gc.fit", self.gc.fit.is_some()),
             ("gc.compact_fragments", self.gc.compact_fragments.is_some()),
         ]
@@ -232,6 +268,12 @@ impl Settings {
                 ),
             ),
             within("gc.threads", Some(gc.threads), 0..=Self::MOST_THREADS),
+            within("gc.occupancy", gc.occupancy, 0..=100),
+            SettingsError::unless(
+                gc.pause_goal_us.is_none() || heap.nursery_bytes().is_none(),
+                "gc.pause_goal_us",
+                format!("sizes the nursery, which {nursery_key} has fixed"),
+            ),
             within("gc.max_tenuring", gc.max_tenuring, 0..=MarkWord::MAX_AGE),
             within("gc.survivor_ratio", gc.survivor_ratio, Self::SURVIVOR_RATIOS),
             within("allocation.tlab_size", allocation.tlab_size, tlab_sizes),

@@ -6,15 +6,15 @@
 //! finding the dirty ones takes no time in proportion to an idle mature space.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use heapsmith_heap_layout::Address;
 
-use super::{Barrier, Write};
+use super::{Barrier, ByteMap, Write};
 use crate::Mutator;
 use crate::machine::{Machine, Odds};
 use crate::memory::{HUGE_PAGE, Region};
-use crate::snippet::{Arithmetic, Relation, Test, Width};
+use crate::snippet::{Relation, Test, Width};
 
 const CARD: usize = 256;
 const GROUP: usize = 64 * CARD;
@@ -23,67 +23,6 @@ const DIRTY: u8 = 0;
 const CLEAN: u8 = 1;
 const GROUP_CLEAN: u8 = 0;
 const GROUP_DIRTY: u8 = 1;
-
-/// One byte for every `SPAN` bytes of the heap.
-#[derive(Clone, Copy)]
-struct ByteMap<const SPAN: usize> {
-    /// Where the byte for address zero would be.
-    origin: usize,
-}
-
-impl<const SPAN: usize> ByteMap<SPAN> {
-    fn new(memory: &mut Region, heap: Region) -> Self {
-        let table = memory.take((heap.size() / SPAN + 1).next_multiple_of(64));
-        ByteMap { origin: table.start.0.wrapping_sub(heap.start.0 / SPAN) }
-    }
-
-    #[inline(always)]
-    fn entry(self, address: Address) -> Address {
-        Address(self.origin.wrapping_add(address.0 / SPAN))
-    }
-
-    #[inline(always)]
-    fn byte(&self, address: Address) -> &AtomicU8 {
-        // SAFETY: the map covers the heap.
-        unsafe { AtomicU8::from_ptr(self.entry(address).as_ptr()) }
-    }
-
-    /// Sets the byte of each span that the region touches.
-    fn fill(self, region: Region, value: u8) {
-        let end = self.entry(Address(region.end.0.next_multiple_of(SPAN)));
-        // SAFETY: the map covers the heap. Mutators that race here all write the same value.
-        unsafe { Region { start: self.entry(region.start), end }.fill(value) }
-    }
-
-    /// Presents each span of an aligned region whose byte is not `clean`, having made it so.
-    #[inline(always)]
-    fn drain(self, region: Region, clean: u8, mut visit: impl FnMut(Region)) {
-        let all_clean = u64::from_ne_bytes([clean; 8]);
-        for first in (region.start.0..region.end.0).step_by(8 * SPAN) {
-            let entries = self.entry(Address(first)).as_ptr::<u64>();
-            // SAFETY: the map covers the heap, with room to spare, and the world is stopped.
-            let mut dirty = unsafe { entries.read_unaligned() }.to_le() ^ all_clean;
-            while dirty != 0 {
-                let span = Region::new(Address(first) + dirty.trailing_zeros() as usize / 8 * SPAN, SPAN);
-                dirty &= dirty - 1;
-                if span.start < region.end {
-                    self.byte(span.start).store(clean, Ordering::Relaxed);
-                    visit(span);
-                }
-            }
-        }
-    }
-
-    /// The base and offset of the byte for `address`. Low tables need no instruction for their origin.
-    #[inline(always)]
-    fn locate<M: Machine>(self, machine: &mut M, address: M::Value) -> (M::Value, i32) {
-        let index = machine.compute(address, Arithmetic::ShiftRight, machine.constant(SPAN.ilog2() as usize));
-        match i32::try_from(self.origin as isize) {
-            Ok(origin) => (index, origin),
-            Err(_) => (machine.compute(index, Arithmetic::Add, machine.constant(self.origin)), 0),
-        }
-    }
-}
 
 /// Every address given to it is in the heap that it covers.
 pub struct CardTable {
@@ -96,7 +35,7 @@ pub struct CardTable {
 impl CardTable {
     /// The memory that the tables for a heap of this size take.
     pub fn size_for(heap: usize) -> usize {
-        (heap / CARD + heap / GROUP + 256).next_multiple_of(HUGE_PAGE)
+        (ByteMap::<CARD>::size_for(heap) + ByteMap::<GROUP>::size_for(heap)).next_multiple_of(HUGE_PAGE)
     }
 
     /// `memory` is zeroed and outlives the table. At first the whole heap is young.

@@ -1,7 +1,9 @@
 //! What mutators do around their reads and writes of references, on a collector's behalf.
 
+mod byte_map;
 mod card_table;
 
+pub use byte_map::ByteMap;
 pub use card_table::CardTable;
 use heapsmith_heap_layout::Address;
 

@@ -41,6 +41,15 @@ impl MarkSweep {
         wanted > 0 && !fits_at_end && !self.has_hole(wanted) && self.space.extent().start + live + wanted <= self.limit
     }
 
+    /// A full collection that compacts if it may.
+    pub fn collect_and_compact(&mut self, pause: &mut Pause, nursery: Option<&mut Young>) {
+        if self.slider.is_none() {
+            return self.collect(pause, nursery);
+        }
+        self.marks.mark(pause);
+        self.conclude(pause, self.space.extent(), nursery, true);
+    }
+
     /// Ends a collection that has marked `extent` and the nursery, by compacting them if that is asked and allowed.
     /// Returns whether it did.
     pub fn conclude(&mut self, pause: &mut Pause, extent: Region, nursery: Option<&mut Young>, compacts: bool) -> bool {

@@ -1,6 +1,8 @@
 //! The collectors, and the registry that gives each its name in `gc.collector`.
 
+mod cms;
 mod epsilon;
+mod immix;
 mod mark_compact;
 mod mark_sweep;
 mod semispace;
@@ -16,9 +18,13 @@ use crate::{ByteSize, Settings, SettingsError};
 const REGISTRY: &[Entry] = &[
     Entry::new("mark-compact", Recipe::Mature(mark_compact::build), &["gc.threads"]),
     Entry::new("mark-sweep", Recipe::Mature(mark_sweep::build), &["gc.threads", "gc.fit", "gc.compact_fragments"]),
+    Entry::new("cms", Recipe::BehindNursery(cms::build), CMS_KEYS),
+    Entry::new("immix", Recipe::Mature(immix::build), &["gc.threads", "gc.compact_fragments"]),
     Entry::new("semispace", Recipe::Complete(semispace::build), &[]),
     Entry::new("epsilon", Recipe::Complete(epsilon::build), &[]),
 ];
+
+const CMS_KEYS: &[&str] = &["gc.threads", "gc.fit", "gc.compact_fragments", "gc.occupancy", "gc.barrier", "gc.pacing"];
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -33,6 +39,8 @@ pub struct Entry {
 pub enum Recipe {
     /// A space that runs alone or behind the nursery.
     Mature(BuildMature),
+    /// A space that needs the nursery.
+    BehindNursery(BuildMature),
     /// A collector that takes no nursery. Its range is at least `heap.max` long.
     Complete(fn(Region, Sizing) -> Box<dyn Collector>),
 }
@@ -69,6 +77,8 @@ impl Entry {
         let (name, takes_nursery) = (self.name, !matches!(self.recipe, Recipe::Complete(_)));
         let generational = settings.gc.generational.unwrap_or(takes_nursery);
         SettingsError::unless(takes_nursery || !generational, "gc.generational", format!("{name} takes no nursery"))?;
+        let needs_nursery = matches!(self.recipe, Recipe::BehindNursery(_));
+        SettingsError::unless(generational || !needs_nursery, "gc.generational", format!("{name} needs the nursery"))?;
         for (key, is_set) in settings.about_nursery() {
             SettingsError::unless(generational || !is_set, key, "needs a nursery, and gc.generational is false")?;
         }
@@ -97,7 +107,9 @@ impl Entry {
     pub(crate) fn build(self, settings: &Settings, heap: Region) -> Box<dyn Collector> {
         let sizing = Sizing::new(&settings.heap);
         match (self.recipe, settings.gc.generational) {
-            (Recipe::Mature(build), Some(true)) => Box::new(Generational::new(settings, heap, build)),
+            (Recipe::Mature(build), Some(true)) | (Recipe::BehindNursery(build), _) => {
+                Box::new(Generational::new(settings, heap, build))
+            }
             (Recipe::Mature(build), _) => {
                 Box::new(WholeHeap { space: build(settings, heap), start: heap.start, sizing })
             }

@@ -93,8 +93,9 @@ impl Heap {
         })
     }
 
-    /// Makes every space walkable. The caller holds the lock.
-    pub(super) fn retire_buffers(&self, world: &mut dyn World) {
+    /// Makes every space walkable, until the collector is told to resume.
+    pub(super) fn settle(&self, world: &mut dyn World, collector: &dyn Collector) {
+        collector.stop();
         world.visit_mutators(&mut |mutator| self.allocator.retire(mutator));
         self.allocator.retire_shared();
     }
@@ -111,7 +112,7 @@ impl Heap {
     ) -> Option<Address> {
         let time_to_safepoint = start.elapsed();
         let guarded = &mut *self.guarded.lock();
-        self.retire_buffers(world);
+        self.settle(world, &*guarded.collector);
         let (before, spaces_before) = (guarded.usage(self.max), guarded.collector.spaces());
         let mut pause = Pause {
             layout: self.layout,
@@ -126,6 +127,7 @@ impl Heap {
             poisons: self.settings.gc.verify,
             memory_is_short: guarded.memory_is_short,
             phases: Vec::with_capacity(8),
+            concurrent_phases: Vec::new(),
             reference_fields: None,
         };
         self.verify(&mut pause, guarded, "before");
@@ -142,10 +144,11 @@ impl Heap {
                 Effort::Exhaustive => break (after, spaces, None),
             };
         };
-        let Pause { cause, effort, phases, work, ages, .. } = pause;
+        let Pause { cause, effort, phases, concurrent_phases, work, ages, .. } = pause;
         if effort > Effort::Young {
             guarded.memory_is_short = after.used > self.max / 8 * 7;
         }
+        guarded.collector.resume();
         self.collections.fetch_add(1, Ordering::Relaxed);
         let event = Event::Pause(PauseReport {
             cause,
@@ -154,6 +157,7 @@ impl Heap {
             time_to_safepoint,
             duration: start.elapsed(),
             phases,
+            concurrent_phases,
             work,
             ages: ages.filter(|_| effort == Effort::Young),
             before,

@@ -157,11 +157,12 @@ impl Heap {
     pub fn walk(&self, host: &dyn Host, visit: &mut dyn FnMut(ObjectRef)) {
         host.stop_the_world(&mut |world| {
             let guarded = self.guarded.lock();
-            self.retire_buffers(world);
+            self.settle(world, &*guarded.collector);
             for space in guarded.collector.spaces() {
                 // SAFETY: the buffers are retired.
                 unsafe { space.extent.walk(&self.layout, &mut *visit) };
             }
+            guarded.collector.resume();
         });
     }
 

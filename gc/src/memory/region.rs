@@ -56,6 +56,23 @@ impl Region {
         unsafe { self.start.as_ptr::<u8>().write_bytes(byte, self.size()) }
     }
 
+    /// Fills the region with a byte that makes a wild address, a wild class and a negative length.
+    ///
+    /// # Safety
+    /// Nothing lives in it.
+    pub unsafe fn poison(self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.fill(0xdb) }
+    }
+
+    /// Joins the last region of the list, if it follows that.
+    pub fn append_to(self, list: &mut Vec<Region>) {
+        match list.last_mut() {
+            Some(last) if last.end == self.start => last.end = self.end,
+            _ => list.push(self),
+        }
+    }
+
     /// Copies a region of whole words. Most objects are so small that a call would cost more than the copy.
     ///
     /// # Safety

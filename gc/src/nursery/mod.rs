@@ -22,12 +22,15 @@ use self::policy::Policy;
 use self::scavenge::{COPY_BUFFER, WASTE_FRACTION};
 use crate::allocator::MAX_INLINE_SIZE;
 use crate::barriers::{AnyBarrier, CardTable};
-use crate::collector::{BuildMature, Collector, MatureSpace};
+use crate::collector::{BuildMature, Collector, MatureSpace, Survivors};
 use crate::memory::{Bitmap, HUGE_PAGE, Region, release};
 use crate::sizing::Sizing;
 use crate::spaces::{BumpSpace, Request};
 use crate::tracing::Young;
 use crate::{Cause, Effort, Pause, Settings, SpaceUsage};
+
+/// Before a concurrent space, a pause comes when this part of the heap has been allocated mature.
+const BORN_MATURE_PER_PAUSE: usize = 16;
 
 pub struct Generational {
     mature: Box<dyn MatureSpace>,
@@ -35,6 +38,8 @@ pub struct Generational {
     starts: Arc<Bitmap>,
     /// What was allocated mature since the last pause. Its objects are not in `starts` yet.
     unindexed: Vec<Region>,
+    /// Its bytes.
+    born_mature: usize,
     cards: Arc<CardTable>,
     eden: BumpSpace,
     survivors: BumpSpace,
@@ -69,6 +74,7 @@ impl Generational {
             mature: mature(settings, heap),
             starts: Arc::new(Bitmap::covering(heap)),
             unindexed: Vec::new(),
+            born_mature: 0,
             cards: Arc::new(CardTable::new(cards, heap)),
             eden: BumpSpace::at(heap.start),
             survivors: BumpSpace::at(heap.start + shared),
@@ -78,6 +84,9 @@ impl Generational {
             sizing: Sizing::new(&settings.heap),
             policy: Policy::new(settings),
         };
+        if collector.mature.concurrent().is_some() {
+            collector.policy.avoid_long_pauses();
+        }
         collector.sizing.grow_to(collector.policy.least_capacity());
         collector.policy.note_full(collector.free(), 0);
         collector.place_eden(0);
@@ -115,10 +124,8 @@ impl Generational {
     fn allocate_mature(&mut self, request: Request) -> Option<Region> {
         let limit = Address(self.cards.boundary().0.saturating_sub(self.survivors.occupied().size()));
         let region = self.mature.allocate(request, limit)?;
-        match self.unindexed.last_mut() {
-            Some(last) if last.end == region.start => last.end = region.end,
-            _ => self.unindexed.push(region),
-        }
+        region.append_to(&mut self.unindexed);
+        self.born_mature += region.size();
         // Compiled code fills in a small new object without the barrier.
         if region.size() > request.size || request.size <= MAX_INLINE_SIZE {
             self.cards.dirty_all(region);
@@ -127,6 +134,7 @@ impl Generational {
     }
 
     fn index(&mut self, pause: &Pause) {
+        self.born_mature = 0;
         for region in self.unindexed.drain(..) {
             // SAFETY: buffers are retired in a pause.
             unsafe { region.walk(&pause.layout, |object| _ = self.starts.set(object.address())) };
@@ -152,12 +160,29 @@ impl Generational {
                 self.scavenge(pause, 0);
             }
         }
+        self.resize(pause.wanted);
+        self.policy.note_full(self.free(), pause.work.marked);
+    }
+
+    /// Eden is empty, and all that the mature space uses is live.
+    fn resize(&mut self, wanted: usize) {
         let (live, old_end) = (self.mature.used(), self.end());
-        let for_eden = self.policy.least_capacity().max(live / 4);
-        self.sizing.resize(live, self.mature.extent_needed(pause.wanted) + for_eden);
+        let for_nursery = self.policy.least_capacity().max(live / 4) + self.survivors.occupied().size();
+        self.sizing.resize(live, self.mature.extent_needed(wanted) + for_nursery);
         // SAFETY: the heap no longer reaches there.
         unsafe { release(Region { start: self.end().min(old_end), end: old_end }) };
-        self.policy.note_full(self.free(), pause.work.marked);
+    }
+
+    fn advance_concurrent_cycle(&mut self, pause: &mut Pause) {
+        let Some(concurrent) = self.mature.concurrent() else { return };
+        let (survivors, eden) =
+            (Survivors { region: self.survivors.occupied(), starts: &self.starts }, self.eden_size());
+        if concurrent.after_scavenge(pause, survivors, self.capacity() - eden) {
+            self.resize(0);
+        }
+        // A heap that can grow does so rather than lose the race with its collector.
+        let extent = self.mature.extent().size();
+        self.sizing.grow_to(extent + extent / 4 + 4 * pause.work.promoted + pause.wanted);
     }
 
     /// Gives back the memory that the survivor spaces took when promotion failed.
@@ -171,6 +196,13 @@ impl Generational {
 
 impl Collector for Generational {
     fn allocate(&mut self, request: Request) -> Option<Region> {
+        if let Some(concurrent) = self.mature.concurrent() {
+            concurrent.note_allocation(request.up_to);
+            // Its cycle moves on only in nursery pauses, which large objects alone would never bring about.
+            if self.born_mature > self.capacity() / BORN_MATURE_PER_PAUSE && self.eden_size() > 0 {
+                return None;
+            }
+        }
         if self.eden_size() == 0 {
             self.allocate_mature(request)
         } else if self.policy.is_large(request.size, self.eden_size()) {
@@ -189,6 +221,8 @@ impl Collector for Generational {
             pause.cause = Cause::PromotionFailure;
             self.collect_all(pause);
             self.release_overflow(overflow);
+        } else {
+            self.advance_concurrent_cycle(pause);
         }
         self.place_eden(pause.wanted);
     }
@@ -209,7 +243,19 @@ impl Collector for Generational {
     }
 
     fn barrier(&self) -> Box<dyn AnyBarrier> {
-        Box::new(self.cards.clone())
+        let cards = self.cards.clone();
+        match self.mature.concurrent() {
+            Some(concurrent) => concurrent.barrier(cards),
+            None => Box::new(cards),
+        }
+    }
+
+    fn stop(&self) {
+        self.mature.concurrent().inspect(|concurrent| concurrent.stop());
+    }
+
+    fn resume(&self) {
+        self.mature.concurrent().inspect(|concurrent| concurrent.resume(self.cards.boundary()));
     }
 
     fn remembers(&self, slot: Address, target: ObjectRef) -> bool {

@@ -12,6 +12,7 @@ use crate::{Ages, Settings};
 /// Until the first collection says how much survives.
 const FIRST_EDEN: usize = 64 << 20;
 const SMALLEST_CHOSEN_EDEN: usize = 4 << 20;
+const SMALLEST_EDEN_FOR_GOAL: usize = 1 << 20;
 const LARGEST_CHOSEN_EDEN: usize = 1 << 30;
 /// Eden is this many times the part of a survivor space that is used.
 const SURVIVOR_RATIO: usize = 8;
@@ -23,6 +24,7 @@ const COST_OF_OBJECT: usize = 5;
 const COST_OF_CARD: usize = 20;
 const COST_OF_THREAD: usize = 4000;
 const COST_OF_WAKING: usize = 100_000;
+const CONCURRENT_COST_GOAL: usize = 1_000_000;
 const BYTES_COPIED_PER_COST: usize = 16;
 /// Allocating this many bytes outside the cache, rather than in it, costs one.
 const EDEN_BYTES_PER_COST: usize = 128;
@@ -63,6 +65,9 @@ pub struct Policy {
     last_cost: usize,
     free_after_full: usize,
     full_is_cheap: bool,
+    avoids_full: bool,
+    /// The most that a nursery collection should cost.
+    cost_goal: Option<usize>,
 }
 
 impl Policy {
@@ -83,7 +88,15 @@ impl Policy {
             last_cost: usize::MAX,
             free_after_full: 0,
             full_is_cheap: true,
+            avoids_full: false,
+            cost_goal: settings.gc.pause_goal_us.map(|microseconds| microseconds as usize * 1000),
         }
+    }
+
+    /// For a mature space that is collected concurrently.
+    pub fn avoid_long_pauses(&mut self) {
+        self.avoids_full = true;
+        self.cost_goal.get_or_insert(CONCURRENT_COST_GOAL);
     }
 
     /// A bound on eden and the survivors together.
@@ -126,13 +139,13 @@ impl Policy {
         match (self.pretenure_size, self.fixed_eden) {
             (Some(limit), _) => size > eden.min(limit),
             (None, Some(_)) => size > eden,
-            (None, None) => size > eden / 2 || self.full_is_cheap && size >= LARGE_OBJECT,
+            (None, None) => size > eden / 2 || self.full_is_cheap && !self.avoids_full && size >= LARGE_OBJECT,
         }
     }
 
     /// It is when promotion has taken most of what the last one freed, and eden feels that.
     pub fn is_full_due(&self, free: usize) -> bool {
-        free < (self.free_after_full / 3).min(2 * self.desired_eden)
+        !self.avoids_full && free < (self.free_after_full / 3).min(2 * self.desired_eden)
     }
 
     pub fn note_full(&mut self, free: usize, marked: usize) {
@@ -158,7 +171,12 @@ impl Policy {
         self.last_cost = cost;
         // It grows at once and shrinks by steps, since a phase with much survival tends to come again.
         let balanced = (cost * EDEN_BYTES_PER_COST).max(self.desired_eden / 4 * 3);
-        self.desired_eden = self.fixed_eden.unwrap_or(balanced.clamp(SMALLEST_CHOSEN_EDEN, LARGEST_CHOSEN_EDEN));
+        let mut chosen = balanced.clamp(SMALLEST_CHOSEN_EDEN, LARGEST_CHOSEN_EDEN);
+        if let Some(goal) = self.cost_goal {
+            let affordable = (survival.allocated as f64 * goal as f64 / cost.max(1) as f64) as usize;
+            chosen = chosen.min(affordable.min(2 * self.desired_eden).max(SMALLEST_EDEN_FOR_GOAL));
+        }
+        self.desired_eden = self.fixed_eden.unwrap_or(chosen);
         Ages {
             bytes: survival.bytes_by_age,
             target,

@@ -4,6 +4,8 @@
 //! short queue while its header is fetched (Cher, Hosking and Vijaykumar, 2004), so that cache misses overlap. The queue
 //! is refilled a batch at a time: objects that were found together tend to lie together, and so stay in order.
 
+use std::sync::Arc;
+
 use crossbeam_utils::CachePadded;
 use heapsmith_heap_layout::{Address, ObjectRef};
 
@@ -60,14 +62,14 @@ impl Style for Shared {
 
 /// The mark bitmap, which is clear between collections.
 pub struct Marks {
-    pub live: Bitmap,
+    pub live: Arc<Bitmap>,
     /// Addresses at which a live object ends.
     pub seams: Vec<Address>,
 }
 
 impl Marks {
     pub fn covering(heap: Region) -> Marks {
-        Marks { live: Bitmap::covering(heap), seams: Vec::new() }
+        Marks { live: Arc::new(Bitmap::covering(heap)), seams: Vec::new() }
     }
 
     /// Marks all that the roots reach, settles references, and clears the weak roots of the dead. Returns the live bytes.

@@ -1,5 +1,6 @@
 //! What sets each collector apart.
 
+use std::collections::HashSet;
 use std::sync::mpsc::{Receiver, channel};
 
 use heapsmith_gc::testing::TestVm;
@@ -143,4 +144,31 @@ fn helper_threads_take_a_share_of_evacuation_and_of_marking() {
         }
     }
     panic!("helpers took part only in {shared:?}");
+}
+
+#[test]
+fn immix_evacuates_the_sparse_blocks_of_a_fragmented_heap() {
+    for generational in [false, true] {
+        let vm = boot(&settings("immix", generational, 16 * MIB));
+        let (reports, thread) = (subscribe(&vm), &vm.attach(3));
+        let blocks_in_use = || HashSet::<usize>::from_iter(links(thread).map(|link| link.address().0 >> 15)).len();
+        lengthen_chain(thread, 128_000, 0);
+        collect(thread);
+        let kept = Vec::from_iter(links(thread).step_by(32));
+        for (index, &link) in kept.iter().enumerate() {
+            thread.set(link, 0, kept.get(index + 1).copied());
+        }
+        collect(thread);
+        let before = blocks_in_use();
+        for _ in 0..4 {
+            // New data takes free blocks, and sets the headroom aside as it does.
+            thread.allocate(0, vm.shapes.longs, 100_000).expect("it fits");
+            let young = node(thread, 2);
+            thread.set(root(thread, 1), 2, Some(young));
+            collect(thread);
+        }
+        assert!(blocks_in_use() < before / 4, "{} blocks of {before}", blocks_in_use());
+        assert_eq!(links(thread).count(), 4000);
+        assert!(reports.try_iter().all(|report| report.phases.iter().all(|&(name, _)| name != "compact")));
+    }
 }

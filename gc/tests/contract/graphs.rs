@@ -19,7 +19,7 @@ fn every_layout() -> Vec<LayoutSettings> {
     ]
 }
 
-fn run_one_thread(settings: &Settings, seed: u64, steps: usize) {
+pub fn run_one_thread(settings: &Settings, seed: u64, steps: usize) {
     let vm = boot(settings);
     let thread = vm.attach(ROOTS);
     let mut shadow = Shadow::new(&thread, seed);

@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod capacity;
+mod concurrency;
 mod graphs;
 mod references;
 mod shadow;
