@@ -30,6 +30,8 @@ pub const FLAGS: &[(&str, Meaning)] = &[
     ("UseParallelGC", Preset("parallel")),
     ("UseParNewGC", Choice("gc.threads", ["0", "1"])),
     ("ParallelGCThreads", Number("gc.threads")),
+    ("UseConcMarkSweepGC", Preset("cms")),
+    ("CMSInitiatingOccupancyFraction", Number("gc.occupancy")),
     ("UseEpsilonGC", Preset("epsilon")),
     ("InitialHeapSize", Number("heap.initial")),
     ("MaxHeapSize", Number("heap.max")),

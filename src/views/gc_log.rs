@@ -62,6 +62,7 @@ fn collector_name(gc: &GcSettings) -> &str {
     match (gc.collector.as_str(), gc.generational) {
         ("mark-compact", Some(true)) if gc.threads > 1 => "Parallel",
         ("mark-compact", Some(true)) => "Serial",
+        ("cms", _) => "Concurrent Mark Sweep",
         ("epsilon", _) => "Epsilon",
         (name, _) => name,
     }
@@ -88,11 +89,15 @@ impl Log {
             Cause::AllocationFailure => "Allocation Failure",
             Cause::PromotionFailure => "Promotion Failed",
             Cause::Metadata => "Metadata GC Threshold",
+            Cause::ConcurrentModeFailure => "Concurrent Mode Failure",
             Cause::Explicit => "System.gc()",
             Cause::Stress => "Stress",
         };
         let (title, end) = (format!("Pause {kind} ({cause})"), report.start + report.duration);
-        let mut lines = Vec::new();
+        let concurrent = report.concurrent_phases.iter().map(|&(name, time)| {
+            format!("Concurrent {}{} {}", name[..1].to_uppercase(), &name[1..], milliseconds(time))
+        });
+        let mut lines = Vec::from_iter(concurrent.map(|text| (report.start, "info", "gc", text)));
         if self.settings.details {
             lines.push((report.start, "info", "gc,start", title.clone()));
             let phases = (1..)

@@ -16,14 +16,35 @@ const SIGNIFICANT_DIGITS: u8 = 3;
 pub struct Summary {
     start: Instant,
     kinds: Arc<Mutex<BTreeMap<&'static str, Pauses>>>,
+    concurrent: Arc<Mutex<Phases>>,
+}
+
+/// The time spent in each phase, in the order in which they first ran.
+#[derive(Default)]
+struct Phases(Vec<(&'static str, Duration)>);
+
+impl Phases {
+    fn add(&mut self, phases: &[(&'static str, Duration)]) {
+        for &(name, time) in phases {
+            match self.0.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, total)) => *total += time,
+                None => self.0.push((name, time)),
+            }
+        }
+    }
+
+    /// Nothing, if none has run.
+    fn line(&self, title: &str) -> String {
+        let phases = Vec::from_iter(self.0.iter().map(|&(name, time)| format!("{name} {}", milliseconds(time))));
+        if phases.is_empty() { String::new() } else { format!("{title}, ms: {}\n", phases.join(", ")) }
+    }
 }
 
 /// The pauses of one kind.
 struct Pauses {
     nanoseconds: Histogram<u64>,
     total: Duration,
-    /// In the order in which they first ran.
-    phases: Vec<(&'static str, Duration)>,
+    phases: Phases,
     copied: usize,
     promoted: usize,
 }
@@ -31,7 +52,7 @@ struct Pauses {
 impl Pauses {
     fn new() -> Pauses {
         let nanoseconds = Histogram::new(SIGNIFICANT_DIGITS).expect("the precision is in range");
-        Pauses { nanoseconds, total: Duration::ZERO, phases: Vec::new(), copied: 0, promoted: 0 }
+        Pauses { nanoseconds, total: Duration::ZERO, phases: Phases::default(), copied: 0, promoted: 0 }
     }
 
     fn add(&mut self, report: &PauseReport) {
@@ -39,12 +60,8 @@ impl Pauses {
         self.total += report.duration;
         self.copied += report.work.copied;
         self.promoted += report.work.promoted;
-        for &(name, time) in [("safepoint", report.time_to_safepoint)].iter().chain(&report.phases) {
-            match self.phases.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, total)) => *total += time,
-                None => self.phases.push((name, time)),
-            }
-        }
+        self.phases.add(&[("safepoint", report.time_to_safepoint)]);
+        self.phases.add(&report.phases);
     }
 
     fn row(&self, kind: &str) -> [String; 9] {
@@ -65,11 +82,12 @@ fn mebibytes(bytes: usize) -> String {
 
 impl Summary {
     pub fn subscribe(heap: &Heap) -> Summary {
-        let summary = Summary { start: Instant::now(), kinds: Arc::default() };
-        let kinds = summary.kinds.clone();
+        let summary = Summary { start: Instant::now(), kinds: Arc::default(), concurrent: Arc::default() };
+        let (kinds, concurrent) = (summary.kinds.clone(), summary.concurrent.clone());
         heap.subscribe(move |Event::Pause(report)| {
             let kind = if report.effort == Effort::Young { "young" } else { "full" };
             kinds.lock().entry(kind).or_insert_with(Pauses::new).add(report);
+            concurrent.lock().add(&report.concurrent_phases);
         });
         summary
     }
@@ -98,9 +116,8 @@ impl Summary {
             text += &table(header, kinds.iter().rev().map(|(kind, pauses)| pauses.row(kind)));
         }
         for (kind, pauses) in kinds.iter().rev() {
-            let phases = pauses.phases.iter().map(|&(name, time)| format!("{name} {}", milliseconds(time)));
-            text += &format!("Phases of {kind} pauses, ms: {}\n", Vec::from_iter(phases).join(", "));
+            text += &pauses.phases.line(&format!("Phases of {kind} pauses"));
         }
-        text
+        text + &self.concurrent.lock().line("Concurrent phases")
     }
 }
