@@ -48,8 +48,8 @@ impl Default for JitSettings {
     fn default() -> JitSettings {
         JitSettings {
             mode: Mode::Mixed,
-            compile_threshold: 500,
-            osr_threshold: 5000,
+            compile_threshold: 1000,
+            osr_threshold: 8000,
             background: true,
             deoptimize_every: 0,
             inlining: true,

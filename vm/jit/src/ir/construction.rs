@@ -16,9 +16,9 @@ impl<'a> Graph<'a> {
             arena,
             parameters: Vec::from_iter_in(parameters.iter().copied(), arena),
             result,
-            nodes: Vec::with_capacity_in(128, arena),
-            blocks: Vec::with_capacity_in(16, arena),
-            states: Vec::with_capacity_in(16, arena),
+            nodes: std::vec::Vec::with_capacity(128),
+            blocks: std::vec::Vec::with_capacity(16),
+            states: std::vec::Vec::with_capacity(16),
             order: Vec::new_in(arena),
             allocation_sites: Vec::new_in(arena),
         };

@@ -83,9 +83,10 @@ pub struct Graph<'a> {
     /// interpreter's locals, eight bytes each, which the entry block reads before any safepoint.
     pub parameters: Vec<'a, Type>,
     pub result: Type,
-    pub nodes: Vec<'a, Node<'a>>,
-    pub blocks: Vec<'a, Block<'a>>,
-    pub states: Vec<'a, FrameState<'a>>,
+    /// These three are large and keep growing, and an arena would keep every size that they have had.
+    pub nodes: std::vec::Vec<Node<'a>>,
+    pub blocks: std::vec::Vec<Block<'a>>,
+    pub states: std::vec::Vec<FrameState<'a>>,
     pub order: Vec<'a, BlockId>,
     pub allocation_sites: Vec<'a, AllocationSite>,
 }

@@ -36,6 +36,9 @@ pub enum Entry {
     Loop,
 }
 
+/// After a larger function, a thread gives the allocator's memory back.
+const MOST_INSTRUCTIONS_RETAINED: usize = 1000;
+
 thread_local! {
     static ALLOCATOR: RefCell<Ctx> = RefCell::default();
 }
@@ -47,6 +50,9 @@ pub fn generate<'a>(graph: &Graph<'a>, target: &'a Target, entry: Entry) -> Resu
     ALLOCATOR.with_borrow_mut(|context| {
         let output = regalloc2::run_with_ctx(&function, &target.registers.environment, &options, context)?;
         let placement = placement::Placement::of(&mut function, output);
+        if function.instructions.len() > MOST_INSTRUCTIONS_RETAINED {
+            *context = Ctx::default();
+        }
         Ok(emit::emit(&function, &placement, target, tables, entry))
     })
 }

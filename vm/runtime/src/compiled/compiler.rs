@@ -1,6 +1,5 @@
 //! Compiling: the queue, the thread that serves it, and one compilation from bytecode to installed code.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -16,6 +15,8 @@ use super::{frames, history, host, log};
 use crate::state::error::OUT_OF_MEMORY;
 use crate::state::{Result, Thread, throw};
 
+/// Enough of an arena for most methods.
+const FIRST_CHUNK: usize = 60 << 10;
 const STACK_SIZE: usize = 16 << 20;
 /// The longest that a thread waits, at one time, for a compilation that another has begun.
 const PATIENCE: Duration = Duration::from_millis(1);
@@ -95,14 +96,8 @@ impl Compiler {
     }
 
     fn compile(&self, thread: &mut Thread, unit: Unit) {
-        thread_local! {
-            static ARENA: RefCell<Bump> = RefCell::default();
-        }
         let (vm, began) = (thread.vm, Instant::now());
-        let outcome = ARENA.with_borrow_mut(|arena| {
-            arena.reset();
-            thread.scope(|thread| self.translate(thread, arena, unit))
-        });
+        let outcome = thread.scope(|thread| self.translate(thread, &Bump::with_capacity(FIRST_CHUNK), unit));
         match outcome {
             Ok(bytes) => {
                 log::note(vm, format_args!("compiled {unit}: {bytes} bytes in {} us", began.elapsed().as_micros()))
