@@ -89,6 +89,9 @@ impl<'p, 'a> Pipeline<'p, 'a> {
             (0..MOST_ROUNDS).filter(|_| settings.analysis && (settings.scalar_replacement || settings.lock_elision))
         {
             let outcome = escape::analyse(self.compilation, &mut self.graph, &self.flow, round);
+            if self.graph.order.len() != self.flow.order.len() {
+                self.flow = self.graph.control_flow();
+            }
             self.report("escape analysis");
             if outcome == Outcome::Unchanged || !self.simplify() && outcome != Outcome::Revealing {
                 break;

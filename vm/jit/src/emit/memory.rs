@@ -15,7 +15,7 @@ struct Cell {
 pub struct Memory(Vec<(Cell, Value)>);
 
 impl Memory {
-    const CAPACITY: usize = 40;
+    const CAPACITY: usize = 64;
 
     pub fn intersect(&mut self, other: &Memory) {
         self.0.retain(|entry| other.0.contains(entry));

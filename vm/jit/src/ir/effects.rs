@@ -24,6 +24,10 @@ impl Operation<'_> {
         }
     }
 
+    pub fn allocates(&self) -> bool {
+        matches!(self, Operation::New { .. } | Operation::NewArray { .. })
+    }
+
     /// Whether it faults unless earlier checks have passed.
     pub fn needs_checks(&self) -> bool {
         use Operation::*;

@@ -42,7 +42,8 @@ pub struct FieldSlot {
     pub storage: Storage,
 }
 
-/// Unless `reference` is the same object as `placeholder`, it (which may be null) stands for the virtual object.
+/// Unless `reference` is the same object as `placeholder`, it (which may be null) stands for the virtual object,
+/// and then holds the object's elided locks already.
 #[derive(Clone, Copy, Debug)]
 pub struct Alternative {
     pub reference: Value,

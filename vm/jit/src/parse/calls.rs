@@ -97,8 +97,8 @@ impl<'a> Parser<'_, 'a, '_> {
     }
 
     pub(super) fn invoke_direct(&mut self, target: MethodId, arguments: &[Value]) -> Reached {
-        let mut info = self.emitter.host.method(target);
-        self.expand(target, &mut info, arguments)?;
+        let info = self.emitter.host.method(target);
+        self.expand(target, &info, arguments)?;
         self.inline_or_call(target, &info, arguments)
     }
 

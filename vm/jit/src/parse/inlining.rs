@@ -6,7 +6,7 @@ use super::Outlines;
 use super::outline::Outline;
 use crate::emit::Emitter;
 use crate::host::{InliningHint, MethodInfo};
-use crate::ir::{MethodId, Operation, Snapshot, StateId, Value};
+use crate::ir::{MethodId, Snapshot, StateId, Value};
 
 /// Where a method is parsed.
 #[derive(Default)]
@@ -73,12 +73,12 @@ fn refusal(
 ) -> Option<&'static str> {
     let (graph, compilation) = (&emitter.graph, emitter.compilation);
     let Some(code) = info.code else { return Some("native, or never run") };
-    if !compilation.jit.inlining || info.hint == InliningHint::Never || compilation.uninlinable.contains(&method) {
+    let hint = super::intrinsics::inlining_hint(info);
+    if !compilation.jit.inlining || hint == InliningHint::Never || compilation.uninlinable.contains(&method) {
         return Some("not allowed");
     }
-    let is_new =
-        |&argument: &Value| matches!(graph[argument].operation, Operation::New { .. } | Operation::NewArray { .. });
-    let (forced, reveals) = (info.hint == InliningHint::Always, arguments.iter().any(is_new));
+    let is_new = |&argument: &Value| graph[argument].operation.allocates();
+    let (forced, reveals) = (hint == InliningHint::Always, arguments.iter().any(is_new));
     // Wrappers and adapters call the same method of another object, and so do come to an end.
     let is_chain = forced || arguments.first().is_some_and(is_new);
     if graph.frames(caller).filter(|frame| frame.method == method).count() > if is_chain { 8 } else { RECURSION } {

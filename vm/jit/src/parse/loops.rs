@@ -66,31 +66,53 @@ impl Parser<'_, '_, '_> {
         assigned
     }
 
-    /// Whether the header compares a counter with a limit, both of which are known and close together.
+    /// Whether the next trip gets a copy of its own.
     fn should_unroll(&mut self, id: usize) -> bool {
+        let settings = self.emitter.compilation.jit;
+        if !(settings.loop_unrolling && settings.value_numbering && self.outline.flow.loops[id].is_innermost) {
+            return false;
+        }
+        let Some(trips) = self.counted_trips().or_else(|| self.follows_new_objects(id).then_some(1)) else {
+            return false;
+        };
+        trips <= MOST_UNROLLED_TRIPS
+            && trips * self.instructions_of_loop(id).count() <= MOST_UNROLLED_INSTRUCTIONS
+            && (trips == 0 || super::inlining::has_room(self.emitter))
+    }
+
+    /// The distance from a counter to the limit with which the header compares it, if both are known.
+    fn counted_trips(&mut self) -> Option<usize> {
         use Instruction::{ArrayLength, If, Int, Load};
         let [(_, Load(Kind::Int, counter)), limit @ .., (_, If(Kind::Int, ..))] =
             self.outline.instructions_of(self.block)
         else {
-            return false;
+            return None;
         };
         let limit = match *limit {
-            [(_, Int(limit))] => Some(limit.into()),
-            [(_, Load(Kind::Int, limit))] => self.emitter.known(self.frame.get(limit.into())),
+            [(_, Int(limit))] => limit.into(),
+            [(_, Load(Kind::Int, limit))] => self.emitter.known(self.frame.get(limit.into()))?,
             [(_, Load(Kind::Reference, array)), (_, ArrayLength)] => {
-                self.emitter.known_length(self.frame.get(array.into()))
+                self.emitter.known_length(self.frame.get(array.into()))?
             }
-            _ => None,
+            _ => return None,
         };
-        let Some((counter, limit)) = self.emitter.known(self.frame.get((*counter).into())).zip(limit) else {
-            return false;
-        };
-        let trips = counter.abs_diff(limit) as usize;
-        self.emitter.compilation.jit.loop_unrolling
-            && self.outline.flow.loops[id].is_innermost
-            && trips <= MOST_UNROLLED_TRIPS
-            && trips * self.instructions_of_loop(id).count() <= MOST_UNROLLED_INSTRUCTIONS
-            && (trips == 0 || super::inlining::has_room(self.emitter))
+        Some(self.emitter.known(self.frame.get((*counter).into()))?.abs_diff(limit) as usize)
+    }
+
+    /// Whether the loop walks a linked structure and has come to an object that this code allocated. Objects that
+    /// flow into one phi while all are alive would have to be real.
+    fn follows_new_objects(&self, id: usize) -> bool {
+        use Instruction::{GetField, Load, Store};
+        let mut steps =
+            self.outline.flow.body(id).iter().flat_map(|&block| self.outline.instructions_of(block).windows(3));
+        steps.any(|step| match *step {
+            [(_, Load(Kind::Reference, from)), (_, GetField(_)), (_, Store(Kind::Reference, to))] if from == to => {
+                self.frame.slots[usize::from(from)]
+                    .value()
+                    .is_some_and(|object| self.emitter.graph[object].operation.allocates())
+            }
+            _ => false,
+        })
     }
 
     /// The runs of the loop's busiest branch for each time that a branch has left the loop.

@@ -24,7 +24,7 @@ use heapsmith_heap_layout::Storage;
 use rustc_hash::FxHashMap;
 
 pub use inlining::{Scope, should_inline};
-pub use objects::field_access;
+pub use objects::{element_access, field_access};
 
 use crate::Bailout;
 use crate::compilation::Compilation;

@@ -216,10 +216,17 @@ impl<'a> Copier<'_, 'a, '_> {
         Ok(())
     }
 
-    /// The method that a dispatching call is now known to run.
-    fn bind(&self, callee: Callee, inputs: &mut Vec<Value>) -> Option<MethodId> {
+    /// The method that a call runs, if something has been learned since it was last considered for inlining.
+    fn bind(&self, call: Value, callee: Callee, inputs: &mut Vec<Value>) -> Option<MethodId> {
         match callee {
-            Callee::Direct(_) => None,
+            Callee::Direct(target) => {
+                let mut arguments = self.old[call].inputs.iter().zip(inputs);
+                let is_newly_fresh = |(&old, &mut new)| {
+                    !self.old[old as Value].operation.allocates()
+                        && self.emitter.graph[new as Value].operation.allocates()
+                };
+                arguments.any(is_newly_fresh).then_some(target)
+            }
             Callee::Indirect => {
                 let address = self.emitter.graph.bits(*inputs.last()?).filter(|&address| address != 0)?;
                 inputs.pop();
@@ -236,7 +243,7 @@ impl<'a> Copier<'_, 'a, '_> {
         (callee, on_exception): (Callee, OnException),
         mut inputs: Vec<Value>,
     ) -> Reached {
-        let (state, bound) = (self.snapshot(old), self.bind(callee, &mut inputs));
+        let (state, bound) = (self.snapshot(old), self.bind(old, callee, &mut inputs));
         if let Some(target) = bound {
             let info = self.emitter.host.method(target);
             if should_inline(&self.emitter, self.outlines, state.frame, target, &info, &inputs) {

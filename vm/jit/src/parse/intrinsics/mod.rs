@@ -11,7 +11,7 @@ mod unsafe_access;
 
 use super::{Parser, result_type};
 use crate::emit::Reached;
-use crate::host::MethodInfo;
+use crate::host::{InliningHint, MethodInfo};
 use crate::ir::{Binary, Condition, MethodId, Operation, Reason, Test, Type, Unary, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,13 +62,19 @@ enum Intrinsic {
     UnsafeAccess,
 }
 
+pub(super) fn inlining_hint(method: &MethodInfo) -> InliningHint {
+    match table::find(method) {
+        Some(Intrinsic::Inline) => InliningHint::Always,
+        Some(Intrinsic::Call) => InliningHint::Never,
+        _ => method.hint,
+    }
+}
+
 impl Parser<'_, '_, '_> {
-    pub(super) fn expand(&mut self, method: MethodId, info: &mut MethodInfo, arguments: &[Value]) -> Reached {
-        use crate::host::InliningHint;
+    pub(super) fn expand(&mut self, method: MethodId, info: &MethodInfo, arguments: &[Value]) -> Reached {
         let Some(intrinsic) = table::find(info) else { return Ok(()) };
-        // These decide what a program means, or whether its objects can stay off the heap at all.
-        let is_needed = matches!(intrinsic, Intrinsic::RegisterFinalizer | Intrinsic::Call);
-        if !is_needed && !self.emitter.compilation.jit.intrinsics {
+        // Without that one every object would escape to its last constructor.
+        if intrinsic != Intrinsic::RegisterFinalizer && !self.emitter.compilation.jit.intrinsics {
             return Ok(());
         }
         let value = match intrinsic {
@@ -102,10 +108,7 @@ impl Parser<'_, '_, '_> {
                 self.emitter.append(Operation::Fence { full }, Type::Void, &[]);
                 return self.give(None);
             }
-            Intrinsic::Inline | Intrinsic::Call => {
-                info.hint = if intrinsic == Intrinsic::Inline { InliningHint::Always } else { InliningHint::Never };
-                return Ok(());
-            }
+            Intrinsic::Inline | Intrinsic::Call => return Ok(()),
             _ => return self.expand_on_objects(intrinsic, method, info, arguments),
         };
         self.give(Some(value))

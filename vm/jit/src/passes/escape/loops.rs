@@ -203,7 +203,7 @@ impl Walk<'_, '_> {
                 Cell::Phi(phi) => Some(self.slot(self.graph[phi].inputs[1])),
                 Cell::Field(holder, field) => {
                     let holder = bound.iter().find(|pair| pair.0 == holder).and_then(|pair| exit.resolve(pair.1).ok());
-                    holder.map(|(_, holder)| holder.field(field).unwrap_or_else(|| self.zero(field)))
+                    holder.map(|(_, holder)| self.read(holder, field))
                 }
             };
             if let (Expectation::Successor(id), Some(slot)) = (expectation, slot) {

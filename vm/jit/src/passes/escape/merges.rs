@@ -12,6 +12,9 @@ use super::objects::{Object, ObjectId, Origin, Others, Slot, State, Virtual};
 use crate::ir::{BlockId, FieldSlot, Operation, ShapeId, Type, Value};
 use crate::parse::field_access;
 
+/// The largest share of a merge's executions that may bring a real object, if a virtual one is to stay changeable.
+const RARE: f32 = 0.1;
+
 /// `None` on a path where the value cannot matter.
 type Column = Vec<Option<Slot>>;
 
@@ -74,9 +77,7 @@ impl Walk<'_, '_> {
         for index in 0..self.exits[first].objects.len() {
             let object = &self.exits[first].objects[index];
             let id = object.0;
-            if self.is_used_from(block, object)
-                && merge.predecessors.iter().all(|path| self.exits[path.index()].find(id).is_some())
-            {
+            if self.is_used_from(block, object) && self.is_on_every_path(&merge, id) {
                 self.merge_column(&mut merge, self.decisions.origin(id), vec![Some(Slot::Object(id)); paths])?;
             }
         }
@@ -93,7 +94,17 @@ impl Walk<'_, '_> {
         Ok(merge)
     }
 
-    fn merge_column(&mut self, merge: &mut Merge, origin: Origin, column: Column) -> Result<Slot, Conflict> {
+    fn is_on_every_path(&self, merge: &Merge, id: ObjectId) -> bool {
+        merge.predecessors.iter().all(|path| self.exits[path.index()].find(id).is_some())
+    }
+
+    fn merge_column(&mut self, merge: &mut Merge, origin: Origin, mut column: Column) -> Result<Slot, Conflict> {
+        let survivor = match column.iter().flatten().next() {
+            Some(&Slot::Object(id)) if column.iter().flatten().all(|&slot| slot == Slot::Object(id)) => Some(id),
+            _ => None,
+        };
+        let survivor =
+            survivor.filter(|&id| self.is_on_every_path(merge, id)).inspect(|&id| column.fill(Some(Slot::Object(id))));
         let entry =
             |(slot, path): (&Option<Slot>, &BlockId)| match slot.map(|slot| self.exits[path.index()].resolve(slot)) {
                 None => Entry::Absent,
@@ -104,10 +115,7 @@ impl Walk<'_, '_> {
             return Ok(Slot::Object(id));
         }
         let entries: Vec<_> = column.iter().zip(&merge.predecessors).map(entry).collect();
-        let survivor = match column[0] {
-            Some(Slot::Object(id)) if column.iter().all(|&slot| slot == column[0]) => Some(id),
-            _ => None,
-        };
+
         let (id, object) = match (survivor, entries.iter().any(|entry| matches!(entry, Entry::Virtual(..)))) {
             (None, false) => return Ok(Slot::Value(self.merge_values(merge, &entries))),
             (Some(id), false) => (id, Object::Real(self.merge_values(merge, &entries))),
@@ -137,19 +145,22 @@ impl Walk<'_, '_> {
     }
 
     /// How a real object compares with virtual ones of this class. It is `own` if it is one of them, materialised.
-    fn classify(&self, real: Value, shape: ShapeId, own: bool) -> Others {
+    fn classify(&mut self, real: Value, shape: ShapeId, own: bool, is_rare: bool) -> Others {
+        let fields = self.declared_fields(shape);
         let node = &self.graph[real];
         if self.graph.bits(real).is_some() {
             return Others::OnlyNull;
         }
-        if shape.0.is_array() || !own && (node.stamp.low <= 0 || node.stamp.exact_class() != Some(shape)) {
+        if !own && (shape.0.is_array() || node.stamp.low <= 0 || node.stamp.exact_class() != Some(shape)) {
             return Others::Opaque;
         }
         // A final field of an arbitrary object may still be waiting for its constructor.
         let is_built = own || matches!(node.operation, Operation::Object(_));
-        let fields = self.compilation.host.instance_fields(shape);
-        let is_constant = fields.iter().all(|field| field.is_immutable || field.is_final && is_built);
-        if is_constant { Others::Immutable } else { Others::Opaque }
+        match !shape.0.is_array() && fields.iter().all(|field| field.is_immutable || field.is_final && is_built) {
+            true => Others::Immutable,
+            false if is_rare => Others::Rare,
+            false => Others::Opaque,
+        }
     }
 
     fn merge_objects(
@@ -172,15 +183,18 @@ impl Walk<'_, '_> {
         let is_unchanged = survives
             && virtuals.len() == entries.len()
             && virtuals.iter().all(|entry| entry.1.alternative == model.alternative);
+        let virtual_frequency: f32 = virtuals.iter().map(|entry| self.graph[entry.0.0].frequency).sum();
+        let is_rare = virtual_frequency >= (1.0 - RARE) * self.graph[merge.block].frequency;
         let others = entries.iter().filter_map(|entry| match entry {
             Entry::Absent => None,
-            Entry::Real(value) => Some(self.classify(*value, model.shape, survives)),
+            Entry::Real(value) => Some(self.classify(*value, model.shape, survives, is_rare)),
             Entry::Virtual(_, object) => object.alternative.map(|alternative| alternative.1),
         });
         let others = others.max();
         let is_possible = virtuals.iter().all(|entry| entry.1.is_like(model))
             && !self.decisions.is_real(merge.block, id)
-            && (is_unchanged || model.locks == 0 && self.compilation.escape.scalar_replacement)
+            && (is_unchanged || self.compilation.escape.scalar_replacement)
+            && (model.locks == 0 || survives && others != Some(Others::Opaque))
             && (survives || others != Some(Others::Opaque));
         if !is_possible {
             return Err(conflict);
@@ -222,8 +236,7 @@ impl Walk<'_, '_> {
         entries: &[Entry],
         (shape, others): (ShapeId, Option<Others>),
     ) -> Result<Vec<(FieldSlot, Slot)>, Conflict> {
-        let declared =
-            if others == Some(Others::Immutable) { self.compilation.host.instance_fields(shape) } else { Vec::new() };
+        let declared = if others == Some(Others::Immutable) { self.declared_fields(shape) } else { Rc::default() };
         let mut fields: Vec<_> =
             declared.iter().map(|field| FieldSlot { offset: field.offset, storage: field.storage }).collect();
         for entry in entries {
@@ -239,7 +252,7 @@ impl Walk<'_, '_> {
             let mut column = Vec::with_capacity(entries.len());
             for (path, entry) in entries.iter().enumerate() {
                 column.push(match (entry, declared.get(index)) {
-                    (Entry::Virtual(_, object), _) => Some(object.field(field).unwrap_or_else(|| self.zero(field))),
+                    (Entry::Virtual(_, object), _) => Some(self.read(object, field)),
                     (&Entry::Real(real), Some(declared)) if self.graph.bits(real).is_none() => {
                         let load = self.graph.add_node(
                             Operation::Load(field_access(declared)),

@@ -8,6 +8,8 @@
 //! An allocation that is moved needs a state to deoptimize to. Any earlier snapshot serves if no side effect lies
 //! between, so the walk divides each path into *epochs* at its side effects.
 
+mod accesses;
+mod conditionals;
 mod last_uses;
 mod loops;
 mod materialise;
@@ -20,6 +22,7 @@ use rustc_hash::FxHashMap;
 
 use crate::compilation::Compilation;
 use crate::ir::{BlockId, ControlFlow, Escape, Graph, MethodId, StateId, StateValue, Terminator, Value};
+use conditionals::Conditional;
 use objects::{Decisions, ObjectId, Origin, Slot, State};
 
 /// After so many walks the graph is left as it is.
@@ -39,6 +42,7 @@ struct Rewritten {
     phis: Vec<Value>,
     nodes: Vec<Value>,
     terminator_inputs: Vec<Value>,
+    conditionals: Vec<Conditional>,
 }
 
 /// An allocation site that is materialised, and how often.
@@ -162,6 +166,14 @@ impl Walk<'_, '_> {
                 old.extend_from_slice_copy(new);
             }
             old.terminator.inputs_mut().zip(&new.terminator_inputs).for_each(|(old, &new)| *old = new);
+        }
+        for &block in &self.flow.order {
+            conditionals::branch_around(
+                self.graph,
+                self.compilation.host,
+                BlockId::at(block),
+                &self.blocks[block].conditionals,
+            );
         }
         self.graph.rename(|value| match self.aliases.get(value.index()) {
             Some(&Some(Slot::Value(replacement))) => replacement,

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Walk;
+use crate::host::FieldInfo;
 use crate::ir::{BlockId, Escape, FieldSlot, Operation, ShapeId, Type, Value};
 
 /// The same in every walk.
@@ -33,6 +34,8 @@ pub enum Others {
     OnlyNull,
     /// They are of its class and never change, so its fields hold their values too.
     Immutable,
+    /// They are of its class and seldom there, so each access tests for them.
+    Rare,
     Opaque,
 }
 
@@ -128,6 +131,8 @@ pub struct Decisions {
     pub inherits: FxHashMap<(BlockId, ObjectId), Vec<(BlockId, ObjectId)>>,
     /// The fields of an object that change in the loop with this header.
     varying: FxHashMap<(BlockId, ObjectId), Vec<FieldSlot>>,
+    /// Not a decision, but as lasting: the fields of the classes that have been asked about.
+    declared_fields: FxHashMap<ShapeId, Rc<[FieldInfo]>>,
     /// Whether the current walk has made a decision, and so has to be repeated.
     pub changed: bool,
 }
@@ -189,6 +194,10 @@ impl<'a> Walk<'_, 'a> {
         Slot::Value(self.graph.constant(Type::stored_as(field.storage), 0))
     }
 
+    pub(super) fn read(&mut self, object: &Virtual, field: FieldSlot) -> Slot {
+        object.field(field).unwrap_or_else(|| self.zero(field))
+    }
+
     pub(super) fn is_zero(&self, slot: Slot) -> bool {
         matches!(slot, Slot::Value(value) if self.graph.bits(value) == Some(0))
     }
@@ -200,6 +209,14 @@ impl<'a> Walk<'_, 'a> {
         one == other
             || matches!(operation, Operation::Constant(_) | Operation::Object(_))
                 && operation == self.graph[other].operation
+    }
+
+    pub(super) fn declared_fields(&mut self, class: ShapeId) -> Rc<[FieldInfo]> {
+        self.decisions
+            .declared_fields
+            .entry(class)
+            .or_insert_with(|| self.compilation.host.instance_fields(class).into())
+            .clone()
     }
 
     pub(super) fn placeholder(&mut self) -> Value {

@@ -54,11 +54,7 @@ impl LoopEditor<'_, '_> {
 
     fn pin(&self, hoisting: &mut Hoisting, value: Value) {
         let node = &self.graph[value];
-        let is_constant = matches!(node.operation, Operation::Constant(_) | Operation::Object(_));
-        if !is_constant
-            && hoisting.pinned.insert(value)
-            && matches!(node.operation, Operation::ShapeOf | Operation::IsSubtype)
-        {
+        if hoisting.pinned.insert(value) && matches!(node.operation, Operation::ShapeOf | Operation::IsSubtype) {
             node.inputs.iter().for_each(|&input| self.pin(hoisting, input));
         }
     }

@@ -142,7 +142,10 @@ impl Captured {
             SiteKind::Call { .. } if in_call => Ending::Returned(Slot::Bits(outcome.value)),
             _ => Ending::NotStarted,
         };
-        let elided_locks = reader.slots(&values.elided_locks);
+        // A real alternative holds its locks already.
+        let is_elided =
+            |lock: &&Source| !matches!(lock, Source::Virtual(id) if !matches!(reader.virtuals[id], Slot::Virtual(_)));
+        let elided_locks = values.elided_locks.iter().filter(is_elided).map(|&lock| reader.slot(lock)).collect();
         Captured {
             frames,
             objects: objects.collect(),
