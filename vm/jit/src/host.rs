@@ -139,9 +139,19 @@ pub enum Leaf {
     /// Takes the thread and the arguments of `System.arraycopy`. Gives 0, having done nothing, unless the arrays'
     /// classes and lengths alone show that the copy is legal.
     CopyElements,
+    /// Takes the thread and an object. Gives a copy if it is an array for which there is room at once, and else null.
+    CloneArray,
+    /// Takes the thread, the elements' shape and a length. Gives an array if one can be made at once, and else null.
+    NewArray,
     /// Takes two objects, each followed by a byte offset, and a count of bytes. Gives the index of the first byte that
     /// differs, or -1.
     Mismatch,
+}
+
+impl Leaf {
+    pub fn takes_thread(self) -> bool {
+        matches!(self, Leaf::CopyElements | Leaf::CloneArray | Leaf::NewArray)
+    }
 }
 
 /// The offsets of fields through which compiled code reaches the VM's records.
@@ -153,6 +163,14 @@ pub enum Offset {
     ShapeOfRecord,
     /// In a class's record, a byte that is not zero if instances need finalizing.
     FinalizerOfRecord,
+    /// In a class's record, its 16 bits of access flags.
+    AccessOfRecord,
+    /// In a class's record, the address of its superclass's, which only `Object` and the primitive types lack.
+    SuperclassOfRecord,
+    /// In a class's record, a byte that is [`INITIALISED`] once the class is.
+    StateOfRecord,
+    /// In a `java.lang.Class`, that of an array's elements, or null.
+    ComponentOfMirror,
     /// In a `MemberName`, the `MethodId`.
     TargetOfMember,
     /// In a `MethodHandle`, its `LambdaForm`.
@@ -160,6 +178,8 @@ pub enum Offset {
     /// In a `LambdaForm`, the `MemberName` of its code.
     EntryOfForm,
 }
+
+pub const INITIALISED: u8 = 3;
 
 pub trait Host {
     fn layout(&self) -> Layout;

@@ -188,7 +188,7 @@ impl<'a> Emitter<'a, '_> {
     }
 
     pub fn call_leaf(&mut self, leaf: Leaf, pure: bool, ty: Type, arguments: &[Value]) -> Value {
-        let (address, takes_thread) = (self.host.leaf(leaf), leaf == Leaf::CopyElements);
+        let (address, takes_thread) = (self.host.leaf(leaf), leaf.takes_thread());
         self.append(Operation::CallLeaf { address, takes_thread, pure }, ty, arguments)
     }
 

@@ -1,6 +1,10 @@
 //! Loads and stores, and what is known to be in memory on each path.
 
+use heapsmith_heap_layout::{Shape, Storage, VmWords};
+use memoffset::offset_of;
+
 use super::Emitter;
+use crate::host::Offset;
 use crate::ir::{Access, Clobber, Location, Operation, Order, Stamp, Type, Value};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,9 +78,23 @@ impl Emitter<'_, '_> {
     }
 
     /// A field that never changes, of an object or of one of the VM's records.
-    pub fn load_immutable(&mut self, base: Value, offset: i32, storage: heapsmith_heap_layout::Storage) -> Value {
+    pub fn load_immutable(&mut self, base: Value, offset: i32, storage: Storage) -> Value {
         let ty = Type::stored_as(storage);
         self.load(Access::at(offset, storage, Location::Immutable), base, None, ty, Stamp::of(ty))
+    }
+
+    pub fn load_at(&mut self, base: Value, offset: Offset, storage: Storage) -> Value {
+        self.load_immutable(base, self.host.offset(offset), storage)
+    }
+
+    /// What is at this offset in a shape's `VmWords`.
+    pub fn load_vm_word(&mut self, shape: Value, offset: usize, storage: Storage) -> Value {
+        self.load_immutable(shape, (offset_of!(Shape, vm) + offset) as i32, storage)
+    }
+
+    /// The address of the VM's record of the class with this shape.
+    pub fn record_of(&mut self, shape: Value) -> Value {
+        self.load_vm_word(shape, offset_of!(VmWords, class), Storage::I64)
     }
 
     fn recall(&mut self, cell: Cell, inputs: &[Value], ty: Type) -> Option<Value> {

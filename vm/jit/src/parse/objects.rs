@@ -6,7 +6,7 @@ use heapsmith_heap_layout::{Layout, Storage};
 use super::{Parser, type_of};
 use crate::Bailout;
 use crate::emit::Reached;
-use crate::host::{FieldInfo, Link, Routine};
+use crate::host::{FieldInfo, INITIALISED, Link, Offset, Routine};
 use crate::ir::{Access, Binary, Condition, Location, Operation, Order, Reason, ShapeId, Stamp, Test, Type, Value};
 
 /// Booleans are bytes here, as they are to `baload`.
@@ -63,6 +63,13 @@ impl Parser<'_, '_, '_> {
         if !self.has_trapped(Reason::Unresolved) {
             return Err(self.deoptimize(Reason::Unresolved));
         }
+        // Once the class is ready, the code is worth making again without the call.
+        let shape = self.emitter.shape(class);
+        let (record, access) =
+            (self.emitter.record_of(shape), Access::at(host.offset(Offset::StateOfRecord), Storage::U8, Location::Any));
+        let state = self.emitter.append(Operation::Load(access), Type::Int, &[record]);
+        let unready = Test(state, Condition::NotEqual, self.emitter.int(INITIALISED.into()));
+        self.guard(unready, Reason::Unresolved)?;
         self.call_link_routine();
         Ok(())
     }

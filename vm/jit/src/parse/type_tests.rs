@@ -1,7 +1,7 @@
 //! `instanceof`, `checkcast` and the check of an array store.
 
 use heapsmith_classfile::Kind;
-use heapsmith_heap_layout::{Shape, Storage};
+use heapsmith_heap_layout::{Storage, VmWords};
 use memoffset::offset_of;
 
 use super::Parser;
@@ -123,8 +123,7 @@ impl Parser<'_, '_, '_> {
             Some((class, _)) => self.emitter.shape(class),
             None => {
                 let shape = self.emitter.shape_of(array);
-                let offset = offset_of!(Shape, vm) + offset_of!(heapsmith_heap_layout::VmWords, element);
-                let element = self.emitter.load_immutable(shape, offset as i32, Storage::I32);
+                let element = self.emitter.load_vm_word(shape, offset_of!(VmWords, element), Storage::I32);
                 self.emitter.unary(Unary::ZeroExtend, Type::Long, element)
             }
         };

@@ -17,9 +17,20 @@ impl Parser<'_, '_, '_> {
         self.emitter.call_leaf(leaf, pure, ty, arguments)
     }
 
+    /// Finishes the call with the object that the leaf makes, unless that is null.
+    pub(super) fn try_leaf(&mut self, leaf: Leaf, arguments: &[Value]) -> Reached {
+        let object = self.call_leaf(leaf, false, Type::Reference, arguments);
+        let test = self.emitter.nonzero(object);
+        self.give_if(test, 0.99, Some(object))
+    }
+
     pub(super) fn new_array_of(&mut self, mirror: Value, length: Value) -> Reached {
         let Some(class) = self.mirrored(mirror).and_then(|class| self.emitter.host.class(class).array) else {
-            return Ok(());
+            if !self.speculate_present(mirror) {
+                return Ok(());
+            }
+            let element = self.mirrored_shape(mirror);
+            return self.try_leaf(Leaf::NewArray, &[element, length]);
         };
         let array = self.allocate_array(class, length)?;
         self.give(Some(array))

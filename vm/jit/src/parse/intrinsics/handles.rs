@@ -9,9 +9,9 @@ use crate::parse::Parser;
 
 impl Parser<'_, '_, '_> {
     pub(super) fn invoke_basic(&mut self, primitive: &MethodInfo, arguments: &[Value]) -> Reached {
-        let form = self.load_at(arguments[0], Offset::FormOfHandle, Storage::Reference);
-        let member = self.load_at(form, Offset::EntryOfForm, Storage::Reference);
-        let target = self.load_at(member, Offset::TargetOfMember, Storage::I64);
+        let form = self.emitter.load_at(arguments[0], Offset::FormOfHandle, Storage::Reference);
+        let member = self.emitter.load_at(form, Offset::EntryOfForm, Storage::Reference);
+        let target = self.emitter.load_at(member, Offset::TargetOfMember, Storage::I64);
         self.call_address(primitive, target, arguments)
     }
 
@@ -26,7 +26,7 @@ impl Parser<'_, '_, '_> {
         if receiver {
             self.check_not_null(arguments[0])?;
         }
-        let target = self.load_at(member, Offset::TargetOfMember, Storage::I64);
+        let target = self.emitter.load_at(member, Offset::TargetOfMember, Storage::I64);
         if !dispatches {
             return self.call_address(primitive, target, arguments);
         }

@@ -4,6 +4,7 @@
 //! made, or inlined, as any other.
 
 mod arrays;
+mod classes;
 mod handles;
 mod objects;
 mod table;
@@ -46,6 +47,7 @@ enum Intrinsic {
     IsArray,
     IsInterface,
     IsPrimitive,
+    GetSuperclass,
 
     NewArray,
     ArrayCopy,
@@ -136,9 +138,10 @@ impl Parser<'_, '_, '_> {
             }
             Intrinsic::IsAssignableFrom => self.is_assignable_from(first, second),
             Intrinsic::Cast => self.cast(first, second),
-            Intrinsic::IsArray => self.ask_class(first, |class| class.element.is_some()),
-            Intrinsic::IsInterface => self.ask_class(first, |class| class.is_interface),
-            Intrinsic::IsPrimitive => self.ask_class(first, |class| class.is_primitive),
+            Intrinsic::IsArray => self.ask_class(first, |class| class.element.is_some(), Self::has_component),
+            Intrinsic::IsInterface => self.ask_class(first, |class| class.is_interface, Self::is_interface),
+            Intrinsic::IsPrimitive => self.ask_class(first, |class| class.is_primitive, Self::is_primitive),
+            Intrinsic::GetSuperclass => self.get_superclass(first),
             Intrinsic::NewArray => self.new_array_of(first, second),
             Intrinsic::ArrayCopy => self.array_copy(arguments),
             Intrinsic::StringEquals => self.string_equals(first, second),

@@ -1,10 +1,10 @@
-//! Intrinsics of `Object`, `Class`, boxes and references.
+//! Intrinsics of `Object`, boxes and references.
 
-use heapsmith_heap_layout::{MarkWord, Shape, ShapeKind, Storage, VmWords};
+use heapsmith_heap_layout::{MarkWord, ShapeKind, Storage, VmWords};
 use memoffset::offset_of;
 
 use crate::emit::Reached;
-use crate::host::{ClassInfo, MethodInfo, Offset};
+use crate::host::{Leaf, MethodInfo, Offset};
 use crate::ir::{
     Access, Binary, Callee, Condition, Location, MethodId, Operation, Reason, ShapeId, Stamp, Test, Type, Value,
 };
@@ -12,44 +12,16 @@ use crate::parse::Parser;
 use crate::parse::objects::field_access;
 
 impl Parser<'_, '_, '_> {
-    /// The word at this offset in the `VmWords` of the object's shape.
-    fn vm_word(&mut self, object: Value, offset: usize) -> Value {
-        let shape = self.emitter.shape_of(object);
-        self.emitter.load_immutable(shape, (offset_of!(Shape, vm) + offset) as i32, Storage::I64)
-    }
-
-    pub(super) fn load_at(&mut self, base: Value, offset: Offset, storage: Storage) -> Value {
-        self.emitter.load_immutable(base, self.emitter.host.offset(offset), storage)
-    }
-
     /// `Object.<init>` has work to do only for an object that has a finalizer.
     pub(super) fn skip_registration(&mut self, object: Value) -> Reached {
         if let Some(class) = self.emitter.stamp(object).exact_class() {
             return if self.emitter.host.class(class).has_finalizer { Ok(()) } else { self.give(None) };
         }
-        let record = self.vm_word(object, offset_of!(VmWords, class));
-        let flag = self.load_at(record, Offset::FinalizerOfRecord, Storage::U8);
+        let shape = self.emitter.shape_of(object);
+        let record = self.emitter.record_of(shape);
+        let flag = self.emitter.load_at(record, Offset::FinalizerOfRecord, Storage::U8);
         let plain = Test(flag, Condition::Equal, self.emitter.int(0));
         if self.speculate(plain, Reason::Unreached) { self.give(None) } else { self.give_if(plain, 0.9, None) }
-    }
-
-    pub(super) fn get_class(&mut self, object: Value) -> Reached {
-        let host = self.emitter.host;
-        let mirror = match self.emitter.stamp(object).exact_class() {
-            Some(class) => self.emitter.object(host.class(class).mirror),
-            None => {
-                let handle = self.vm_word(object, offset_of!(VmWords, mirror));
-                let stamp = Stamp::object(host.class_of(host.class(self.info.class).mirror));
-                self.emitter.load(
-                    Access::at(0, Storage::I64, Location::Immutable),
-                    handle,
-                    None,
-                    Type::Reference,
-                    stamp,
-                )
-            }
-        };
-        self.give(Some(mirror))
     }
 
     /// Handles the objects that have their hash already.
@@ -71,7 +43,8 @@ impl Parser<'_, '_, '_> {
     /// Handles the receivers whose class does not override `Object.hashCode`.
     pub(super) fn inherited_hash(&mut self, method: MethodId, info: &MethodInfo, object: Value) -> Reached {
         let Callee::Virtual { index } = info.dispatch else { return Ok(()) };
-        let vtable = self.vm_word(object, offset_of!(VmWords, vtable));
+        let shape = self.emitter.shape_of(object);
+        let vtable = self.emitter.load_vm_word(shape, offset_of!(VmWords, vtable), Storage::I64);
         let selected = self.emitter.load_immutable(vtable, 8 * index as i32, Storage::I64);
         let test = Test(selected, Condition::Equal, self.emitter.long(method.0 as i64));
         let [inherits, overrides] = self.emitter.branch(test, 0.3);
@@ -82,14 +55,14 @@ impl Parser<'_, '_, '_> {
 
     pub(super) fn clone_object(&mut self, object: Value) -> Reached {
         let host = self.emitter.host;
-        let Some(class) = self.emitter.stamp(object).class else { return Ok(()) };
+        let Some(class) = self.emitter.stamp(object).class else { return self.try_leaf(Leaf::CloneArray, &[object]) };
         let info = host.class(class);
         let cloneable =
             host.class_named(class, "Ljava/lang/Cloneable;").is_some_and(|marker| host.is_subtype(class, marker));
         let is_plain = info.is_concrete && !info.has_finalizer && class.0.kind == ShapeKind::Instance && cloneable;
         let is_exact = self.emitter.has_class(object, class);
         if !(is_plain || class.0.is_array()) || !self.speculate(is_exact, Reason::ReceiverType) {
-            return Ok(());
+            return if class.0.is_array() { self.try_leaf(Leaf::CloneArray, &[object]) } else { Ok(()) };
         }
         if let Some((_, element)) = info.element {
             let (length, zero) = (self.emitter.array_length(object), self.emitter.int(0));
@@ -128,58 +101,6 @@ impl Parser<'_, '_, '_> {
         let Some(field) = fields.iter().find(|field| field.is_referent) else { return Ok(()) };
         let referent = self.load_field(reference, field);
         let answer = self.emitter.truth(Test(referent, Condition::Equal, object));
-        self.give(Some(answer))
-    }
-
-    pub(super) fn mirrored(&self, mirror: Value) -> Option<ShapeId> {
-        self.emitter.host.mirrored(self.emitter.handle(mirror)?)
-    }
-
-    /// The shape of the class that a `Class`, which is not null, stands for.
-    pub(super) fn mirrored_shape(&mut self, mirror: Value) -> Value {
-        if let Some(class) = self.mirrored(mirror) {
-            return self.emitter.shape(class);
-        }
-        let record = self.load_at(mirror, Offset::RecordOfMirror, Storage::I64);
-        self.load_at(record, Offset::ShapeOfRecord, Storage::I64)
-    }
-
-    pub(super) fn allocate_instance(&mut self, mirror: Value) -> Reached {
-        let is_ready = |class: ClassInfo| class.is_concrete && class.is_initialised && class.name != "java/lang/Class";
-        let Some(class) = self.mirrored(mirror).filter(|&class| is_ready(self.emitter.host.class(class))) else {
-            return Ok(());
-        };
-        let object = self.allocate(class);
-        self.give(Some(object))
-    }
-
-    pub(super) fn is_assignable_from(&mut self, supertype: Value, subtype: Value) -> Reached {
-        if !self.speculate_present(subtype) {
-            return Ok(());
-        }
-        let shapes = [self.mirrored_shape(subtype), self.mirrored_shape(supertype)];
-        let answer = self.emitter.pure(Operation::IsSubtype, Type::Int, &shapes);
-        self.give(Some(answer))
-    }
-
-    pub(super) fn cast(&mut self, mirror: Value, object: Value) -> Reached {
-        if self.has_trapped(Reason::ClassCheck) {
-            return Ok(());
-        }
-        let (class, shape) = (self.mirrored(mirror), self.mirrored_shape(mirror));
-        if !class.is_some_and(|class| self.is_known_instance(object, class)) {
-            self.unless_null(object, |parser| {
-                let test = parser.emitter.is_instance(object, shape);
-                parser.guard(test, Reason::ClassCheck)
-            })?;
-            class.into_iter().for_each(|class| self.emitter.learn(object, self.emitter.instance_of(class)));
-        }
-        self.give(Some(object))
-    }
-
-    pub(super) fn ask_class(&mut self, mirror: Value, question: fn(ClassInfo) -> bool) -> Reached {
-        let Some(class) = self.mirrored(mirror) else { return Ok(()) };
-        let answer = self.emitter.int(question(self.emitter.host.class(class)).into());
         self.give(Some(answer))
     }
 }

@@ -62,6 +62,7 @@ const CLASSES: &[(&str, Methods)] = &[
             ("isArray", "", IsArray),
             ("isInterface", "", IsInterface),
             ("isPrimitive", "", IsPrimitive),
+            ("getSuperclass", "", GetSuperclass),
         ],
     ),
     ("java/lang/StringLatin1", &[("equals", "", StringEquals)]),

@@ -1,6 +1,6 @@
 //! The functions that compiled code calls without a frame: they neither throw nor reach a safepoint.
 
-use heapsmith_heap_layout::Shape;
+use heapsmith_heap_layout::{ObjectRef, Shape, ShapeKind};
 use heapsmith_jit::host::Leaf;
 
 use crate::memory::{Object, copy_unchecked};
@@ -13,6 +13,8 @@ pub fn address(leaf: Leaf) -> usize {
         Leaf::MayCatch => may_catch as *const (),
         Leaf::CopyBytes => copy_bytes as *const (),
         Leaf::CopyElements => copy_elements as *const (),
+        Leaf::CloneArray => clone_array as *const (),
+        Leaf::NewArray => new_array as *const (),
         Leaf::Mismatch => mismatch as *const (),
     }) as usize
 }
@@ -53,6 +55,26 @@ unsafe extern "C" fn copy_elements(
         unsafe { copy_unchecked(source, from as usize, target, to as usize, count as usize) };
     }
     is_legal.into()
+}
+
+extern "C" fn new_array(thread: &ThreadData, element: &Shape, length: i32) -> Option<ObjectRef> {
+    let class = Class::of(element).array_class.get()?;
+    thread.vm.heap.try_allocate(&thread.state.mutator, class.shape, length.try_into().ok()?)
+}
+
+unsafe extern "C" fn clone_array(data: &'static ThreadData, original: u64) -> Option<ObjectRef> {
+    // SAFETY: compiled code passes the running thread.
+    let thread = unsafe { Thread::from_data(data) };
+    // SAFETY: and a reference.
+    let original = unsafe { thread.object(original) }.filter(|object| object.shape().is_array())?;
+    let (heap, shape, length) = (&thread.vm.heap, original.shape(), original.length());
+    let (paths, size, base) = (heap.fast_paths(), thread.layout.size_for(shape, length), shape.base_size as usize);
+    let needs_no_barrier =
+        shape.kind == ShapeKind::PrimitiveArray || paths.fresh_objects_skip_barriers && size <= paths.max_inline_size;
+    let copy = needs_no_barrier.then(|| heap.try_allocate(&thread.state.mutator, shape, length))??;
+    // SAFETY: the two have one shape and length.
+    unsafe { copy_bytes(original.raw().address().0, base, copy.address().0, base, length << shape.element_shift) };
+    Some(copy)
 }
 
 unsafe extern "C" fn mismatch(

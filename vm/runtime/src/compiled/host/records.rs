@@ -1,11 +1,11 @@
 //! The VM's records of classes, fields and methods, in the compiler's terms.
 
 use heapsmith_classfile::access;
-use heapsmith_jit::host::{ClassInfo, FieldInfo, InliningHint, MethodInfo, Offset};
+use heapsmith_jit::host::{ClassInfo, FieldInfo, INITIALISED, InliningHint, MethodInfo, Offset};
 use heapsmith_jit::ir::{Callee, MethodId, ObjectHandle, ShapeId};
 use memoffset::offset_of;
 
-use crate::model::{Behaviour, Class, ClassKind, Dispatch, Field, Method, storage_of};
+use crate::model::{Behaviour, Class, ClassKind, Dispatch, Field, Initialisation, Method, storage_of};
 use crate::state::Vm;
 
 pub fn method_of(id: MethodId) -> &'static Method {
@@ -92,10 +92,16 @@ pub fn instance_fields(class: &'static Class) -> impl Iterator<Item = &'static F
     class.ancestry().flat_map(|class| class.fields.iter()).filter(|field| !field.is_static())
 }
 
+const _: () = assert!(Initialisation::Done as u8 == INITIALISED);
+
 pub fn offset(vm: &Vm, offset: Offset) -> i32 {
     let (class, name) = match offset {
         Offset::ShapeOfRecord => return offset_of!(Class, shape) as i32,
         Offset::FinalizerOfRecord => return offset_of!(Class, has_finalizer) as i32,
+        Offset::AccessOfRecord => return offset_of!(Class, access) as i32,
+        Offset::SuperclassOfRecord => return offset_of!(Class, superclass) as i32,
+        Offset::StateOfRecord => return offset_of!(Class, initialisation) as i32,
+        Offset::ComponentOfMirror => ("java/lang/Class", "componentType"),
         Offset::RecordOfMirror => ("java/lang/Class", "vmRecord"),
         Offset::TargetOfMember => ("java/lang/invoke/MemberName", "vmtarget"),
         Offset::FormOfHandle => ("java/lang/invoke/MethodHandle", "form"),
