@@ -15,6 +15,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, Parser};
 
 use crate::launch::Invocation;
+use crate::views::allocation_sites::Format;
 
 /// A Java virtual machine for heap experiments
 #[derive(Parser)]
@@ -26,6 +27,18 @@ enum Command {
         after_help = help("heapsmith run --config mark-sweep -Xmx64m --summary App.java"),
     )]
     Run(JavaStyle),
+    /// Run a Java program, and say what became of the objects of each allocation site and why
+    #[command(
+        override_usage = "heapsmith explain [--json] [OPTIONS] (Main | App.java | -jar app.jar | -m module/Main) [ARGS]",
+        after_help = help("heapsmith explain App.java"),
+    )]
+    Explain {
+        /// Report every site, as JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        java: JavaStyle,
+    },
     /// Print the settings that a run with these options would have, as TOML
     #[command(
         override_usage = "heapsmith config [OPTIONS]",
@@ -70,6 +83,9 @@ fn arguments() -> Vec<OsString> {
 fn main() -> ExitCode {
     let outcome = match Command::parse_from(arguments()) {
         Command::Run(JavaStyle { words }) => Invocation::parse_with_environment(&words).and_then(launch::run),
+        Command::Explain { json, java } => Invocation::parse_with_environment(&java.words).and_then(|invocation| {
+            launch::run(Invocation { explain: Some(if json { Format::Json } else { Format::Text }), ..invocation })
+        }),
         Command::Config(JavaStyle { words }) => print_settings(&words),
         Command::Experiment(JavaStyle { words }) => lab::experiment(&words),
     };

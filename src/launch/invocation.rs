@@ -23,6 +23,8 @@ pub struct Invocation {
     pub jdk: Option<PathBuf>,
     pub summary: bool,
     pub histo: bool,
+    /// Reports on the allocation sites at exit.
+    pub explain: Option<crate::views::allocation_sites::Format>,
     pub show_version: bool,
     pub enable_preview: bool,
     pub print_set_flags: bool,

@@ -21,7 +21,7 @@ pub use jdk::Jdk;
 pub use options::options_help;
 pub use source::{Compiled, compile};
 
-use crate::views::{Summary, gc_log, histogram};
+use crate::views::{Summary, allocation_sites, gc_log, histogram};
 
 /// Returns only if the VM cannot start.
 pub fn run(mut invocation: Invocation) -> Result<()> {
@@ -29,7 +29,7 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
     let configuration = invocation.configuration()?;
     let (settings, heap) = configuration.resolve()?;
     std::io::stdout().write_all(hotspot_flags::report(&mut invocation, &settings, &configuration)?.as_bytes())?;
-    let Invocation { mut properties, histo, enable_preview, show_version, .. } = invocation;
+    let Invocation { mut properties, histo, explain, enable_preview, show_version, .. } = invocation;
     let jdk = Jdk::find(invocation.jdk)?;
 
     let given = invocation.class_path.or_else(|| std::env::var("CLASSPATH").ok()).map(|path| class_path::expand(&path));
@@ -54,6 +54,7 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
         if histo {
             text += &histogram::render(&Histogram(ending.histogram()), ending.heap().collections());
         }
+        explain.into_iter().for_each(|format| text += &allocation_sites::render(&ending.allocation_sites(), format));
         // A closed standard error is no reason to change the program's exit code.
         _ = std::io::stderr().write_all(text.as_bytes());
     };
@@ -67,6 +68,7 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
         stack_size: settings.threads.stack.0,
         enable_preview,
         show_version,
+        count_allocations: explain.is_some(),
         runtime: settings.runtime,
         jit: settings.jit,
         escape: settings.escape,

@@ -1,5 +1,6 @@
 //! What a run tells of its heap.
 
+pub mod allocation_sites;
 pub mod gc_log;
 pub mod histogram;
 mod summary;

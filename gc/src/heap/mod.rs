@@ -80,6 +80,11 @@ impl Heap {
         &self.layout
     }
 
+    /// Whether the address lies in the range that is reserved for the heap.
+    pub fn contains(&self, address: Address) -> bool {
+        self.addresses.region().contains(address)
+    }
+
     pub fn fast_paths(&self) -> &FastPaths {
         &self.fast_paths
     }

@@ -36,6 +36,8 @@ pub struct Compilation<'a, 'h> {
     pub layout: Layout,
     pub jit: &'h JitSettings,
     pub escape: &'h EscapeSettings,
+    /// Whether the code counts what becomes of each object.
+    pub counts: bool,
     /// Set, with the method at fault, when the graph that is being built must be thrown away.
     pub failure: Cell<Option<(crate::ir::MethodId, Bailout)>>,
     /// Methods that an earlier attempt could not parse.

@@ -136,6 +136,8 @@ pub enum Leaf {
     MayCatch,
     /// Takes the source, a byte offset in it, the target, a byte offset in it, and a count of bytes.
     CopyBytes,
+    /// Takes an object, a byte offset in it, a count of bytes, and eight bytes to repeat over them.
+    Fill,
     /// Takes the thread and the arguments of `System.arraycopy`. Gives 0, having done nothing, unless the arrays'
     /// classes and lengths alone show that the copy is legal.
     CopyElements,
@@ -220,6 +222,11 @@ pub trait Host {
     /// that staying true.
     fn select_by_hierarchy(&self, receiver: ShapeId, callee: Callee) -> Option<MethodId>;
 
+    /// Whether compiled code counts what becomes of each object.
+    fn counts_allocations(&self) -> bool;
+    /// The address of the counters of an allocation. `context` is its instruction, and then the calls around it.
+    fn counters(&self, context: &[Site], class: ShapeId) -> usize;
+
     /// An object that no program can see. As with every answer, one object has one handle.
     fn placeholder(&self) -> ObjectHandle;
     fn class_of(&self, object: ObjectHandle) -> ShapeId;
@@ -245,6 +252,14 @@ impl MethodInfo {
     pub fn argument_kinds(&self) -> impl Iterator<Item = Kind> + use<> {
         let receiver = (!self.has(heapsmith_classfile::access::STATIC)).then_some(Kind::Reference);
         receiver.into_iter().chain(self.signature().parameter_kinds())
+    }
+
+    /// `Class.method:line`, or `Class.method@bci` if there are no line numbers.
+    pub fn place(&self, bci: u16) -> String {
+        match self.code.and_then(|code| code.line_number(self.pool, bci)) {
+            Some(line) => format!("{}:{line}", self.full_name()),
+            None => format!("{}@{bci}", self.full_name()),
+        }
     }
 
     /// As logs show it.

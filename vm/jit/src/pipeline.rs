@@ -10,7 +10,7 @@ use crate::host::Host;
 use crate::ir::{AllocationSite, ControlFlow, Graph, MethodId};
 use crate::parse::{Outlines, parse};
 use crate::passes::escape::{self, Outcome};
-use crate::passes::{frequencies, initialising_stores, loops, schedule, selects, simplify};
+use crate::passes::{census, frequencies, initialising_stores, loops, schedule, selects, simplify, stack};
 use crate::{EscapeSettings, JitSettings};
 
 /// How often inlining and escape analysis take turns, at most.
@@ -33,6 +33,7 @@ pub fn optimise<'a>(
         layout: host.layout(),
         jit,
         escape,
+        counts: host.counts_allocations(),
         failure: Cell::new(None),
         uninlinable: Vec::new(),
         notes,
@@ -106,6 +107,13 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         }
         schedule::remove_dead_nodes(&mut self.graph);
         initialising_stores::fold(&mut self.graph);
+        census::register_sites(self.compilation, &mut self.graph);
+        if settings.analysis && settings.stack_allocation {
+            stack::allocate(self.compilation, self.outlines, &mut self.graph, &self.flow, self.method);
+        }
+        if self.compilation.counts {
+            census::lower(self.compilation, &mut self.graph);
+        }
         if self.graph.blocks.len() > 1 {
             selects::convert(&mut self.graph);
             self.flow = self.graph.control_flow();
@@ -144,7 +152,7 @@ impl<'p, 'a> Pipeline<'p, 'a> {
 
     fn verdict(&self, site: &AllocationSite) -> String {
         let host = self.compilation.host;
-        let place = |method, bci| format!("{}@{bci}", host.method(method).full_name());
+        let place = |method, bci| host.method(method).place(bci);
         let mut line =
             format!("{:?}: {} at {}", site.fate(), host.class(site.class).name, place(site.method, site.bci));
         if let Some((escape, at)) = site.escape {

@@ -76,12 +76,23 @@ pub struct EscapeSettings {
     pub scalar_replacement: bool,
     /// Allocates an object that escapes on some paths on those paths alone.
     pub partial: bool,
+    /// Puts an object that needs an address, and dies with its compiled frame, in that frame.
+    pub stack_allocation: bool,
+    /// Allocation sites that are left alone, each as `Class.method:line`.
+    pub exclude: Vec<String>,
     /// Drops the locking of objects that no other thread can reach.
     pub lock_elision: bool,
 }
 
 impl Default for EscapeSettings {
     fn default() -> EscapeSettings {
-        EscapeSettings { analysis: true, scalar_replacement: true, partial: true, lock_elision: true }
+        EscapeSettings {
+            analysis: true,
+            scalar_replacement: true,
+            partial: true,
+            stack_allocation: true,
+            exclude: Vec::new(),
+            lock_elision: true,
+        }
     }
 }

@@ -23,5 +23,5 @@ mod sync;
 
 pub use histogram::Histogram;
 pub use launch::{LaunchError, run};
-pub use options::{AssertionScope, Ending, ExitHook, HistogramRow, Main, Options, RuntimeSettings};
+pub use options::{AllocationRow, AssertionScope, Ending, ExitHook, HistogramRow, Main, Options, RuntimeSettings};
 pub use release::SUPPORTED_RELEASES;

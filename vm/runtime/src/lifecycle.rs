@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use heapsmith_gc::Heap;
 
 use crate::memory::{KnownField, Object, ThreadField};
-use crate::options::{Ending, HistogramRow, Options};
+use crate::options::{AllocationRow, Ending, HistogramRow, Options};
 use crate::state::error::OUT_OF_MEMORY;
 use crate::state::{Local, Result, Thread, ThreadData, Thrown, throw};
 use crate::sync::{Status, THREAD_STATUS};
@@ -173,5 +173,9 @@ impl Ending for Thread {
 
     fn histogram(&mut self) -> Vec<HistogramRow> {
         Thread::histogram(self)
+    }
+
+    fn allocation_sites(&self) -> Vec<AllocationRow> {
+        self.vm.census.rows()
     }
 }

@@ -69,6 +69,34 @@ pub enum AssertionScope {
     Class(String),
 }
 
+/// What the compiler last decided for an allocation site.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Verdict {
+    /// `scalar`, `sunk`, `stack` or `heap`.
+    pub fate: &'static str,
+    /// Why its objects need an address, and where.
+    pub reason: Option<String>,
+    pub at: Option<String>,
+}
+
+/// One allocation instruction, in the interpreter or in one inlining context.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct AllocationRow {
+    pub site: String,
+    pub class: String,
+    /// The calls around it, innermost first.
+    pub inlined_into: Vec<String>,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    pub heap_bytes: u64,
+    /// Each object counts in one of these four.
+    pub heap: u64,
+    pub stack: u64,
+    pub removed: u64,
+    pub rebuilt: u64,
+    pub locks_elided: u64,
+}
+
 /// The VM as it ends, after the shutdown hooks.
 pub trait Ending {
     fn heap(&self) -> &Heap;
@@ -78,6 +106,9 @@ pub trait Ending {
 
     /// What is on the heap, dead or alive, with the most bytes first.
     fn histogram(&mut self) -> Vec<HistogramRow>;
+
+    /// Empty unless `Options::count_allocations` is set.
+    fn allocation_sites(&self) -> Vec<AllocationRow>;
 }
 
 pub type ExitHook = Box<dyn Fn(&mut dyn Ending) + Send + Sync>;
@@ -99,6 +130,8 @@ pub struct Options {
     pub enable_preview: bool,
     /// Prints the version before running the program.
     pub show_version: bool,
+    /// Counts what becomes of the objects of each allocation site.
+    pub count_allocations: bool,
     pub runtime: RuntimeSettings,
     pub jit: JitSettings,
     pub escape: EscapeSettings,

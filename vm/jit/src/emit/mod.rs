@@ -45,6 +45,7 @@ pub struct Emitter<'a, 'c> {
     numbering: FxHashMap<u64, (Value, BlockId, Value)>,
     /// Whether there is an allocation that escape analysis might move.
     pub allocates: bool,
+    uncounted: usize,
 }
 
 impl<'a, 'c> Emitter<'a, 'c> {
@@ -60,6 +61,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
             literals: FxHashMap::with_capacity_and_hasher(24, FxBuildHasher),
             numbering: FxHashMap::with_capacity_and_hasher(48, FxBuildHasher),
             allocates: false,
+            uncounted: 0,
         };
         let values = (0..).zip(parameters).map(|(index, &ty)| emitter.append(Operation::Parameter(index), ty, &[]));
         let values = values.collect();
@@ -132,9 +134,17 @@ impl<'a, 'c> Emitter<'a, 'c> {
         value
     }
 
-    /// Whether escape analysis would find no state here from which to allocate an object.
-    pub fn needs_checkpoint(&self) -> bool {
-        self.allocates && !self.path.resumable && self.compilation.escape.analysis
+    /// Whether escape analysis would find no state here from which to allocate an object, or to say where it escapes.
+    pub fn needs_checkpoint(&mut self) -> bool {
+        let is_analysed = self.allocates && self.compilation.escape.analysis;
+        let is_for_census = is_analysed && self.path.resumable && self.compilation.counts;
+        self.uncounted += usize::from(is_for_census);
+        is_for_census || is_analysed && !self.path.resumable
+    }
+
+    /// The nodes so far, without those that are there only for the census.
+    pub fn size(&self) -> usize {
+        self.graph.nodes.len() - self.uncounted
     }
 
     /// A pure operation: a simpler value that equals it, an earlier node that computes it, or a new node.

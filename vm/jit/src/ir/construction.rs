@@ -20,6 +20,7 @@ impl<'a> Graph<'a> {
             blocks: std::vec::Vec::with_capacity(16),
             states: std::vec::Vec::with_capacity(16),
             order: Vec::new_in(arena),
+            object_bytes: 0,
             allocation_sites: Vec::new_in(arena),
         };
         graph.add_block(1.0);

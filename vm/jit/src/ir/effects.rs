@@ -1,6 +1,6 @@
 //! What operations do besides giving a value.
 
-use super::{Access, Binary, Location, Operation, Order};
+use super::{Access, Binary, FieldSlot, Location, Operation, Order};
 
 /// The memory whose known contents an operation makes unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,7 +11,7 @@ pub enum Clobber {
     Everything,
 }
 
-impl Operation<'_> {
+impl<'a> Operation<'a> {
     /// Whether its value depends on its inputs alone.
     pub fn is_pure(&self) -> bool {
         use Operation::*;
@@ -26,6 +26,17 @@ impl Operation<'_> {
 
     pub fn allocates(&self) -> bool {
         matches!(self, Operation::New { .. } | Operation::NewArray { .. })
+    }
+
+    /// The fields that an allocation sets.
+    pub fn initial_fields(&self) -> &'a [FieldSlot] {
+        if let Operation::New { fields, .. } | Operation::NewArray { fields, .. } = self { fields } else { &[] }
+    }
+
+    pub fn set_initial_fields(&mut self, new: &'a [FieldSlot]) {
+        if let Operation::New { fields, .. } | Operation::NewArray { fields, .. } = self {
+            *fields = new;
+        }
     }
 
     /// Whether it faults unless earlier checks have passed.
@@ -71,7 +82,7 @@ impl Clobber {
     pub fn reaches(&self, load: &Access) -> bool {
         match (*self, load.location) {
             (Clobber::Nothing, _) | (_, Location::Immutable) => false,
-            (Clobber::Everything, _) | (_, Location::Any | Location::Referent) => true,
+            (Clobber::Everything, _) | (_, Location::Any | Location::Referent | Location::Stack) => true,
             (Clobber::Only(store), Location::Field(_)) => {
                 (store.location, store.offset) == (load.location, load.offset)
             }

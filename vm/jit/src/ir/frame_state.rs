@@ -42,6 +42,11 @@ pub struct FieldSlot {
     pub storage: Storage,
 }
 
+impl FieldSlot {
+    /// No field of the object, whose header lies there: it holds the address of the counters of the object's site.
+    pub const CENSUS: FieldSlot = FieldSlot { offset: 0, storage: Storage::I64 };
+}
+
 /// Unless `reference` is the same object as `placeholder`, it (which may be null) stands for the virtual object,
 /// and then holds the object's elided locks already.
 #[derive(Clone, Copy, Debug)]

@@ -88,5 +88,7 @@ pub struct Graph<'a> {
     pub blocks: std::vec::Vec<Block<'a>>,
     pub states: std::vec::Vec<FrameState<'a>>,
     pub order: Vec<'a, BlockId>,
+    /// The room in the frame for objects that live there, a multiple of eight.
+    pub object_bytes: usize,
     pub allocation_sites: Vec<'a, AllocationSite>,
 }

@@ -14,7 +14,7 @@ mod stamp;
 mod uses;
 mod verifier;
 
-pub use allocation_site::{AllocationSite, Escape, Fate};
+pub use allocation_site::{AllocationSite, Counter, Escape, Fate};
 pub use condition::{Outcomes, Test};
 pub use control_flow::{ControlFlow, Irreducible};
 pub use effects::Clobber;

@@ -2,7 +2,7 @@
 
 use heapsmith_heap_layout::{Shape, Storage};
 
-use super::FieldSlot;
+use super::{Counter, FieldSlot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -121,6 +121,8 @@ pub enum Location {
     /// A weak reference's referent: a load takes the weak-read barrier.
     Referent,
     Any,
+    /// Of a store into an object in this frame, which takes no barrier. Only the last pass makes one.
+    Stack,
 }
 
 /// The memory at `base + (index << shift) + offset`. Its inputs come first: the base (a `Reference`, or a `Long`
@@ -227,6 +229,10 @@ pub enum Operation<'a> {
         shape: ShapeId,
         fields: &'a [FieldSlot],
     },
+    /// The address of the object at this offset among the frame's `object_bytes`, as a `Reference`.
+    StackAddress(u32),
+    /// Adds one to a counter of the site whose counters are at the input. The back end never sees one.
+    Count(Counter),
     /// The snapshot is the state once the lock is held. There is none if no other thread can reach the object, and
     /// then the node reaches no safepoint.
     MonitorEnter,

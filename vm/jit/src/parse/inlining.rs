@@ -1,9 +1,6 @@
 //! Which calls are inlined.
 
-use std::rc::Rc;
-
 use super::Outlines;
-use super::outline::Outline;
 use crate::emit::Emitter;
 use crate::host::{InliningHint, MethodInfo};
 use crate::ir::{MethodId, Snapshot, StateId, Value};
@@ -43,7 +40,7 @@ const RECURSION: usize = 1;
 
 /// Whether the graph is small enough to grow for the sake of speed.
 pub(super) fn has_room(emitter: &Emitter) -> bool {
-    emitter.graph.nodes.len() < HOT.nodes
+    emitter.size() < HOT.nodes
 }
 
 /// `caller` is the state of the call.
@@ -88,12 +85,12 @@ fn refusal(
     let allows = |allowance: &Allowance| {
         code.bytes.len() <= allowance.bytes
             && emitter.frequency() >= allowance.frequency
-            && graph.nodes.len() < allowance.nodes
+            && emitter.size() < allowance.nodes
             && depth < allowance.depth
             && compiled_bytes <= allowance.compiled_bytes
     };
     if !([TRIVIAL, SMALL, HOT].iter().any(allows) || forced && allows(&FORCED) || reveals && allows(&REVEALING)) {
         return Some("too large or too cold");
     }
-    outlines.0.entry(method).or_insert_with(|| Outline::new(code, 0).map(Rc::new)).is_err().then_some("unusable")
+    outlines.of(method, code).is_none().then_some("unusable")
 }

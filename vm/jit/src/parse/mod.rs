@@ -14,17 +14,19 @@ mod liveness;
 mod loops;
 mod objects;
 mod outline;
+mod summaries;
 mod type_tests;
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use heapsmith_classfile::{Flow, Instruction, Kind, access};
+use heapsmith_classfile::{Code, Flow, Instruction, Kind, access};
 use heapsmith_heap_layout::Storage;
 use rustc_hash::FxHashMap;
 
 pub use inlining::{Scope, should_inline};
 pub use objects::{element_access, field_access};
+pub use summaries::only_borrows;
 
 use crate::Bailout;
 use crate::compilation::Compilation;
@@ -37,6 +39,12 @@ use outline::Outline;
 /// The methods that one compilation has looked into.
 #[derive(Default)]
 pub struct Outlines(FxHashMap<MethodId, Result<Rc<Outline>, Bailout>>);
+
+impl Outlines {
+    fn of(&mut self, method: MethodId, code: &'static Code<'static>) -> Option<Rc<Outline>> {
+        self.0.entry(method).or_insert_with(|| Outline::new(code, 0).map(Rc::new)).clone().ok()
+    }
+}
 
 /// The paths that leave a method.
 #[derive(Default)]

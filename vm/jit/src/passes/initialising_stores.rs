@@ -43,8 +43,6 @@ fn absorb(graph: &mut Graph, nodes: &mut bumpalo::collections::Vec<Value>, posit
             _ => break,
         }
     }
-    if let Operation::New { fields: old, .. } | Operation::NewArray { fields: old, .. } = &mut graph[object].operation {
-        *old = fields.into_bump_slice();
-    }
+    graph[object].operation.set_initial_fields(fields.into_bump_slice());
     at - position + 1
 }

@@ -93,6 +93,8 @@ pub enum Opcode<'a> {
     LoadHandle(usize),
     /// Result, memory.
     LoadAddress,
+    /// Result: the address at this offset among the frame's objects.
+    StackAddress(u32),
     Machine(Code),
     /// An instruction that names only the last argument.
     Implicit(Code),
@@ -225,6 +227,8 @@ pub struct Function<'a> {
     pub stops: Vec<Stop<'a>>,
     /// By variable.
     pub is_reference: Vec<bool>,
+    /// The room above the spill slots for objects that live in the frame.
+    pub object_bytes: usize,
     pub java_clobbers: PRegSet,
     pub c_clobbers: PRegSet,
 }

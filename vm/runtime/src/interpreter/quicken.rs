@@ -2,6 +2,7 @@
 
 use heapsmith_classfile::{BasicType, Instruction, InvokeKind};
 use heapsmith_heap_layout::Shape;
+use heapsmith_jit::ir::Counter;
 
 use super::operation::Opcode::{self, *};
 use super::operation::{Fields, Operation};
@@ -12,28 +13,40 @@ use crate::state::{Result, Thread};
 /// Gives the operation to run now. `operation` itself is rewritten unless a class that it needs is still being
 /// initialised, by this thread: other threads must go on waiting for that.
 ///
-/// `tested` is the slot of the object that a type test is about, since testing null resolves nothing.
+/// `operand` is the object that a type test is about, since testing null resolves nothing, or an array's length.
 #[cold]
 pub fn quicken(
     thread: &mut Thread,
     method: &'static Method,
     operation: &Operation,
-    tested: impl FnOnce() -> u64,
+    operand: impl Fn() -> u64,
 ) -> Result<Fields> {
     let (body, _, origin) = Program::locate(method, std::ptr::from_ref(operation) as usize);
     let site = body.site(origin.bci).expect("a linked instruction has a site");
     let (instruction, _) = body.code.instruction_at(origin.bci)?;
     let fields = |(opcode, c, x): (Opcode, i32, u64)| Fields { opcode, a: operation.a, b: operation.b, c, x };
-    if matches!(instruction, Instruction::CheckCast(_) | Instruction::InstanceOf(_)) && tested() == 0 {
+    if matches!(instruction, Instruction::CheckCast(_) | Instruction::InstanceOf(_)) && operand() == 0 {
         site.record_null();
         return Ok(fields((Constant, 0, 0)));
     }
     let (link, needs) = thread.prepare_site(method, site, &instruction)?;
     let quick = fields(specialise(thread, &instruction, site, link, operation.a));
-    if needs.is_none_or(Class::is_initialised) {
+    if thread.vm.options.count_allocations && matches!(quick.opcode, New | NewArray) {
+        // It stays as it is, so that every run comes here.
+        count_allocation(thread, (method, origin.bci), link.class(), operand);
+    } else if needs.is_none_or(Class::is_initialised) {
         operation.rewrite(quick);
     }
     Ok(quick)
+}
+
+fn count_allocation(thread: &Thread, site: (&Method, u16), class: &Class, operand: impl Fn() -> u64) {
+    let Ok(length) = usize::try_from(if class.shape.is_array() { operand() as i32 } else { 0 }) else { return };
+    let (counters, bytes) =
+        (thread.vm.census.counters(&[site], class, false), thread.layout.size_for(class.shape, length));
+    for (counter, amount) in [(Counter::Executed, 1), (Counter::Heap, 1), (Counter::HeapBytes, bytes as u64)] {
+        counters.add(counter, amount);
+    }
 }
 
 /// The opcode, `c` and `x`.

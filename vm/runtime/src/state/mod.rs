@@ -1,11 +1,13 @@
 //! The state of a running VM and its threads, and the protocol that stops them.
 
+pub mod census;
 pub mod error;
 mod event;
 mod lock_stack;
 mod monitor_table;
 mod safepoint;
 mod stack;
+pub mod stack_objects;
 mod thread;
 mod tier;
 mod value;

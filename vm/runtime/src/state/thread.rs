@@ -177,6 +177,7 @@ impl ThreadData {
     /// # Safety
     /// The world is stopped.
     pub unsafe fn visit_roots(&self, visitor: &mut dyn RootVisitor) {
+        let visitor = &mut super::stack_objects::HeapRoots::new(&self.vm.heap, visitor);
         let words = [self.state.exception.as_ptr(), self.state.java_thread.as_ptr()];
         // SAFETY: the caller's promise, and each of these words holds a reference or null.
         unsafe {

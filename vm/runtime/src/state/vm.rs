@@ -79,6 +79,7 @@ pub struct Vm {
     pub class_globals: GlobalTable,
     pub weak_globals: GlobalTable,
     pub interned: Mutex<InternTable>,
+    pub census: super::census::Census,
     pub monitors: MonitorTable,
     /// The head of the references that the collector has cleared and Java has not taken yet. A root.
     pub pending_references: AtomicUsize,
@@ -120,6 +121,7 @@ impl Vm {
             metaspaces: Mutex::default(),
             weak_globals: GlobalTable::default(),
             interned: Mutex::default(),
+            census: Default::default(),
             monitors: MonitorTable::default(),
             pending_references: AtomicUsize::new(0),
             references_pending: Event::default(),

@@ -3,7 +3,7 @@
 use heapsmith_classfile::BasicType;
 
 use crate::emit::Reached;
-use crate::host::Leaf;
+use crate::host::{Leaf, MethodInfo};
 use crate::ir::{Access, Binary, Condition, Location, Reason, Stamp, Test, Type, Value};
 use crate::parse::Parser;
 use crate::parse::objects::element_access;
@@ -90,13 +90,42 @@ impl Parser<'_, '_, '_> {
         } else if element == BasicType::Reference {
             self.call_leaf(Leaf::CopyElements, false, Type::Int, arguments);
         } else {
-            let [from, to, bytes] = [(from, access.offset), (to, access.offset), (count, 0)].map(|(index, base)| {
-                let wide = self.emitter.convert(Type::Long, index);
-                let scaled = self.emitter.binary_by(Binary::ShiftLeft, wide, access.shift.unwrap_or(0).into());
-                self.emitter.binary_by(Binary::Add, scaled, base.into())
-            });
+            let [from, to, bytes] = [(from, access.offset), (to, access.offset), (count, 0)]
+                .map(|(index, base)| self.scale(access, index, base));
             self.call_leaf(Leaf::CopyBytes, false, Type::Void, &[source, from, target, to, bytes]);
         }
+    }
+
+    /// `base` and the bytes of so many elements.
+    fn scale(&mut self, access: Access, count: Value, base: i32) -> Value {
+        let wide = self.emitter.convert(Type::Long, count);
+        let scaled = self.emitter.binary_by(Binary::ShiftLeft, wide, access.shift.unwrap_or(0).into());
+        self.emitter.binary_by(Binary::Add, scaled, base.into())
+    }
+
+    /// `Arrays.fill` of a whole array of integers, or of a range of one.
+    pub(super) fn fill(&mut self, method: &MethodInfo, arguments: &[Value]) -> Reached {
+        let (array, value) = (arguments[0], arguments[arguments.len() - 1]);
+        let is_short = self.emitter.known_length(array).is_some_and(|length| length <= MOST_COPIED_INLINE);
+        if is_short || !matches!(self.emitter.ty(value), Type::Int | Type::Long) || !self.speculate_present(array) {
+            return Ok(());
+        }
+        let (zero, length) = (self.emitter.int(0), self.emitter.array_length(array));
+        let (from, to) = if let &[_, from, to, _] = arguments { (from, to) } else { (zero, length) };
+        if !self
+            .speculate_in_bounds(&[Test(to, Condition::BelowOrEqual, length), Test(from, Condition::BelowOrEqual, to)])
+        {
+            return Ok(());
+        }
+        let access = element_access(&self.emitter.compilation.layout, BasicType::of(&method.descriptor[2..]));
+        let mask = u64::MAX >> (64 - (8 << access.shift.unwrap_or(0)));
+        let wide = if self.emitter.ty(value) == Type::Int { self.emitter.convert(Type::Long, value) } else { value };
+        let element = self.emitter.binary_by(Binary::And, wide, mask as i64);
+        let pattern = self.emitter.binary_by(Binary::Multiply, element, (u64::MAX / mask) as i64);
+        let count = self.emitter.binary(Binary::Subtract, to, from);
+        let (start, bytes) = (self.scale(access, from, access.offset), self.scale(access, count, 0));
+        self.call_leaf(Leaf::Fill, false, Type::Void, &[array, start, bytes, pattern]);
+        self.give(None)
     }
 
     /// Of the bytes of two strings, which never change.

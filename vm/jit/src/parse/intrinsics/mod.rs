@@ -51,6 +51,7 @@ enum Intrinsic {
 
     NewArray,
     ArrayCopy,
+    Fill,
     StringEquals,
     Mismatch,
     GetChar,
@@ -144,6 +145,7 @@ impl Parser<'_, '_, '_> {
             Intrinsic::GetSuperclass => self.get_superclass(first),
             Intrinsic::NewArray => self.new_array_of(first, second),
             Intrinsic::ArrayCopy => self.array_copy(arguments),
+            Intrinsic::Fill => self.fill(info, arguments),
             Intrinsic::StringEquals => self.string_equals(first, second),
             Intrinsic::Mismatch => self.mismatch(arguments),
             Intrinsic::GetChar | Intrinsic::PutChar => self.access_char(first, second, arguments.get(2).copied()),

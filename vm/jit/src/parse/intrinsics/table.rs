@@ -83,7 +83,7 @@ const CLASSES: &[(&str, Methods)] = &[
         "java/lang/invoke/MethodHandleImpl",
         &[("isCompileConstant", "", IsConstant), ("profileBoolean", "", FirstArgument)],
     ),
-    ("java/util/Arrays", &[("copyOf", "", Inline)]),
+    ("java/util/Arrays", &[("copyOf", "", Inline), ("fill", "", Fill)]),
     ("jdk/internal/util/Preconditions", &[("checkIndex", "", CheckIndex)]),
     ("jdk/internal/util/ArraysSupport", &[("vectorizedMismatch", "", Mismatch)]),
     (

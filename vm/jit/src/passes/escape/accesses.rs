@@ -4,8 +4,9 @@ use heapsmith_heap_layout::Storage;
 
 use super::objects::{Others, Slot, State, Virtual};
 use super::{Conditional, Walk};
-use crate::ir::{Access, BlockId, Condition, Escape, FieldSlot, Location, Operation, Type, Value};
+use crate::ir::{Access, BlockId, Condition, Counter, Escape, FieldSlot, Location, Operation, Type, Value};
 use crate::parse::element_access;
+use crate::passes::reasons::escape_through;
 
 /// Of an array whose index is not constant, so that each access has to choose among all the elements.
 const LONGEST_INDEXED_ARRAY: u32 = 8;
@@ -20,15 +21,12 @@ impl Walk<'_, '_> {
     /// Carries out a node whose first input is a virtual object. Otherwise says why its inputs escape.
     pub(super) fn use_virtually(&mut self, state: &mut State, block: BlockId, node: Value) -> Result<(), Escape> {
         let operation = self.graph[node].operation;
-        let escape = match operation {
-            Operation::Call { .. } | Operation::CallLeaf { .. } => Escape::Passed,
-            Operation::Store(_) | Operation::Exchange(_) | Operation::CompareAndExchange(_) => Escape::Stored,
-            Operation::MonitorEnter | Operation::MonitorExit => Escape::Locked,
-            Operation::Select(_) => Escape::Merged,
-            _ => Escape::Addressed,
-        };
-        let first = self.graph[node].inputs.first().ok_or(escape)?;
-        let (id, object) = state.resolve(self.slot(*first)).map_err(|_| escape)?;
+        let names_object = |&input: &Value| state.resolve(self.slot(input)).is_ok();
+        if !self.graph[node].inputs.iter().any(names_object) {
+            return Err(Escape::Addressed);
+        }
+        let escape = escape_through(self.graph, self.compilation.host, node);
+        let (id, object) = state.resolve(self.slot(self.graph[node].inputs[0])).map_err(|_| escape)?;
         let mut object = Virtual::clone(object);
         let result = match operation {
             Operation::Call { .. } | Operation::CallLeaf { .. } => return Err(escape),
@@ -62,7 +60,13 @@ impl Walk<'_, '_> {
                 if self.graph[node].snapshot.is_some() {
                     self.keep_snapshot(state, node);
                 }
-                self.elided.push(node);
+                let counted =
+                    object.field(FieldSlot::CENSUS).filter(|_| change > 0 && object.others_within(Others::OnlyNull));
+                let counters = counted.and_then(|counters| state.resolve(counters).err());
+                let count = counters.map(|counters| {
+                    self.append(block, Operation::Count(Counter::LocksElided), Type::Void, &[counters])
+                });
+                self.elided.insert(node, count);
                 return Ok(());
             }
             _ => return Err(escape),

@@ -2,38 +2,9 @@
 
 use std::rc::Rc;
 
-use super::Walk;
 use super::objects::{Object, ObjectId, Slot, State, Virtual};
-use crate::ir::{Access, AllocationSite, BlockId, Escape, FieldSlot, Graph, Location, Operation, Stamp, Type, Value};
-
-/// Gives each allocation that has no site yet one, and lists the sites of all.
-pub fn register_sites(graph: &mut Graph) -> Vec<u32> {
-    let mut sites = Vec::new();
-    for &block in &graph.order {
-        for &node in &graph.blocks[block.index()].nodes {
-            let node = &mut graph.nodes[node.index()];
-            let (Operation::New { shape, .. } | Operation::NewArray { shape, .. }, Some(snapshot)) =
-                (node.operation, &node.snapshot)
-            else {
-                continue;
-            };
-            let (frame, frequency) = (&graph.states[snapshot.frame.index()], graph.blocks[block.index()].frequency);
-            sites.push(*node.allocation_site.get_or_insert_with(|| {
-                let (method, bci, escape) = (frame.method, frame.bci, Some((Escape::Merged, None)));
-                graph.allocation_sites.push(AllocationSite {
-                    method,
-                    bci,
-                    class: shape,
-                    frequency,
-                    remaining: frequency,
-                    escape,
-                });
-                graph.allocation_sites.len() as u32 - 1
-            }));
-        }
-    }
-    sites
-}
+use super::{Verdict, Walk};
+use crate::ir::{Access, BlockId, Escape, FieldSlot, Location, MethodId, Operation, Stamp, Type, Value};
 
 /// Adds the virtual objects that the slot leads to, each after those that it holds unless they form a cycle.
 fn gather(state: &State, slot: Slot, seen: &mut Vec<ObjectId>, group: &mut Vec<(ObjectId, Rc<Virtual>)>) {
@@ -66,16 +37,18 @@ impl Walk<'_, '_> {
             return self.retract(state, &group, resume.is_some(), escape);
         };
 
-        let place = state
-            .latest
-            .and_then(|node| self.graph[node].snapshot.as_ref())
-            .map(|snapshot| &self.graph[snapshot.frame]);
-        let (place, frequency) = (place.map(|frame| (frame.method, frame.bci)), self.graph[block].frequency);
+        let (place, frequency) = (self.place(state), self.graph[block].frequency);
         let mut cyclic = Vec::new();
         for (id, object) in &group {
             let value = self.allocate(state, block, object, resume, &mut cyclic);
             *state.get_mut(*id) = Object::Real(value);
-            self.verdicts.extend(object.sites.iter().map(|&site| (site, escape, place, frequency)));
+            self.verdicts.extend(object.sites.iter().map(|&site| Verdict {
+                site,
+                leader: object.sites[0],
+                escape,
+                place,
+                frequency,
+            }));
         }
         let real = |state: &State, id| state.resolve(Slot::Object(id)).expect_err("the whole group is real");
         for (holder, field, id) in cyclic {
@@ -91,6 +64,12 @@ impl Walk<'_, '_> {
             self.append(block, Operation::MonitorEnter, Type::Void, &[real(state, *id)]);
             self.start_epoch(state);
         }
+    }
+
+    /// The last instruction that has a frame state.
+    fn place(&self, state: &State) -> Option<(MethodId, u16)> {
+        let frame = &self.graph[self.graph[state.latest?].snapshot.as_ref()?.frame];
+        Some((frame.method, frame.bci))
     }
 
     /// Leaves out, and lists in `cyclic`, the fields that hold objects which are still virtual.
@@ -136,7 +115,8 @@ impl Walk<'_, '_> {
                 _ if can_resume && object.alternative.is_none() => {}
                 Some(block) => self.decisions.make_real(block, *id),
                 None => {
-                    self.decisions.pinned.insert(*id, escape);
+                    let place = self.place(state);
+                    self.decisions.pinned.insert(*id, (escape, place));
                     self.decisions.changed = true;
                 }
             }

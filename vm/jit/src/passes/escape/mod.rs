@@ -46,7 +46,13 @@ struct Rewritten {
 }
 
 /// An allocation site that is materialised, and how often.
-type Verdict = (u32, Escape, Option<(MethodId, u16)>, f32);
+struct Verdict {
+    site: u32,
+    leader: u32,
+    escape: Escape,
+    place: Option<(MethodId, u16)>,
+    frequency: f32,
+}
 
 struct Walk<'w, 'a> {
     graph: &'w mut Graph<'a>,
@@ -70,9 +76,10 @@ struct Walk<'w, 'a> {
     frames: Vec<Option<StateId>>,
     epochs: u32,
 
-    /// The locks that each old snapshot gains, and the nodes that lock and unlock virtual objects.
+    /// The locks that each old snapshot gains.
     held_locks: Vec<(Value, Vec<ObjectId>)>,
-    elided: Vec<Value>,
+    /// The nodes that lock and unlock virtual objects, each with the node that counts that, if there is one.
+    elided: FxHashMap<Value, Option<Value>>,
     verdicts: Vec<Verdict>,
     virtualised: bool,
     revealed: bool,
@@ -85,7 +92,7 @@ pub fn analyse<'a>(
     flow: &ControlFlow,
     round: u32,
 ) -> Outcome {
-    let sites = materialise::register_sites(graph);
+    let sites = super::census::register_sites(compilation, graph);
     if sites.is_empty() {
         return Outcome::Unchanged;
     }
@@ -102,7 +109,7 @@ pub fn analyse<'a>(
             frames: vec![None; state_count],
             epochs: 0,
             held_locks: Vec::new(),
-            elided: Vec::new(),
+            elided: FxHashMap::default(),
             verdicts: Vec::new(),
             virtualised: false,
             revealed: false,
@@ -147,14 +154,25 @@ impl Walk<'_, '_> {
         if !self.compilation.escape.scalar_replacement {
             return self.apply_to_locks();
         }
+        // A site that has merged into another shares its fate from then on.
+        let followers: Vec<_> = (0..)
+            .zip(&self.graph.allocation_sites)
+            .filter(|(site, _)| !sites.contains(site))
+            .map(|(site, entry)| (site, entry.leader))
+            .filter(|pair| sites.contains(&pair.1))
+            .collect();
         for &site in sites {
             let site = &mut self.graph.allocation_sites[site as usize];
             (site.escape, site.remaining) = (None, 0.0);
         }
-        for &(site, escape, place, frequency) in &self.verdicts {
+        for &Verdict { site, leader, escape, place, frequency } in &self.verdicts {
             let site = &mut self.graph.allocation_sites[site as usize];
             site.escape.get_or_insert((escape, place));
-            site.remaining += frequency;
+            (site.leader, site.remaining) = (leader, site.remaining + frequency);
+        }
+        for (site, leader) in followers {
+            let (sites, leader) = (&mut self.graph.allocation_sites, leader as usize);
+            (sites[site as usize].escape, sites[site as usize].leader) = (sites[leader].escape, sites[leader].leader);
         }
         if !self.virtualised {
             return Outcome::Unchanged;
@@ -184,7 +202,6 @@ impl Walk<'_, '_> {
 
     /// Leaves every object where it is, and removes the locking of those that never escape.
     fn apply_to_locks(self) -> Outcome {
-        self.graph.allocation_sites.clear();
         for (node, objects) in &self.held_locks {
             let locks = objects.iter().filter_map(|&id| match self.decisions.origin(id) {
                 Origin::Allocation(object) => Some(StateValue::Value(object)),
@@ -192,8 +209,12 @@ impl Walk<'_, '_> {
             });
             self.graph[*node].snapshot.iter_mut().for_each(|snapshot| snapshot.elided_locks.extend(locks.clone()));
         }
-        self.graph.nodes.iter_mut().for_each(|node| node.allocation_site = None);
-        self.graph.blocks.iter_mut().for_each(|block| block.nodes.retain(|node| !self.elided.contains(node)));
+        for block in self.graph.blocks.iter_mut() {
+            block.nodes.retain_mut(|node| match self.elided.get(node) {
+                Some(count) => count.map(|count| *node = count).is_some(),
+                None => true,
+            });
+        }
         Outcome::Unchanged
     }
 }

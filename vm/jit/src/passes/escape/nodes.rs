@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use heapsmith_heap_layout::ShapeKind;
 
-use super::Walk;
 use super::objects::{Object, Origin, Slot, State, Virtual};
-use crate::ir::{BlockId, Escape, Operation, Terminator, Type, Value};
+use super::{Verdict, Walk};
+use crate::ir::{BlockId, Escape, MethodId, Operation, Terminator, Type, Value};
 
 const LONGEST_ARRAY: i64 = 64;
 
@@ -16,9 +16,15 @@ impl Walk<'_, '_> {
         let escape = match self.graph[node].operation {
             Operation::New { .. } | Operation::NewArray { .. } => match self.virtualise(state, node) {
                 Ok(()) => return,
-                Err(escape) => {
+                Err((escape, place)) => {
                     let site = self.graph[node].allocation_site.expect("allocations have been registered");
-                    self.verdicts.push((site, escape, None, self.graph[block].frequency));
+                    self.verdicts.push(Verdict {
+                        site,
+                        leader: site,
+                        escape,
+                        place,
+                        frequency: self.graph[block].frequency,
+                    });
                     Escape::Stored
                 }
             },
@@ -94,24 +100,29 @@ impl Walk<'_, '_> {
         Some([self.graph.constant(Type::Int, 1), self.graph.constant(Type::Int, same.into())])
     }
 
-    fn virtualise(&mut self, state: &mut State, node: Value) -> Result<(), Escape> {
+    fn virtualise(&mut self, state: &mut State, node: Value) -> Result<(), (Escape, Option<(MethodId, u16)>)> {
         let (Operation::New { shape, fields } | Operation::NewArray { shape, fields }) = self.graph[node].operation
         else {
             unreachable!("only allocations are virtualised")
         };
+        if self.graph[node].allocation_site.is_some_and(|site| self.graph.allocation_sites[site as usize].is_excluded())
+        {
+            return Err((Escape::Excluded, None));
+        }
         let inputs = &self.graph[node].inputs;
         let length = match (shape.0.kind, inputs.first().map(|&length| self.slot(length))) {
-            (ShapeKind::Weak(_), _) => return Err(Escape::Weak),
+            (ShapeKind::Weak(_), _) => return Err((Escape::Weak, None)),
             (ShapeKind::PrimitiveArray | ShapeKind::ReferenceArray, Some(Slot::Value(length))) => {
-                self.graph.bits(length).ok_or(Escape::VariableLength)?
+                self.graph.bits(length).ok_or((Escape::VariableLength, None))?
             }
             _ => 0,
         };
         let id = self.decisions.id(Origin::Allocation(node));
-        if let Some(&escape) =
-            self.decisions.pinned.get(&id).or((!(0..=LONGEST_ARRAY).contains(&length)).then_some(&Escape::TooLarge))
-        {
-            return Err(escape);
+        if let Some(&verdict) = self.decisions.pinned.get(&id) {
+            return Err(verdict);
+        }
+        if !(0..=LONGEST_ARRAY).contains(&length) {
+            return Err((Escape::TooLarge, None));
         }
         let values = inputs[inputs.len() - fields.len()..].iter().map(|&input| self.slot(input));
         let (fields, sites) =

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Walk;
 use crate::host::FieldInfo;
-use crate::ir::{BlockId, Escape, FieldSlot, Operation, ShapeId, Type, Value};
+use crate::ir::{BlockId, Escape, FieldSlot, MethodId, Operation, ShapeId, Type, Value};
 
 /// The same in every walk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -124,7 +124,7 @@ pub struct Decisions {
     origins: Vec<Origin>,
     ids: FxHashMap<Origin, ObjectId>,
     /// Allocations that stay where they are.
-    pub pinned: FxHashMap<ObjectId, Escape>,
+    pub pinned: FxHashMap<ObjectId, (Escape, Option<(MethodId, u16)>)>,
     /// Objects that are real at the start of a block.
     real: FxHashSet<(BlockId, ObjectId)>,
     /// For an object that has an alternative from the start of a block on, those from which it inherits one.

@@ -70,7 +70,7 @@ impl LoopEditor<'_, '_> {
                     Location::Element => {
                         hoisting.in_bounds.iter().any(|&checked| self.is_element(access, inputs, checked))
                     }
-                    Location::Any | Location::Referent => false,
+                    Location::Any | Location::Referent | Location::Stack => false,
                 };
                 is_safe
                     && access.order == Order::Plain

@@ -1,6 +1,6 @@
 //! Entering and leaving frames.
 //!
-//! A frame is its spill slots, with the return address above them. There is no frame pointer.
+//! A frame is its spill slots and then its objects, with the return address above them. There is no frame pointer.
 
 use heapsmith_heap_layout::VmWords;
 use iced_x86::Code;

@@ -76,7 +76,7 @@ pub fn emit(
         next: None,
         unwind: None,
     };
-    emitter.prologue(placement.slots, entry);
+    emitter.prologue(placement.slots + function.object_bytes / 8, entry);
     let mut operands = Vec::new();
     for (position, &block) in layout.order.iter().enumerate() {
         if layout.starts_loop[block.index()] {
@@ -148,6 +148,9 @@ impl Emitter<'_, '_> {
                 assembler.mov(result, result.at(0));
             }
             (Opcode::LoadAddress, &[InRegister(result), InMemory(address)]) => assembler.lea(result, address),
+            (Opcode::StackAddress(offset), &[InRegister(result)]) => {
+                assembler.lea(result, RSP.at(8 * self.placement.slots as i32 + offset as i32));
+            }
             (Opcode::Machine(code), _) => assembler.emit(code, operands),
             (Opcode::Implicit(code), &[.., last]) => assembler.emit(code, &[last]),
             (Opcode::Tied(code), [_, rest @ ..]) => assembler.emit(code, rest),

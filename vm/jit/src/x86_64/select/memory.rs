@@ -126,6 +126,7 @@ impl<'a> Selector<'_, 'a> {
         let (address, value) = (self.address(access, node), node.inputs[node.inputs.len() - 1]);
         match self.increment(access, node, value) {
             Some(amount) => self.push(Opcode::AluInMemory(Alu::Add), &[Argument::Memory(address), amount]),
+            None if access.location == Location::Stack => self.write_plainly(address, access.storage, value),
             None => self.write(node.inputs[0], address, access.storage, value),
         }
         if access.order == Order::Volatile {
@@ -149,12 +150,16 @@ impl<'a> Selector<'_, 'a> {
 
     pub(super) fn write(&mut self, object: Value, address: Address, storage: Storage, value: Value) {
         self.between_barriers(object, address, storage, value, |selector| {
-            let source = match selector.immediate(value) {
-                Some(bits) => Argument::Immediate(bits),
-                None => in_register(selector.encode(storage, value), address.width),
-            };
-            selector.push(Opcode::Move, &[Argument::Memory(address), source]);
+            selector.write_plainly(address, storage, value)
         });
+    }
+
+    fn write_plainly(&mut self, address: Address, storage: Storage, value: Value) {
+        let source = match self.immediate(value) {
+            Some(bits) => Argument::Immediate(bits),
+            None => in_register(self.encode(storage, value), address.width),
+        };
+        self.push(Opcode::Move, &[Argument::Memory(address), source]);
     }
 
     fn between_barriers<T>(

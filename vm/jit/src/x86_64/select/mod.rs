@@ -62,7 +62,7 @@ pub fn select<'a>(graph: &Graph<'a>, target: &'a Target, tables: &mut SideTables
         arena: graph.arena,
         target,
         tables,
-        function: Function { java_clobbers, c_clobbers, ..Function::default() },
+        function: Function { object_bytes: graph.object_bytes, java_clobbers, c_clobbers, ..Function::default() },
         uses: Uses::count(graph),
         variables: vec![None; graph.nodes.len()],
         block_numbers,
@@ -97,6 +97,7 @@ impl<'a> Selector<'_, 'a> {
             }
             Operation::ShapeOf => self.shape_of(node.inputs[0]),
             Operation::CurrentThread => self.compute(Type::Reference, Opcode::Move, &[Argument::Fixed(JAVA_THREAD)]),
+            Operation::StackAddress(offset) => self.compute(Type::Reference, Opcode::StackAddress(offset), &[]),
             Operation::New { shape, fields } | Operation::NewArray { shape, fields } => {
                 return self.allocate(value, shape, fields);
             }
@@ -112,7 +113,7 @@ impl<'a> Selector<'_, 'a> {
             Operation::Guard(condition, reason) => return self.guard(value, condition, reason),
             Operation::Deoptimize(reason) => return self.push_stopping(Opcode::Deoptimize(reason), &[], value),
             Operation::Poll => return self.push_stopping(Opcode::Poll, &[], value),
-            Operation::Fence { full: false } | Operation::Checkpoint => return,
+            Operation::Fence { full: false } | Operation::Checkpoint | Operation::Count(_) => return,
             // The start of the block, or each use, defines these.
             Operation::Parameter(_) | Operation::Phi | Operation::CaughtException => return,
             Operation::Constant(_) | Operation::Object(_) => return,

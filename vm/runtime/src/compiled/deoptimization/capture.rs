@@ -1,12 +1,15 @@
 //! The state of a compiled frame, in a form that survives collections.
 
-use heapsmith_heap_layout::Shape;
+use std::cell::RefCell;
+
+use heapsmith_heap_layout::{Address, ObjectRef, Shape};
 use heapsmith_jit::ir::Resume;
 use heapsmith_jit::side_tables::{SiteKind, SiteValues, Source};
 use rustc_hash::FxHashMap;
 
 use crate::compiled::frames::{CompiledFrame, method_of};
 use crate::model::Method;
+use crate::state::stack_objects::reference_slots;
 use crate::state::{Local, Thread};
 
 #[derive(Clone, Copy)]
@@ -60,6 +63,8 @@ struct Reader<'r> {
     values: &'r SiteValues,
     /// What each virtual object's id stands for.
     virtuals: FxHashMap<u32, Slot>,
+    /// The objects in the frame that have been met. They count as virtual ones, after those that the site lists.
+    stack_objects: RefCell<Vec<ObjectRef>>,
 }
 
 impl Reader<'_> {
@@ -79,7 +84,39 @@ impl Reader<'_> {
 
     fn reference(&self, bits: u64) -> Slot {
         // SAFETY: the compiler calls it a reference, and nothing has collected since it was read.
-        unsafe { self.thread.object(bits) }.map_or(Slot::Bits(0), |object| Slot::Object(object.keep()))
+        let Some(object) = (unsafe { self.thread.object(bits) }) else { return Slot::Bits(0) };
+        if !(self.frame.native.return_slot as u64..self.frame.caller().return_slot as u64).contains(&bits) {
+            return Slot::Object(object.keep());
+        }
+        let mut met = self.stack_objects.borrow_mut();
+        let index = met.iter().position(|&other| other == object.raw()).unwrap_or_else(|| {
+            met.push(object.raw());
+            met.len() - 1
+        });
+        Slot::Virtual(self.values.objects.len() + index)
+    }
+
+    /// The contents of an object in the frame.
+    fn copy(&self, raw: ObjectRef) -> VirtualObject {
+        let (layout, offset) = (&self.thread.layout, |slot: Address| (slot - raw.address()) as u32);
+        // SAFETY: the frame holds a whole object there, and the fields of such an object refer to the heap.
+        unsafe {
+            let (shape, size) = (layout.shape_of(raw), layout.size_of(raw));
+            let references: Vec<_> = reference_slots(layout, raw).collect();
+            let is_number = |&word: &Address| {
+                !references.iter().any(|&slot| (slot..slot + layout.reference_size()).contains(&word))
+            };
+            let first = if shape.is_array() { shape.base_size as usize } else { layout.header_size() };
+            let words = (first..size).step_by(4).map(|offset| raw.address() + offset).filter(is_number);
+            let mut fields: Vec<_> =
+                words.map(|word| (offset(word), 4, Slot::Bits(word.read::<u32>().into()))).collect();
+            for &slot in &references {
+                fields.extend(
+                    layout.load_reference(slot).map(|held| (offset(slot), 0, Slot::Object(self.thread.keep(held)))),
+                );
+            }
+            VirtualObject { shape, length: if shape.is_array() { layout.length_of(raw) as u32 } else { 0 }, fields }
+        }
     }
 
     fn slot(&self, source: Source) -> Slot {
@@ -101,15 +138,21 @@ impl Captured {
     pub unsafe fn of(thread: &Thread, frame: CompiledFrame) -> Captured {
         let site = frame.site();
         let values = site.values();
-        let mut reader = Reader { thread, frame, values: &values, virtuals: FxHashMap::default() };
+        let mut reader = Reader {
+            thread,
+            frame,
+            values: &values,
+            virtuals: FxHashMap::default(),
+            stack_objects: RefCell::default(),
+        };
         for (index, object) in values.objects.iter().enumerate() {
             let real = object.alternative.filter(|&(real, placeholder)| reader.bits(real) != reader.bits(placeholder));
             let slot = real.map_or(Slot::Virtual(index), |(real, _)| reader.slot(real));
             reader.virtuals.insert(object.id, slot);
         }
+        let is_virtual = |id: &u32| matches!(reader.virtuals[id], Slot::Virtual(index) if index < values.objects.len());
         let objects = values.objects.iter().map(|object| {
-            let is_virtual = matches!(reader.virtuals[&object.id], Slot::Virtual(_));
-            let fields = object.fields.iter().filter(|_| is_virtual);
+            let fields = object.fields.iter().filter(|_| is_virtual(&object.id));
             VirtualObject {
                 // SAFETY: the compiler took this number from a shape.
                 shape: unsafe { &*(object.shape as usize as *const Shape) },
@@ -143,16 +186,10 @@ impl Captured {
             _ => Ending::NotStarted,
         };
         // A real alternative holds its locks already.
-        let is_elided =
-            |lock: &&Source| !matches!(lock, Source::Virtual(id) if !matches!(reader.virtuals[id], Slot::Virtual(_)));
+        let is_elided = |lock: &&Source| !matches!(lock, Source::Virtual(id) if !is_virtual(id));
         let elided_locks = values.elided_locks.iter().filter(is_elided).map(|&lock| reader.slot(lock)).collect();
-        Captured {
-            frames,
-            objects: objects.collect(),
-            elided_locks,
-            abandoned_locks: Vec::new(),
-            ending,
-            is_exhausted: false,
-        }
+        let mut objects: Vec<_> = objects.collect();
+        objects.extend(reader.stack_objects.take().into_iter().map(|object| reader.copy(object)));
+        Captured { frames, objects, elided_locks, abandoned_locks: Vec::new(), ending, is_exhausted: false }
     }
 }

@@ -1,6 +1,9 @@
 //! Making real the objects and the locks that compiled code did without.
 
+use heapsmith_jit::ir::{Counter, FieldSlot};
+
 use super::capture::{Captured, Slot};
+use crate::state::census::Counters;
 use crate::state::{Local, Result, Thread};
 
 /// The virtual objects that the frames can reach, by index.
@@ -28,6 +31,12 @@ impl Objects {
                 // SAFETY: the compiler names fields and elements of the object's shape.
                 let place = unsafe { real.get(thread).offset(offset as usize) };
                 match (value, size) {
+                    // SAFETY: that is what the compiler keeps in place of the header.
+                    (Slot::Bits(counters), _) if offset == FieldSlot::CENSUS.offset => unsafe {
+                        Counters::at(counters as usize)
+                            .into_iter()
+                            .for_each(|counters| counters.add(Counter::Rebuilt, 1));
+                    },
                     (Slot::Bits(bits), 1) => place.set(bits as u8),
                     (Slot::Bits(bits), 2) => place.set(bits as u16),
                     (Slot::Bits(bits), 4) => place.set(bits as i32),

@@ -15,6 +15,7 @@ pub fn address(leaf: Leaf) -> usize {
         Leaf::CopyElements => copy_elements as *const (),
         Leaf::CloneArray => clone_array as *const (),
         Leaf::NewArray => new_array as *const (),
+        Leaf::Fill => fill as *const (),
         Leaf::Mismatch => mismatch as *const (),
     }) as usize
 }
@@ -55,6 +56,18 @@ unsafe extern "C" fn copy_elements(
         unsafe { copy_unchecked(source, from as usize, target, to as usize, count as usize) };
     }
     is_legal.into()
+}
+
+unsafe extern "C" fn fill(object: usize, offset: usize, bytes: usize, pattern: u64) {
+    // SAFETY: compiled code has checked the range.
+    let (range, pattern) =
+        (unsafe { std::slice::from_raw_parts_mut((object + offset) as *mut u8, bytes) }, pattern.to_ne_bytes());
+    if pattern == [pattern[0]; 8] {
+        return range.fill(pattern[0]);
+    }
+    let (words, rest) = range.as_chunks_mut();
+    words.fill(pattern);
+    rest.iter_mut().zip(pattern).for_each(|(byte, value)| *byte = value);
 }
 
 extern "C" fn new_array(thread: &ThreadData, element: &Shape, length: i32) -> Option<ObjectRef> {

@@ -8,6 +8,7 @@ mod hierarchy;
 mod leaves;
 mod records;
 mod routines;
+mod verdicts;
 
 use std::cell::RefCell;
 use std::sync::atomic::Ordering::Relaxed;
@@ -58,6 +59,7 @@ pub fn optimise<'a>(
     thread.stop_running();
     let graph =
         heapsmith_jit::optimise(arena, &host, &options.jit, &options.escape, MethodId(method.address()), osr_bci);
+    graph.iter().flat_map(|graph| &graph.allocation_sites).for_each(verdicts::record);
     thread.start_running();
     let mut handles = host.constants.into_inner().retain_used(thread.vm, graph.as_ref().ok());
     handles.extend(host.anchors.into_inner().into_values());
@@ -239,6 +241,15 @@ impl Host for VmHost<'_> {
             );
         }
         dependencies.iter().find(|known| known.is_about(class, index)).map(|known| MethodId(known.target.address()))
+    }
+
+    fn counts_allocations(&self) -> bool {
+        self.thread.vm.options.count_allocations
+    }
+
+    fn counters(&self, context: &[Site], class: ShapeId) -> usize {
+        let context: Vec<_> = context.iter().map(|site| (method_of(site.method), site.bci)).collect();
+        self.thread.vm.census.counters(&context, class_of(class), true).address()
     }
 
     fn placeholder(&self) -> ObjectHandle {

@@ -1,0 +1,130 @@
+//! Whether a method that is not inlined can be given an object that lives in its caller's frame.
+//!
+//! The answer comes from the bytecode, so it holds in every tier. It follows only calls that are statically bound or
+//! are on the object itself, whose class is known, so no class that is loaded later makes it false.
+
+use heapsmith_classfile::{BasicType, Instruction, InvokeKind, Kind, access};
+
+use super::Outlines;
+use super::outline::{handlers_at, index_of};
+use crate::host::{Host, Link, MethodInfo, Site};
+use crate::ir::{Callee, MethodId, ShapeId};
+
+/// The most methods that one question looks into.
+const MOST_METHODS: usize = 24;
+
+/// The slots that may hold the object, one bit each.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Holders {
+    locals: u128,
+    stack: u128,
+    depth: usize,
+}
+
+struct Search<'s> {
+    host: &'s dyn Host,
+    class: ShapeId,
+    /// The methods that get the object, each with the local in which it arrives.
+    reached: Vec<(MethodId, usize)>,
+}
+
+/// Whether the method only reads an object of exactly this class that arrives in `local`, writes its numbers, and
+/// lends it to methods that do no more.
+pub fn only_borrows(host: &dyn Host, outlines: &mut Outlines, method: MethodId, local: usize, class: ShapeId) -> bool {
+    let mut search = Search { host, class, reached: vec![(method, local)] };
+    let mut next = 0;
+    while let Some(&(method, local)) = search.reached.get(next) {
+        next += 1;
+        if next > MOST_METHODS || search.follow(outlines, method, local).is_none() {
+            return false;
+        }
+    }
+    true
+}
+
+impl Search<'_> {
+    fn is_harmless_native(&self, method: &MethodInfo) -> bool {
+        let class = self.host.class(self.class);
+        match (method.class_name, method.name) {
+            _ if !method.trusted => false,
+            ("java/lang/Object", "<init>") => !class.has_finalizer,
+            ("java/lang/Object", "getClass") => true,
+            ("java/lang/System", "arraycopy") => class.element.is_some_and(|element| element.1 != BasicType::Reference),
+            _ => false,
+        }
+    }
+
+    /// `None` if the object may escape.
+    fn follow(&mut self, outlines: &mut Outlines, method: MethodId, local: usize) -> Option<()> {
+        let info = self.host.method(method);
+        let Some(code) = info.code else { return self.is_harmless_native(&info).then_some(()) };
+        let locks_it = local == 0 && info.access & (access::SYNCHRONIZED | access::STATIC) == access::SYNCHRONIZED;
+        if locks_it || u32::from(code.max_locals.max(code.max_stack)) >= u128::BITS {
+            return None;
+        }
+        let outline = outlines.of(method, code)?;
+        let instructions = &outline.instructions;
+        let mut known = vec![None::<Holders>; instructions.len()];
+        let mut work = vec![(0, Holders { locals: 1 << local, ..Holders::default() })];
+        while let Some((index, new)) = work.pop() {
+            let old = *known.get(index)?;
+            let before =
+                old.map_or(new, |old| Holders { locals: old.locals | new.locals, stack: old.stack | new.stack, ..new });
+            if known[index].replace(before) == Some(before) || before.locals | before.stack == 0 {
+                continue;
+            }
+            let (bci, instruction) = &instructions[index];
+            let after = self.step(&info, Site { method, bci: *bci }, instruction, before)?;
+            let caught = Holders { stack: 0, depth: 1, ..before };
+            work.extend(handlers_at(code, *bci).map(|handler| (index_of(instructions, handler.handler), caught)));
+            work.extend(instruction.targets().map(|target| (index_of(instructions, target), after)));
+            work.extend(instruction.falls_through().then_some((index + 1, after)));
+        }
+        Some(())
+    }
+
+    fn step(&mut self, info: &MethodInfo, site: Site, instruction: &Instruction, before: Holders) -> Option<Holders> {
+        use Instruction::*;
+        let (pops, pushed) = instruction.stack_effect(info.pool).ok()?;
+        let depth = before.depth.checked_sub(pops)?;
+        let (operands, mut locals) = (before.stack >> depth, before.locals);
+        let (mut results, mut pushes) = (0, pushed.map_or(0, Kind::slots));
+        match *instruction {
+            Load(Kind::Reference, local) => results = locals >> local & 1,
+            Store(_, local) => locals = locals & !(1 << local) | (operands & 1) << local,
+            Shuffle(shuffle) => {
+                results = shuffle.push.iter().rev().fold(0, |results, &source| results << 1 | operands >> source & 1);
+                pushes = shuffle.push.len();
+            }
+            CheckCast(_) => results = operands,
+            _ if operands == 0 => {}
+            GetField(_) | ArrayLoad(_) | ArrayLength | InstanceOf(_) | If(..) | IfZero(..) => {}
+            // A store of a reference would take the collector's barrier, which knows only the heap.
+            PutField(index) if info.pool.field_kind(index) != Ok(Kind::Reference) => {}
+            ArrayStore(element) if element != BasicType::Reference => {}
+            Invoke(kind, _) => self.lend(site, kind, operands)?,
+            _ => return None,
+        }
+        Some(Holders { locals, stack: before.stack & !(u128::MAX << depth) | results << depth, depth: depth + pushes })
+    }
+
+    fn lend(&mut self, site: Site, kind: InvokeKind, arguments: u128) -> Option<()> {
+        let Link::Method(declared) = self.host.link(site)? else { return None };
+        let info = self.host.method(declared);
+        let is_bound = matches!(info.dispatch, Callee::Direct(_)) || info.has(access::FINAL);
+        let target = match kind {
+            InvokeKind::Virtual | InvokeKind::Interface if !is_bound => match arguments {
+                1 if !self.host.is_subtype(self.class, info.class) => return Some(()),
+                1 => self.host.select(self.class, info.dispatch)?,
+                _ => return None,
+            },
+            _ => declared,
+        };
+        for local in (0..u128::BITS as usize).filter(|local| arguments >> local & 1 != 0) {
+            if !self.reached.contains(&(target, local)) {
+                self.reached.push((target, local));
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,177 @@
+//! Which allocations are confined to the compiled frame.
+//!
+//! References that meet in a phi or a select form a *group*, and share a fate. Each allocation has one place in the
+//! frame, so what it made on one trip of a loop must not be alive on the next.
+
+use heapsmith_heap_layout::{ShapeKind, Storage};
+use rustc_hash::FxHashMap;
+
+use crate::compilation::Compilation;
+use crate::host::Leaf;
+use crate::ir::{BlockId, Callee, ControlFlow, Escape, Graph, MethodId, Operation, ShapeId, Terminator, Type, Value};
+use crate::parse::{Outlines, only_borrows};
+use crate::passes::reasons::escape_through;
+
+/// A reason, and the last instruction up to it that has a frame state.
+pub type Verdict = (Escape, Option<(MethodId, u16)>);
+
+#[derive(Default)]
+struct Group {
+    classes: Vec<ShapeId>,
+    blocks: Vec<BlockId>,
+    /// Whether objects from elsewhere flow in.
+    is_mixed: bool,
+    escape: Option<Verdict>,
+}
+
+#[derive(Default)]
+pub struct Groups {
+    parents: FxHashMap<Value, Value>,
+    /// By leader, those that hold an allocation.
+    groups: FxHashMap<Value, Group>,
+}
+
+/// The values that flow into a phi or a select of references.
+fn merged<'g>(graph: &'g Graph, node: Value) -> &'g [Value] {
+    match (graph[node].operation, graph[node].ty) {
+        (Operation::Phi, Type::Reference) => &graph[node].inputs,
+        (Operation::Select(_), Type::Reference) => &graph[node].inputs[2..],
+        _ => &[],
+    }
+}
+
+impl Groups {
+    pub fn find(
+        compilation: &Compilation,
+        outlines: &mut Outlines,
+        graph: &Graph,
+        flow: &ControlFlow,
+        allocations: &[(BlockId, Value)],
+    ) -> Groups {
+        let mut groups = Groups::default();
+        let nodes =
+            || graph.order.iter().flat_map(|&block| graph[block].phis.iter().chain(&graph[block].nodes).copied());
+        let is_own = |value: Value| graph[value].operation.allocates() || !merged(graph, value).is_empty();
+        for node in nodes() {
+            merged(graph, node).iter().filter(|&&input| is_own(input)).for_each(|&input| groups.unite(node, input));
+        }
+        for &(block, node) in allocations {
+            let (Operation::New { shape, .. } | Operation::NewArray { shape, .. }) = graph[node].operation else {
+                continue;
+            };
+            let group = groups.groups.entry(groups.leader(node)).or_default();
+            group.classes.push(shape);
+            group.blocks.push(block);
+            let site = graph[node].allocation_site.map(|site| &graph.allocation_sites[site as usize]);
+            if matches!(shape.0.kind, ShapeKind::Weak(_)) || site.is_some_and(|site| site.is_excluded()) {
+                group.escape =
+                    site.and_then(|site| site.escape.filter(|_| site.is_excluded())).or(Some((Escape::Weak, None)));
+            }
+        }
+        for node in nodes()
+            .filter(|&node| merged(graph, node).iter().any(|&input| !is_own(input) && graph.bits(input).is_none()))
+        {
+            groups.groups.entry(groups.leader(node)).and_modify(|group| group.is_mixed = true);
+        }
+        graph.order.iter().for_each(|&block| groups.check_block(compilation, outlines, graph, flow, block));
+        groups
+    }
+
+    pub fn leader(&self, value: Value) -> Value {
+        std::iter::successors(Some(value), |member| self.parents.get(member).copied()).last().unwrap_or(value)
+    }
+
+    fn unite(&mut self, first: Value, second: Value) {
+        let (first, second) = (self.leader(first), self.leader(second));
+        if first != second {
+            self.parents.insert(first.max(second), first.min(second));
+        }
+    }
+
+    pub fn escape(&self, allocation: Value) -> Option<Verdict> {
+        self.groups[&self.leader(allocation)].escape
+    }
+
+    /// The value's group, if that holds an allocation and has not escaped yet.
+    fn confined(&mut self, graph: &Graph, value: Value) -> Option<&mut Group> {
+        let leader = (graph[value].ty == Type::Reference).then(|| self.leader(value))?;
+        self.groups.get_mut(&leader).filter(|group| group.escape.is_none())
+    }
+
+    fn check_block(
+        &mut self,
+        compilation: &Compilation,
+        outlines: &mut Outlines,
+        graph: &Graph,
+        flow: &ControlFlow,
+        block: BlockId,
+    ) {
+        for (&phi, id) in graph[block].phis.iter().zip(flow.headed_by(block.index()).into_iter().cycle()) {
+            if let Some(group) =
+                self.confined(graph, phi).filter(|group| group.blocks.iter().any(|at| flow.contains(id, at.index())))
+            {
+                group.escape = Some((Escape::Carried, None));
+            }
+        }
+        let mut place = None;
+        for &node in &graph[block].nodes {
+            place = graph[node]
+                .snapshot
+                .as_ref()
+                .map(|snapshot| &graph[snapshot.frame])
+                .map(|frame| (frame.method, frame.bci))
+                .or(place);
+            for (position, &input) in graph[node].inputs.iter().enumerate() {
+                if let Some(group) = self.confined(graph, input) {
+                    let allowed = group.allows(compilation, outlines, graph, node, position);
+                    group.escape = (!allowed).then(|| (escape_through(graph, compilation.host, node), place));
+                }
+            }
+        }
+        let (escape, value) = match graph[block].terminator {
+            Terminator::Return(Some(value)) => (Escape::Returned, value),
+            Terminator::Unwind(value) => (Escape::Thrown, value),
+            _ => return,
+        };
+        self.confined(graph, value).into_iter().for_each(|group| group.escape = Some((escape, place)));
+    }
+}
+
+impl Group {
+    /// Whether a member may be this input of the node.
+    fn allows(
+        &self,
+        compilation: &Compilation,
+        outlines: &mut Outlines,
+        graph: &Graph,
+        node: Value,
+        position: usize,
+    ) -> bool {
+        let host = compilation.host;
+        match graph[node].operation {
+            Operation::Load(_)
+            | Operation::ArrayLength
+            | Operation::ShapeOf
+            | Operation::Guard(..)
+            | Operation::Select(_) => true,
+            // A store into an object of the heap needs the barrier that one into the frame must not have.
+            Operation::Store(access) => position == 0 && !(self.is_mixed && access.storage == Storage::Reference),
+            Operation::CallLeaf { address, .. } => {
+                [Leaf::CopyBytes, Leaf::Mismatch, Leaf::Fill].iter().any(|&leaf| host.leaf(leaf) == address)
+            }
+            Operation::Call { callee, .. } => {
+                let slots =
+                    |&argument: &Value| if matches!(graph[argument].ty, Type::Long | Type::Double) { 2 } else { 1 };
+                let local = graph[node].inputs[..position].iter().map(slots).sum();
+                self.classes.iter().all(|&class| {
+                    let target = match callee {
+                        Callee::Direct(target) => Some(target),
+                        _ => host.select(class, callee).filter(|_| position == 0),
+                    };
+                    target.is_some_and(|target| only_borrows(host, outlines, target, local, class))
+                })
+            }
+            _ => false,
+        }
+    }
+}
