@@ -33,6 +33,7 @@ const GRAMMAR: &[Rule] = &[
         "Math.max($i, $i)", "Math.min($i, $n)", "Math.abs($i)", "Integer.bitCount($i)", "Long.numberOfLeadingZeros($l)",
         "Integer.rotateLeft($i, $i)", "Long.compare($l, $l)", "total($i, $i, $i)", "apply(v -> v * x + y, $i)", "$f($i, $o)",
         "$f($i, $O)", "new Span($i, $l).hashCode()", "(\"k\" + $i).length()", "\"seven..\".charAt($x)", "flag",
+        "peek($o, $i & 3)", "peek($O, 3)", "scan($a, 3)",
     ]),
     rule('l', 3, &[
         "l0", "$O.b", "(long) $I", "($l $+ $l)", "($l >> $i)", "($l / $q)", "($l % $q)", "($l * 0x9E3779B97F4A7C15L)", "(long) $i",
@@ -61,6 +62,7 @@ const GRAMMAR: &[Rule] = &[
         "$O.c += $i;", "$O.next = $o;", "$O.next = $O;", "$O.any = $y;", "$A = $a;", "$A[$x] = $i;", "$A[$x]++;", "table[$x] += $i;",
         "r0[$x] = $y;", "r0 = $r ? new Node[4] : new Object[] {$y, $y, null, $O};", "b0 = (int) $i;", "b0 = $c ? b0 : (Integer) (int) $i;",
         "flag = $i;", "if ($r) kept = $O;", "if ($c) sink = $y;", "if ($r) note(digest($y, 3));", "note(digest(sink, 2));",
+        "java.util.Arrays.fill($A, $i);", "java.util.Arrays.fill($A, $x, 3, $I);",
         "System.arraycopy($A, $x, $A, $x, $x);", "System.arraycopy($A, 0, $A, 1, 2);", "{ Node t = o0; o0 = o1; o1 = t; }",
         "if ($c) $b", "if ($c) $b else $b", "if ($c) $b else $b", "if ($r) $b", "synchronized ($O) $b", "synchronized (new Object()) $b",
         "try $b catch (RuntimeException $e) { note($E.getClass().getName().length()); $s }", "try $b finally { $I++; }",

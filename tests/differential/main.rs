@@ -11,10 +11,11 @@ use std::ops::Range;
 const EAGER: &str = "--set jit.verify=true --set jit.compile_threshold=64 --set jit.osr_threshold=300";
 
 /// Each is tried on all the programs.
-const SETTINGS: [&str; 3] = ["", "-Xcomp", "-Xmx32m --set gc.stress=256k"];
+const SETTINGS: [&str; 4] = ["", "-Xcomp", "-Xmx32m --set gc.stress=256k", "--set jit.deoptimize_every=997"];
 
 /// Each is tried on a share of the programs.
-const SWITCHES: [&str; 11] = [
+const SWITCHES: [&str; 12] = [
+    "escape.stack_allocation",
     "escape.analysis",
     "escape.scalar_replacement",
     "escape.partial",

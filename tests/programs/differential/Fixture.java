@@ -65,6 +65,15 @@ public class Fixture {
         return total;
     }
 
+    /** These two are recursive, and only borrow their argument. */
+    static int peek(Node node, int depth) {
+        if (depth == 0) return node.c++ + new int[node.a & 15].length + (node.next == null ? 0 : node.next.a);
+        sink = sink instanceof int[] ? sink : new int[] {depth};
+        return peek(node, depth - 1) + (tick == 520 ? 100 / (node.a & 1) : 1);
+    }
+
+    static int scan(int[] numbers, int depth) { return depth == 0 ? numbers[0]++ : numbers[depth] + scan(numbers, depth - 1); }
+
     /** Recursive, so that its argument escapes. */
     static int digest(Object object, int depth) {
         if (object == null || depth == 0) return 1;

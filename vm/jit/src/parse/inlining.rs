@@ -1,5 +1,7 @@
 //! Which calls are inlined.
 
+use heapsmith_classfile::access;
+
 use super::Outlines;
 use crate::emit::Emitter;
 use crate::host::{InliningHint, MethodInfo};
@@ -77,7 +79,7 @@ fn refusal(
     let is_new = |&argument: &Value| graph[argument].operation.allocates();
     let (forced, reveals) = (hint == InliningHint::Always, arguments.iter().any(is_new));
     // Wrappers and adapters call the same method of another object, and so do come to an end.
-    let is_chain = forced || arguments.first().is_some_and(is_new);
+    let is_chain = forced || !info.has(access::STATIC) && is_new(&arguments[0]) && code.bytes.len() <= 2 * SMALL.bytes;
     if graph.frames(caller).filter(|frame| frame.method == method).count() > if is_chain { 8 } else { RECURSION } {
         return Some("recursive");
     }

@@ -63,7 +63,8 @@ fn register(compilation: &Compilation, graph: &mut Graph, block: BlockId, node: 
 
 /// Counts the allocations that remain, and turns all counting into atomic additions.
 pub fn lower(compilation: &Compilation, graph: &mut Graph) {
-    for block in graph.order.to_vec() {
+    for index in 0..graph.order.len() {
+        let block = graph.order[index];
         for node in std::mem::replace(&mut graph.blocks[block.index()].nodes, bumpalo::vec![in graph.arena]) {
             if let Operation::Count(counter) = graph[node].operation {
                 let one = graph.constant(Type::Long, 1);

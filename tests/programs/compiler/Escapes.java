@@ -1,0 +1,118 @@
+public class Escapes {
+    static final class Point {
+        int x, y;
+        Point next;
+
+        Point(int x, int y) { this.x = x; this.y = y; }
+        synchronized int sum() { return x + y; }
+    }
+
+    static class Mortal {
+        static int dead;
+
+        @SuppressWarnings("deprecation")
+        protected void finalize() { dead++; }
+    }
+
+    static Object kept;
+
+    static int borrow(Point point, int depth) { return depth == 0 ? point.x++ : borrow(point, depth - 1) + point.y; }
+
+    static int keep(Point point, int depth) {
+        if (depth == 0) kept = point;
+        return depth == 0 ? 0 : keep(point, depth - 1) + 1;
+    }
+
+    // = New: 0, or 1 without escape.analysis
+    // StackAddress: 0, or 1 without escape.scalar_replacement
+    // Scalar: Escapes$Point: 1
+    public static int aTemporaryIsItsFields(int x) { return new Point(x, 2).x; }
+
+    // = New: 0, or 1 without escape.analysis
+    public static int anUnusedObjectStaysOnlyWithTheAnalysisOff(int x) {
+        new Point(x, x);
+        return x;
+    }
+
+    // MonitorEnter: 0, or 1 without escape.lock_elision
+    // MonitorExit: 0, or 1 without escape.analysis
+    public static int aLocalLockIsElided(int x) { return new Point(x, 2).sum(); }
+
+    // Scalar: Escapes$Point: 2
+    public static int objectsMergeInAPhi(int x) { return ((x & 1) == 0 ? new Point(x, 1) : new Point(2, x)).x; }
+
+    // Scalar: Escapes$Point: 2
+    public static int aLoopCarriesASuccession(int x) {
+        Point total = new Point(0, 0);
+        for (int rest = x; rest != 0; rest >>= 2) total = new Point(total.x + rest, total.y + 1);
+        return total.x * total.y;
+    }
+
+    // Scalar: Escapes$Point: 2
+    public static int aCycleStaysVirtual(int x) {
+        Point first = new Point(x, 1), second = new Point(2, x);
+        first.next = second;
+        second.next = first;
+        return first.next.next.next.y;
+    }
+
+    // Sunk: Escapes$Point: 1, or 0 without escape.partial
+    public static int anObjectIsMadeOnlyWhereItEscapes(int x) {
+        Point point = new Point(x, 1);
+        if (x % 64 == 0) kept = point;
+        point.y += x;
+        return point.y + (kept == point ? ((Point) kept).y : 0);
+    }
+
+    // Sunk: Escapes$Point: 1
+    public static boolean aLockedObjectEscapesWithItsLock(int x) {
+        Point point = new Point(x, 1);
+        boolean held = true;
+        synchronized (point) {
+            if (x % 64 == 0) held = Thread.holdsLock(kept = point);
+            point.y++;
+        }
+        return held && (x % 64 != 0 || !Thread.holdsLock(kept));
+    }
+
+    // = New: 0
+    public static int aBoxMergesWithTheCache(int x) {
+        Integer first = x % 300, second = x % 300;
+        return Math.max(first, second - 1);
+    }
+
+    // Stack: Escapes$Point: 1, or 0 without escape.stack_allocation
+    public static int aBorrowedObjectLivesInTheFrame(int x) {
+        Point point = new Point(x, 3);
+        return borrow(point, 5) + point.x;
+    }
+
+    // Heap: Escapes$Point: 1
+    public static int aKeptObjectDoesNot(int x) { return keep(new Point(x, 3), 5); }
+
+    // Stack: [I: 1
+    // = NewArray: 0, or 1 without escape.stack_allocation
+    public static int anArrayOfVariableLengthLivesInTheFrame(int x) {
+        int[] digits = new int[1 + x % 20];
+        digits[x % digits.length] = x;
+        return digits[0] + digits.length;
+    }
+
+    // Heap: [I: 2
+    public static int anArrayThatOutlivesItsTripDoesNot(int x) {
+        int[] previous = new int[70];
+        for (int rest = x; rest != 0; rest >>= 2) {
+            int[] next = new int[70];
+            next[rest % 70] = previous[(rest << 2) % 70] + 1;
+            previous = next;
+        }
+        return previous[1];
+    }
+
+    // Heap: Escapes$Mortal: 1
+    public static int aFinalizableObjectEscapes(int x) { return new Mortal() == null ? 0 : x; }
+
+    // Store Reference: 1
+    // Store I32: 0, or 0 without escape.analysis
+    public static int initialisingStoresAreFolded(int x) { return (kept = new Point(x, 1)) == null ? 0 : x; }
+}
