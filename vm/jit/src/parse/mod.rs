@@ -217,7 +217,8 @@ impl<'p, 'a, 'c> Parser<'p, 'a, 'c> {
                 continue;
             }
             // Each path to a bare return keeps its own result, which the caller may be about to test.
-            let apart = self.scope.caller.is_some() && matches!(self.outline.instructions_of(block), [(_, Instruction::Return(_))]);
+            let apart = self.scope.caller.is_some()
+                && matches!(self.outline.instructions_of(block), [(_, Instruction::Return(_))]);
             while !self.arrivals[block].is_empty() {
                 let first = if apart { self.arrivals[block].len() - 1 } else { 0 };
                 let _ = self.enter(block, first).and_then(|()| self.parse_from(self.index));
