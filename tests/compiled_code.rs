@@ -24,8 +24,10 @@ fn each_kind_of_failed_speculation_continues_in_the_interpreter() {
     let expected = std::fs::read_to_string(programs("compiled/Traps.out")).unwrap();
     let reasons = ["NullCheck", "RangeCheck", "ZeroDivisor", "ClassCheck", "ReceiverType", "Unreached"];
     for (line, reason) in expected.lines().zip(reasons) {
-        let outcome =
-            run(&classes("compiled"), &format!("--set jit.log=true Traps {}", line.split(':').next().unwrap()));
+        let outcome = run(
+            &classes("compiled"),
+            &format!("--set jit.log=true -XX:-BackgroundCompilation Traps {}", line.split(':').next().unwrap()),
+        );
         assert_logged(&outcome.stderr, &["deoptimized Traps.", reason, "in Traps.read"]);
         assert_eq!(outcome.success().trim_end(), line);
     }
@@ -73,6 +75,38 @@ fn a_heap_too_full_for_virtual_objects_throws_out_of_memory() {
     );
 }
 
+/// The lines about compilations of `MovingRoots.fold`.
+fn compilations(options: &str) -> Vec<String> {
+    let log = run_logged(&format!("-XX:-BackgroundCompilation {options}"), "MovingRoots");
+    log.lines().filter(|line| line.contains("compiled MovingRoots.fold")).map(String::from).collect()
+}
+
+#[test]
+fn a_hot_method_passes_through_the_tiers_that_are_on() {
+    let quick_ones = |options| Vec::from_iter(compilations(options).iter().map(|line| line.contains("(quick)")));
+    assert_eq!(quick_ones(""), [true, false]);
+    assert_eq!(quick_ones("-client"), [true]);
+    assert_eq!(quick_ones("-server"), [false]);
+}
+
+#[test]
+fn quick_code_keeps_the_profile_and_leaves_a_long_loop() {
+    let log = run_logged("-XX:-BackgroundCompilation", "LateProfile");
+    assert_logged(&log, &["compiled LateProfile.pick", "(quick)"]);
+    assert!(
+        !log.lines().any(|line| line.contains("deoptimized LateProfile.pick") && !line.contains("(quick)")),
+        "{log}"
+    );
+    assert_logged(&log, &["deoptimized LateProfile.spin", "(quick)"]);
+    assert_logged(&log, &["compiled LateProfile.spin", " from "]);
+}
+
+#[test]
+fn samples_find_the_method_that_takes_the_time() {
+    let log = run_logged("--set jit.hot_spots=samples", "MovingRoots");
+    assert_logged(&log, &["compiled MovingRoots."]);
+}
+
 #[test]
 fn every_site_can_deoptimize() {
     let options = "--set jit.deoptimize_every=53 --set jit.background=false";
@@ -84,7 +118,10 @@ fn every_site_can_deoptimize() {
 
 #[test]
 fn crossing_between_the_tiers_at_every_level_does_not_overflow_the_stack() {
-    assert_logged(&run_logged("--set jit.compile_threshold=20000", "DeepCrossings"), &["compiled DeepCrossings.hot"]);
+    assert_logged(
+        &run_logged("-XX:-TieredCompilation -XX:CompileThreshold=20000", "DeepCrossings"),
+        &["compiled DeepCrossings.hot"],
+    );
 }
 
 #[test]

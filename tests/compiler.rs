@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 const ASM: &str = "--add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED";
 /// Reflection stays native, so that the methods under test are compiled on their own.
-const PROMPT: &str = "-Dsun.reflect.inflationThreshold=1000000 --set jit.background=false --set jit.verify=true --set jit.compile_threshold=500";
+const PROMPT: &str = "-Dsun.reflect.inflationThreshold=1000000 --set jit.background=false --set jit.verify=true --set jit.compile_threshold=500 --set jit.tiers=optimising";
 
 fn classes() -> PathBuf {
     support::compile(&support::sources_in(&support::programs("compiler")), &[ASM])

@@ -8,8 +8,18 @@ macro_rules! presets {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../configs/", $name, ".toml")))),*] };
 }
 
-const PRESETS: &[(&str, &str)] =
-    &presets!["serial", "parallel", "cms", "immix", "mark-compact", "mark-sweep", "semispace", "epsilon"];
+const PRESETS: &[(&str, &str)] = &presets![
+    "serial",
+    "parallel",
+    "cms",
+    "immix",
+    "mark-compact",
+    "mark-sweep",
+    "semispace",
+    "epsilon",
+    "client",
+    "server"
+];
 
 /// `None` if there is no such preset.
 pub fn preset(name: &str) -> Option<Vec<Assignment>> {

@@ -58,6 +58,8 @@ pub const FLAGS: &[(&str, Meaning)] = &[
     ("DisableAttachMechanism", Choice("runtime.attach", ["false", "true"])),
     ("BackgroundCompilation", Switch("jit.background")),
     ("CompileThreshold", Number("jit.compile_threshold")),
+    ("CounterHalfLifeTime", Number("jit.half_life")),
+    ("TieredCompilation", Choice("jit.tiers", ["both", "optimising"])),
     ("Inline", Switch("jit.inlining")),
     ("DoEscapeAnalysis", Switch("escape.analysis")),
     ("EliminateAllocations", Switch("escape.scalar_replacement")),

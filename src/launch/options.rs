@@ -64,8 +64,8 @@ pub const OPTIONS: &[(&[&str], Form, &str, Action)] = &[
     (&["-Xint"], Bare, "only interpret", Fix("jit.mode", "interpreted")),
     (&["-Xcomp"], Bare, "compile each method before its first call", Fix("jit.mode", "compiled")),
     (&["-Xmixed"], Bare, "compile hot methods", Fix("jit.mode", "mixed")),
-    (&["-client"], Bare, "compile after 1,500 calls", Fix("jit.compile_threshold", "1500")),
-    (&["-server"], Bare, "compile after 10,000 calls", Fix("jit.compile_threshold", "10000")),
+    (&["-client"], Bare, "the preset `client`, below all other settings", Do(|run, _| choose_machine(run, "client"))),
+    (&["-server"], Bare, "the preset `server`, below all other settings", Do(|run, _| choose_machine(run, "server"))),
     (&["-Xverify:none", "-noverify"], Bare, "verify no bytecode", Fix("runtime.verify", "false")),
     (&["-Xverify:all"], Bare, "verify the JDK's bytecode too", Fix("runtime.verify_boot_classes", "true")),
     (&["-verbose:class", "-verbose"], Bare, "a line for each class loaded", Fix("runtime.verbose_class", "true")),
@@ -74,6 +74,11 @@ pub const OPTIONS: &[(&[&str], Form, &str, Action)] = &[
     (&["-Xloggc:"], Attached("FILE"), "the same as -Xlog:gc:FILE", Try(|run, file| unified_logging::apply(run, &format!("gc:file={file}")))),
     (&["-XX:"], Attached("FLAG"), "a HotSpot flag, such as -XX:-DoEscapeAnalysis", Try(hotspot_flags::apply)),
 ];
+
+fn choose_machine(run: &mut Invocation, preset: &str) {
+    run.configs.retain(|name| name != "client" && name != "server");
+    run.configs.insert(0, preset.into());
+}
 
 fn set(run: &mut Invocation, text: &str) -> Result<()> {
     let (key, value) =

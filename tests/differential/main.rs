@@ -11,7 +11,13 @@ use std::ops::Range;
 const EAGER: &str = "--set jit.verify=true --set jit.compile_threshold=64 --set jit.osr_threshold=300";
 
 /// Each is tried on all the programs.
-const SETTINGS: [&str; 4] = ["", "-Xcomp", "-Xmx32m --set gc.stress=256k", "--set jit.deoptimize_every=997"];
+const SETTINGS: [&str; 5] = [
+    "",
+    "--set jit.quick_threshold=64 --set jit.compile_threshold=256",
+    "-Xcomp",
+    "-Xmx32m --set gc.stress=256k",
+    "--set jit.deoptimize_every=997",
+];
 
 /// Each is tried on a share of the programs.
 const SWITCHES: [&str; 12] = [

@@ -7,7 +7,7 @@ use bumpalo::Bump;
 use heapsmith_heap_layout::Layout;
 
 use crate::host::Host;
-use crate::{EscapeSettings, JitSettings};
+use crate::{EscapeSettings, JitSettings, Tier, Tiers};
 
 /// Why a method stays interpreted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +34,7 @@ pub struct Compilation<'a, 'h> {
     pub arena: &'a Bump,
     pub host: &'h dyn Host,
     pub layout: Layout,
+    pub tier: Tier,
     pub jit: &'h JitSettings,
     pub escape: &'h EscapeSettings,
     /// Whether the code counts what becomes of each object.
@@ -47,6 +48,11 @@ pub struct Compilation<'a, 'h> {
 }
 
 impl Compilation<'_, '_> {
+    /// Whether the code keeps a profile.
+    pub fn profiles(&self) -> bool {
+        self.tier == Tier::Quick && self.jit.tiers == Tiers::Both
+    }
+
     pub fn note(&self, line: impl FnOnce() -> String) {
         if let Some(notes) = &self.notes {
             *notes.borrow_mut() += &(line() + "\n");

@@ -148,11 +148,13 @@ pub enum Leaf {
     /// Takes two objects, each followed by a byte offset, and a count of bytes. Gives the index of the first byte that
     /// differs, or -1.
     Mismatch,
+    /// Takes the thread, a `Host::type_record` and an object or null, which it adds to that profile.
+    RecordType,
 }
 
 impl Leaf {
     pub fn takes_thread(self) -> bool {
-        matches!(self, Leaf::CopyElements | Leaf::CloneArray | Leaf::NewArray)
+        matches!(self, Leaf::RecordType | Leaf::CopyElements | Leaf::CloneArray | Leaf::NewArray)
     }
 }
 
@@ -202,6 +204,10 @@ pub trait Host {
     /// How often the branch has been taken and not taken, or each case of the switch and then its default.
     fn counts(&self, site: Site) -> Vec<u32>;
     fn type_profile(&self, site: Site) -> TypeProfile;
+    /// The address of the 32 bits that hold one of `counts`.
+    fn counter(&self, site: Site, outcome: usize) -> usize;
+    /// The address of what `type_profile` reads.
+    fn type_record(&self, site: Site) -> usize;
     fn has_thrown(&self, site: Site) -> bool;
     /// Whether the exception handler that starts here has ever run.
     fn has_caught(&self, handler: Site) -> bool;

@@ -18,4 +18,4 @@ pub mod x86_64;
 
 pub use compilation::Bailout;
 pub use pipeline::optimise;
-pub use settings::{EscapeSettings, JitSettings, Mode};
+pub use settings::{EscapeSettings, HotSpots, JitSettings, Mode, Tier, Tiers};

@@ -11,7 +11,7 @@ use crate::ir::{AllocationSite, ControlFlow, Graph, MethodId};
 use crate::parse::{Outlines, parse};
 use crate::passes::escape::{self, Outcome};
 use crate::passes::{census, frequencies, initialising_stores, loops, schedule, selects, simplify, stack};
-use crate::{EscapeSettings, JitSettings};
+use crate::{EscapeSettings, JitSettings, Tier};
 
 /// How often inlining and escape analysis take turns, at most.
 const MOST_ROUNDS: u32 = 4;
@@ -24,6 +24,7 @@ pub fn optimise<'a>(
     escape: &EscapeSettings,
     method: MethodId,
     osr_bci: Option<u16>,
+    tier: Tier,
 ) -> Result<Graph<'a>, Bailout> {
     let name = (!jit.dump.is_empty()).then(|| host.method(method).full_name()).filter(|name| name.contains(&jit.dump));
     let notes = name.as_ref().map(|_| RefCell::default());
@@ -31,6 +32,7 @@ pub fn optimise<'a>(
         arena,
         host,
         layout: host.layout(),
+        tier,
         jit,
         escape,
         counts: host.counts_allocations(),
@@ -81,9 +83,10 @@ impl<'p, 'a> Pipeline<'p, 'a> {
 
     fn run_passes(&mut self) {
         let settings = self.compilation.escape;
+        let improves_loops = self.compilation.tier == Tier::Optimising;
         frequencies::estimate(&mut self.graph, &self.flow);
         self.report("parse");
-        if !self.flow.loops.is_empty() {
+        if improves_loops && !self.flow.loops.is_empty() {
             self.simplify();
         }
         for round in
@@ -98,7 +101,7 @@ impl<'p, 'a> Pipeline<'p, 'a> {
                 break;
             }
         }
-        if !self.flow.loops.is_empty() {
+        if improves_loops && !self.flow.loops.is_empty() {
             let predicated = loops::optimise(self.compilation, &mut self.graph, &self.flow);
             self.report("loops");
             if predicated {
@@ -108,7 +111,7 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         schedule::remove_dead_nodes(&mut self.graph);
         initialising_stores::fold(&mut self.graph);
         census::register_sites(self.compilation, &mut self.graph);
-        if settings.analysis && settings.stack_allocation {
+        if settings.analysis && settings.stack_allocation && !self.compilation.profiles() {
             stack::allocate(self.compilation, self.outlines, &mut self.graph, &self.flow, self.method);
         }
         if self.compilation.counts {

@@ -13,11 +13,42 @@ pub enum Mode {
     Compiled,
 }
 
+/// The two settings of the one pipeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    /// Inlines only the smallest methods, and leaves loops as they are.
+    Quick,
+    Optimising,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Tiers {
+    /// Quick code comes first, and keeps a profile for the optimising tier.
+    Both,
+    Quick,
+    Optimising,
+}
+
+/// How the methods are found that are worth leaving the interpreter for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum HotSpots {
+    Counters,
+    Samples,
+}
+
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct JitSettings {
     pub mode: Mode,
-    /// The calls after which a method is compiled.
+    pub tiers: Tiers,
+    pub hot_spots: HotSpots,
+    /// The seconds after which the interpreter's counters are halved, or zero for never.
+    pub half_life: u32,
+    /// With both tiers, the calls after which a method gets quick code.
+    pub quick_threshold: u32,
+    /// The calls after which a method is compiled by the highest tier.
     pub compile_threshold: u32,
     /// The trips round its loops after which a running method is compiled, and entered by on-stack replacement.
     pub osr_threshold: u32,
@@ -44,11 +75,26 @@ pub struct JitSettings {
     pub perf_map: bool,
 }
 
+impl JitSettings {
+    /// The calls after which a method leaves the interpreter.
+    pub fn first_threshold(&self) -> u32 {
+        if self.tiers == Tiers::Both {
+            self.quick_threshold.min(self.compile_threshold)
+        } else {
+            self.compile_threshold
+        }
+    }
+}
+
 impl Default for JitSettings {
     fn default() -> JitSettings {
         JitSettings {
             mode: Mode::Mixed,
-            compile_threshold: 1000,
+            tiers: Tiers::Both,
+            hot_spots: HotSpots::Counters,
+            half_life: 30,
+            quick_threshold: 250,
+            compile_threshold: 4000,
             osr_threshold: 8000,
             background: true,
             deoptimize_every: 0,

@@ -210,6 +210,9 @@ pub enum Operation<'a> {
         full: bool,
     },
 
+    /// Adds one to the 32 bits of a profile at this address.
+    Tally(usize),
+
     ArrayLength,
     /// The address of the input's shape, as a `Long`.
     ShapeOf,

@@ -38,7 +38,8 @@ impl Parser<'_, '_, '_> {
     }
 
     fn may_prune(&self, counts: &[u32]) -> bool {
-        counts.contains(&0)
+        !self.emitter.compilation.profiles()
+            && counts.contains(&0)
             && counts.iter().copied().map(u64::from).sum::<u64>() >= ENOUGH_RUNS
             && !self.has_trapped(Reason::Unreached)
     }
@@ -59,8 +60,11 @@ impl Parser<'_, '_, '_> {
             return self.jump(targets[usize::from(taken == 0.0)]);
         }
         let paths = self.emitter.branch(test, (taken + 0.1) / (taken + not_taken + 0.2));
-        for (path, target) in paths.into_iter().zip(targets) {
-            let _ = self.emitter.follow(path).map(|()| self.jump(target));
+        for (outcome, (path, target)) in paths.into_iter().zip(targets).enumerate() {
+            let _ = self.emitter.follow(path).map(|()| {
+                self.count_outcome(outcome);
+                self.jump(target)
+            });
         }
         Ended
     }
@@ -92,10 +96,14 @@ impl Parser<'_, '_, '_> {
             choices.push(choice);
         }
         let cases: Vec<_> = switch.cases.iter().map(|case| case.0).zip(choices.iter().copied()).collect();
-        for (path, target) in self.emitter.switch(key, &cases, choices[cases.len()], &weights).into_iter().zip(targets)
-        {
+        let paths = self.emitter.switch(key, &cases, choices[cases.len()], &weights);
+        for (choice, (path, target)) in paths.into_iter().zip(targets).enumerate() {
             let _ = self.emitter.follow(path).map(|()| match target {
-                Some(target) => self.jump(target),
+                Some(target) => {
+                    // Cases that share a target are only ever counted together.
+                    self.count_outcome(choices.iter().position(|&other| other == choice).unwrap_or_default());
+                    self.jump(target)
+                }
                 None => self.deoptimize(Reason::Unreached),
             });
         }

@@ -73,7 +73,7 @@ impl<'a> Parser<'_, 'a, '_> {
     /// Emits direct calls for the receivers that have been common, and continues for the others.
     fn invoke_by_profile(&mut self, callee: Callee, arguments: &[Value]) -> Reached {
         let host = self.emitter.host;
-        let profile = host.type_profile(self.site());
+        let profile = self.profile_type(arguments[0]);
         let mut remaining = profile.classes.iter().map(|class| class.1 as f32).sum::<f32>() + profile.others as f32;
         let total = remaining;
         let complete = profile.others == 0 && !self.has_trapped(Reason::ReceiverType);

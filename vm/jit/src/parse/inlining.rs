@@ -3,6 +3,7 @@
 use heapsmith_classfile::access;
 
 use super::Outlines;
+use crate::Tier;
 use crate::emit::Emitter;
 use crate::host::{InliningHint, MethodInfo};
 use crate::ir::{MethodId, Snapshot, StateId, Value};
@@ -91,7 +92,8 @@ fn refusal(
             && depth < allowance.depth
             && compiled_bytes <= allowance.compiled_bytes
     };
-    if !([TRIVIAL, SMALL, HOT].iter().any(allows) || forced && allows(&FORCED) || reveals && allows(&REVEALING)) {
+    let is_worth_time = || [SMALL, HOT].iter().any(allows) || reveals && allows(&REVEALING);
+    if !(allows(&TRIVIAL) || forced && allows(&FORCED) || compilation.tier == Tier::Optimising && is_worth_time()) {
         return Some("too large or too cold");
     }
     outlines.of(method, code).is_none().then_some("unusable")

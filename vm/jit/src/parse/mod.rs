@@ -14,6 +14,7 @@ mod liveness;
 mod loops;
 mod objects;
 mod outline;
+mod profiling;
 mod summaries;
 mod type_tests;
 

@@ -48,7 +48,7 @@ impl Parser<'_, '_, '_> {
             let answer = self.emitter.truth(test);
             return self.give(Some(answer));
         }
-        let profile = self.emitter.host.type_profile(self.site());
+        let profile = self.profile_type(object);
         if self.speculate_not_null(object, &profile) && !self.emitter.host.class(class).is_leaf {
             self.speculate_on_class(object, &profile);
         }
@@ -87,7 +87,7 @@ impl Parser<'_, '_, '_> {
         routine: Routine,
         arguments: &[Value],
     ) -> Reached {
-        let profile = self.emitter.host.type_profile(self.site());
+        let profile = self.profile_type(object);
         self.speculate_not_null(object, &profile);
         self.unless_null(object, |parser| {
             if narrows {

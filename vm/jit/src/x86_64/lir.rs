@@ -130,6 +130,7 @@ pub enum Opcode<'a> {
     /// Tied, then memory.
     Atomic(Code),
     Fence,
+    Tally(usize),
     /// The plan's registers, then its arguments.
     Barrier(&'a Plan),
     /// The result, the length, the size (a temporary unless it is known), then the plan's other registers.

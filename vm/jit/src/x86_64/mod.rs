@@ -28,10 +28,14 @@ pub use target::Target;
 use crate::ir::{Graph, MethodId};
 use crate::side_tables::SideTables;
 
+pub const CALL_COST: i32 = 8;
+
 /// How code is entered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entry {
-    Call(MethodId),
+    /// `budget` is the address of an `i32` from which each call takes `CALL_COST` and each poll one. While it is
+    /// negative, calls go to the interpreter stub and polls take their slow path.
+    Call { method: MethodId, budget: Option<usize> },
     /// By on-stack replacement. The VM has checked that the frame fits on the stack.
     Loop,
 }

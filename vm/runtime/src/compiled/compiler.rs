@@ -1,13 +1,13 @@
 //! Compiling: the queue, the thread that serves it, and one compilation from bytecode to installed code.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::time::{Duration, Instant};
 
 use bumpalo::Bump;
-use heapsmith_jit::Mode;
-use heapsmith_jit::ir::MethodId;
+use heapsmith_jit::ir::{MethodId, Operation};
 use heapsmith_jit::x86_64::{Entry, Target, generate};
+use heapsmith_jit::{Mode, Tier, Tiers};
 use parking_lot::{Condvar, Mutex};
 
 use super::registry::{self, Origin, Status, Unit};
@@ -24,7 +24,7 @@ const PATIENCE: Duration = Duration::from_millis(1);
 pub struct Compiler {
     target: Target,
     started: AtomicBool,
-    /// May hold units that some thread has compiled meanwhile.
+    /// The quick units come first. It may hold units that some thread has compiled meanwhile.
     queue: Mutex<VecDeque<Unit>>,
     queued: Condvar,
     /// Signalled, with the registry, when a compilation ends.
@@ -79,7 +79,9 @@ impl Compiler {
     pub fn request(&self, unit: Unit) {
         if let status @ Status::Interpreted = registry::lock().status(unit) {
             *status = Status::Queued;
-            self.queue.lock().push_back(unit);
+            let queue = &mut self.queue.lock();
+            let place = queue.partition_point(|other| other.tier == Tier::Quick || unit.tier == Tier::Optimising);
+            queue.insert(place, unit);
             self.queued.notify_one();
         }
     }
@@ -116,14 +118,25 @@ impl Compiler {
     /// Returns the size of the installed code.
     fn translate(&self, thread: &mut Thread, arena: &Bump, unit: Unit) -> std::result::Result<usize, String> {
         let (vm, epoch) = (thread.vm, history::epoch());
-        let (graph, assumptions) =
-            host::optimise(thread, arena, unit.method, unit.loop_bci).map_err(|bailout| bailout.to_string())?;
-        let entry = if unit.loop_bci.is_some() { Entry::Loop } else { Entry::Call(MethodId(unit.method.address())) };
+        let (graph, assumptions) = host::optimise(thread, arena, unit.method, unit.loop_bci, unit.tier)
+            .map_err(|bailout| bailout.to_string())?;
+        // The optimising tier could add nothing to one block with no call.
+        let calls = graph.nodes.iter().any(|node| matches!(node.operation, Operation::Call { .. }));
+        let is_provisional =
+            unit.tier == Tier::Quick && vm.options.jit.tiers == Tiers::Both && (calls || graph.order.len() > 1);
+        let budget = is_provisional.then(|| Box::new(AtomicI32::new(registry::budget(&vm.options.jit))));
+        let entry = match unit.loop_bci {
+            Some(_) => Entry::Loop,
+            None => Entry::Call {
+                method: MethodId(unit.method.address()),
+                budget: budget.as_ref().map(|budget| budget.as_ptr() as usize),
+            },
+        };
         let machine_code = thread.blocking(|| generate(&graph, &self.target, entry)).map_err(|error| {
             assumptions.handles.iter().for_each(|&handle| vm.class_globals.remove(handle));
             format!("register allocation failed: {error}")
         })?;
-        let installed = registry::lock().install(vm, machine_code, Origin::new(unit, epoch, assumptions));
+        let installed = registry::lock().install(vm, machine_code, Origin::new(unit, epoch, assumptions, budget));
         let code = installed.ok_or("the code cache is full")?;
         log::publish(vm, unit, code.bytes());
         Ok(code.bytes().len())

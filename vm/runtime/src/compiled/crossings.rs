@@ -123,10 +123,13 @@ impl Runtime for Crossings {
             }
             let method = Method::from_address(method);
             copy_arguments(method, passed, base);
-            // A stack check that failed for the sake of a pause would fail again.
-            let polled = match thread.state.poll.load(Ordering::Relaxed) {
+            // A check at the method's entry that failed for the sake of a pause or of its budget would fail again.
+            let polled = match method.compiled.load(Ordering::Relaxed) {
                 0 => Ok(()),
-                _ => holding_arguments(thread, method, base, |_| Ok(())),
+                _ => holding_arguments(thread, method, base, |thread| {
+                    thread.vm.tier.on_budget_spent(thread, method.compiled.load(Ordering::Acquire));
+                    Ok(())
+                }),
             };
             let result = polled.and_then(|()| invoke_at(thread, method, base));
             to_outcome(thread, result)
@@ -167,7 +170,12 @@ unsafe fn serve(thread: &mut Thread, frame: CompiledFrame) -> std::result::Resul
         match site.kind() {
             SiteKind::Trap(reason) => return Err(Some(reason)),
             SiteKind::Call { .. } => return Err((!frame.code.owner.is_invalid()).then_some(Reason::Exception)),
-            SiteKind::Poll => thread.poll(),
+            SiteKind::Poll => {
+                thread.poll();
+                if thread.vm.tier.on_budget_spent(thread, frame.code.entry()) {
+                    return Err(None);
+                }
+            }
             SiteKind::Allocate { shape, length, result } => {
                 let length = match length {
                     Length::Constant(length) => length as i32,

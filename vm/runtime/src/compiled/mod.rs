@@ -12,6 +12,7 @@ mod faults;
 mod frames;
 mod history;
 mod host;
+mod hotness;
 mod log;
 mod policy;
 mod registry;
@@ -80,6 +81,11 @@ impl CompiledTier for Tier {
     unsafe fn call(&self, thread: &mut Thread, method: &'static Method, arguments: *mut u64) -> Result<u64> {
         // SAFETY: the caller's promise.
         unsafe { crossings::call(thread, method, arguments) }
+    }
+
+    fn on_budget_spent(&self, thread: &mut Thread, address: usize) -> bool {
+        let code = registry::code_at(address).filter(|code| code.owner.is_over_budget());
+        self.compiler.zip(code).is_some_and(|(compiler, code)| policy::on_budget_spent(compiler, thread, code))
     }
 
     fn on_class_defined(&self, thread: &mut Thread, class: &'static Class) {

@@ -6,11 +6,12 @@
 
 use std::fmt;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
 use heapsmith_jit::code_cache::CodeCache;
-use heapsmith_jit::x86_64::MachineCode;
+use heapsmith_jit::x86_64::{CALL_COST, MachineCode};
+use heapsmith_jit::{JitSettings, Tier};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -26,20 +27,28 @@ const CACHE_CAPACITY: usize = 256 << 20;
 const SWEEP_THRESHOLD: usize = 4 << 20;
 /// How often a method is compiled again after a trap that the compiler knew of, before its code is left to trap.
 const MAX_FUTILE_RETIREMENTS: u32 = 3;
-/// After this many retirements, a method gathers a whole new profile before it is compiled again.
-const QUICK_RETIREMENTS: u32 = 3;
+
+/// How many traps quick code takes before it is retired. It may well be replaced first.
+const QUICK_CODE_TRAPS: u32 = 16;
+
+/// What quick code may spend before its method is optimised.
+pub fn budget(settings: &JitSettings) -> i32 {
+    i32::try_from(settings.compile_threshold - settings.first_threshold()).unwrap_or(i32::MAX).saturating_mul(CALL_COST)
+}
 
 /// A method, or the rest of one from a loop header on.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Unit {
     pub method: &'static Method,
     pub loop_bci: Option<u16>,
+    pub tier: Tier,
 }
 
 impl fmt::Display for Unit {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}", self.method)?;
-        self.loop_bci.map_or(Ok(()), |bci| write!(formatter, " from {bci}"))
+        self.loop_bci.map_or(Ok(()), |bci| write!(formatter, " from {bci}"))?;
+        if self.tier == Tier::Quick { formatter.write_str(" (quick)") } else { Ok(()) }
     }
 }
 
@@ -48,11 +57,27 @@ pub struct Origin {
     epoch: Epoch,
     assumptions: Assumptions,
     invalid: AtomicBool,
+    /// Of code that is to be optimised later: see `Entry::Call`.
+    budget: Option<Box<AtomicI32>>,
+    has_spent_budget: AtomicBool,
+    traps: AtomicU32,
 }
 
 impl Origin {
-    pub fn new(unit: Unit, epoch: Epoch, assumptions: Assumptions) -> Origin {
-        Origin { unit, epoch, assumptions, invalid: AtomicBool::new(false) }
+    pub fn new(unit: Unit, epoch: Epoch, assumptions: Assumptions, budget: Option<Box<AtomicI32>>) -> Origin {
+        let (invalid, has_spent_budget, traps) = Default::default();
+        Origin { unit, epoch, assumptions, invalid, budget, has_spent_budget, traps }
+    }
+
+    #[inline]
+    pub fn is_over_budget(&self) -> bool {
+        self.budget.as_ref().is_some_and(|budget| budget.load(Ordering::Relaxed) < 0)
+    }
+
+    /// Returns whether it has been renewed before.
+    pub fn renew_budget(&self, amount: i32) -> bool {
+        self.budget.iter().for_each(|budget| budget.store(amount, Ordering::Relaxed));
+        self.has_spent_budget.swap(true, Ordering::Relaxed)
     }
 
     pub fn epoch(&self) -> Epoch {
@@ -83,8 +108,8 @@ pub enum Status {
 
 #[derive(Default)]
 struct MethodRecord {
-    units: Vec<(Option<u16>, Status)>,
-    retirements: u32,
+    units: Vec<((Option<u16>, Tier), Status)>,
+    was_optimised: bool,
     futile_retirements: u32,
 }
 
@@ -124,16 +149,20 @@ impl Registry {
 
     pub fn status(&mut self, unit: Unit) -> &mut Status {
         let units = &mut self.record(unit.method).units;
-        let index = units.iter().position(|&(bci, _)| bci == unit.loop_bci).unwrap_or_else(|| {
-            units.push((unit.loop_bci, Status::Interpreted));
+        let index = units.iter().position(|&(key, _)| key == (unit.loop_bci, unit.tier)).unwrap_or_else(|| {
+            units.push(((unit.loop_bci, unit.tier), Status::Interpreted));
             units.len() - 1
         });
         &mut units[index].1
     }
 
+    pub fn was_optimised(&mut self, method: &Method) -> bool {
+        self.record(method).was_optimised
+    }
+
     /// How many other loops of the unit's method have code or will get it.
     pub fn other_loops(&mut self, unit: Unit) -> u32 {
-        let counts = |&&(bci, status): &&(Option<u16>, Status)| {
+        let counts = |&&((bci, _), status): &&((Option<u16>, Tier), Status)| {
             bci.is_some() && bci != unit.loop_bci && !matches!(status, Status::Interpreted | Status::Refused)
         };
         self.record(unit.method).units.iter().filter(counts).count() as u32
@@ -148,8 +177,9 @@ impl Registry {
         };
         *self.status(unit) = Status::Installed(code);
         let dependencies = &code.owner.assumptions.dependencies;
-        if !dependencies.iter().all(|dependency| dependency.holds()) {
-            self.retire(vm, code);
+        let is_late = unit.tier == Tier::Quick && unit.loop_bci.is_none() && self.was_optimised(unit.method);
+        if is_late || !dependencies.iter().all(|dependency| dependency.holds()) {
+            self.set_aside(code);
             return Some(code);
         }
         for dependency in dependencies {
@@ -160,7 +190,13 @@ impl Registry {
         }
         self.links.add(code);
         if unit.loop_bci.is_none() {
-            history::record_code_size(unit.method, code.bytes().len());
+            if unit.tier == Tier::Optimising {
+                history::record_code_size(unit.method, code.bytes().len());
+                self.record(unit.method).was_optimised = true;
+                if let Status::Installed(quick) = *self.status(Unit { tier: Tier::Quick, ..unit }) {
+                    self.set_aside(quick);
+                }
+            }
             unit.method.loop_trips.store(0, Ordering::Relaxed);
             unit.method.entry.store(code.entry(), Ordering::Release);
             unit.method.compiled.store(code.entry(), Ordering::Release);
@@ -171,6 +207,9 @@ impl Registry {
 
     /// Retires code that has trapped. If the compiler `knew` of the trap, compiling again probably changes nothing.
     pub fn retire_after_trap(&mut self, vm: &Vm, code: &'static Code, knew: bool) {
+        if code.owner.budget.is_some() && code.owner.traps.fetch_add(1, Ordering::Relaxed) < QUICK_CODE_TRAPS {
+            return;
+        }
         if knew && self.is_current(code) {
             let futile = &mut self.record(code.owner.unit.method).futile_retirements;
             if *futile == MAX_FUTILE_RETIREMENTS {
@@ -185,23 +224,23 @@ impl Registry {
         matches!(*self.status(code.owner.unit), Status::Installed(current) if std::ptr::eq(current, code))
     }
 
+    /// Retires current code that no method's entry leads to, or soon will.
+    fn set_aside(&mut self, code: &'static Code) {
+        *self.status(code.owner.unit) = Status::Interpreted;
+        self.retired.push(code);
+        self.retired_since_sweep += code.bytes().len();
+    }
+
     fn retire(&mut self, vm: &Vm, code: &'static Code) {
         if !self.is_current(code) {
             return;
         }
-        let Unit { method, loop_bci } = code.owner.unit;
-        *self.status(code.owner.unit) = Status::Interpreted;
-        self.retired.push(code);
-        self.retired_since_sweep += code.bytes().len();
-        let record = self.record(method);
-        record.retirements += 1;
+        let Unit { method, loop_bci, .. } = code.owner.unit;
+        self.set_aside(code);
         // The interpreter runs for a while, so that the profile takes in what has changed.
-        let settings = &vm.options.jit;
-        let is_quick = record.retirements <= QUICK_RETIREMENTS && settings.mode == heapsmith_jit::Mode::Mixed;
-        let head_start = |threshold: u32| if is_quick { threshold / 4 * 3 } else { 0 };
-        method.loop_trips.store(head_start(settings.osr_threshold), Ordering::Relaxed);
+        method.loop_trips.store(vm.options.jit.osr_threshold / 2, Ordering::Relaxed);
         if loop_bci.is_none() {
-            method.calls.store(head_start(settings.compile_threshold), Ordering::Relaxed);
+            method.calls.store(0, Ordering::Relaxed);
             method.compiled.store(0, Ordering::Release);
             method.entry.store(vm.tier.interpreter_entry(), Ordering::Release);
             self.links.update(method);

@@ -78,6 +78,11 @@ impl Site {
         self.null_seen.store(true, Relaxed);
     }
 
+    /// That of a branch's being taken, or with 1 of its not being taken.
+    pub fn counter(&self, outcome: usize) -> &AtomicU32 {
+        &self.counts[outcome]
+    }
+
     /// How often the branch was taken, and how often not.
     pub fn branch_counts(&self) -> (u32, u32) {
         (self.counts[0].load(Relaxed), self.counts[1].load(Relaxed))

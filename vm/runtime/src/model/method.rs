@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::BuildHasher;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicU16, AtomicU32, AtomicUsize};
 
 use heapsmith_classfile::{Attributes, BasicType, Kind, Signature, access};
 
@@ -63,6 +63,8 @@ pub struct Method {
     pub calls: AtomicU32,
     /// Interpreted trips through loop headers.
     pub loop_trips: AtomicU32,
+    /// The half-life, counted from the start of the VM, in which those two were last decayed.
+    pub counted_in: AtomicU16,
     /// A hash of the name and descriptor.
     pub selector: u32,
     /// The receiver included.
@@ -106,6 +108,7 @@ impl Method {
             frame_slots: AtomicU32::new(argument_slots.into()),
             calls: AtomicU32::new(0),
             loop_trips: AtomicU32::new(0),
+            counted_in: AtomicU16::new(0),
             selector: selector(name, descriptor),
             argument_slots: argument_slots.into(),
             access,

@@ -51,6 +51,10 @@ pub trait CompiledTier: Send + Sync {
     /// the tier reads them before a safepoint, and pushes an anchor whose `base` is `arguments`.
     unsafe fn call(&self, thread: &mut Thread, method: &'static Method, arguments: *mut u64) -> Result<u64>;
 
+    /// The compiled code at this address may have counted enough calls and trips to be compiled better. Returns whether
+    /// a frame of it that is in a loop should deoptimize. May reach safepoints.
+    fn on_budget_spent(&self, thread: &mut Thread, address: usize) -> bool;
+
     /// `class` has joined its supertypes' `subtypes`, and has no instances yet. May reach safepoints.
     fn on_class_defined(&self, thread: &mut Thread, class: &'static Class);
 

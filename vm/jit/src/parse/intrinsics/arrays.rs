@@ -12,7 +12,7 @@ use crate::parse::objects::element_access;
 const MOST_COPIED_INLINE: i64 = 8;
 
 impl Parser<'_, '_, '_> {
-    pub(super) fn call_leaf(&mut self, leaf: Leaf, pure: bool, ty: Type, arguments: &[Value]) -> Value {
+    pub(in crate::parse) fn call_leaf(&mut self, leaf: Leaf, pure: bool, ty: Type, arguments: &[Value]) -> Value {
         self.checkpoint();
         self.emitter.call_leaf(leaf, pure, ty, arguments)
     }

@@ -10,26 +10,29 @@ use super::Emitter;
 use super::control::vm_word;
 use crate::ir::{Callee, MethodId, OnException, ShapeId};
 use crate::side_tables::SiteKind;
-use crate::x86_64::Entry;
 use crate::x86_64::convention::{SCRATCH, STACK_LIMIT, THREAD};
 use crate::x86_64::forms::Alu;
 use crate::x86_64::lir::{Call, Opcode};
 use crate::x86_64::operand::{Flag, Label, Memory, RAX, RDI, RSI, RSP};
+use crate::x86_64::{CALL_COST, Entry};
 
 /// A frame may reach this far into the reserve below the stack limit.
 const MAX_UNCHECKED_FRAME: usize = 1024;
 
 impl Emitter<'_, '_> {
     /// A failed stack check hands the whole call to the VM, so it needs no frame and no stack map.
-    pub(super) fn prologue(&mut self, slots: usize, entry: Entry) {
+    pub(super) fn prologue(&mut self, slots: usize) {
         let instructions = &self.function.instructions;
         let calls_java = instructions.iter().any(|instruction| matches!(instruction.opcode, Opcode::Call(_)));
         let calls = instructions.iter().any(|instruction| instruction.is_call());
         self.frame_size = 8 * if calls { slots | 1 } else { slots };
         let is_large = self.frame_size > MAX_UNCHECKED_FRAME;
-        if let (Entry::Call(method), true) = (entry, calls_java || is_large) {
+        if let Entry::Call { method, budget } = self.entry
+            && (calls_java || is_large || budget.is_some())
+        {
             let interpreter = Memory::of(self.assembler.constant(self.target.stubs.interpreter as u64));
             let slow = self.jump_with_method(method, interpreter);
+            self.spend_budget(CALL_COST, slow);
             if is_large {
                 self.assembler.lea(SCRATCH, RSP.at(-(self.frame_size as i32)));
             }
@@ -37,6 +40,14 @@ impl Emitter<'_, '_> {
         }
         if self.frame_size > 0 {
             self.assembler.alu(Alu::Subtract, RSP, self.frame_size as i64);
+        }
+    }
+
+    pub(super) fn spend_budget(&mut self, cost: i32, spent: Label) {
+        if let Entry::Call { budget: Some(address), .. } = self.entry {
+            self.assembler.mov(SCRATCH, address as i64);
+            self.assembler.alu(Alu::Subtract, SCRATCH.at(0).int(), i64::from(cost));
+            self.assembler.jump_if(Flag::SIGN, spent);
         }
     }
 

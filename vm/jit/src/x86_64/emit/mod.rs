@@ -15,7 +15,7 @@ use regalloc2::Block;
 use super::Entry;
 use super::assembler::Assembler;
 use super::block_layout::BlockLayout;
-use super::convention::{COUNTDOWN, FLOAT_SCRATCH, POLL};
+use super::convention::{COUNTDOWN, FLOAT_SCRATCH, POLL, SCRATCH};
 use super::forms::{Alu, LOCK_PREFIX};
 use super::lir::{Argument, Function, Instruction, Opcode};
 use super::machine_code::{CallPatches, DirectCall, MachineCode, NULL_CHECK_SITE};
@@ -40,6 +40,7 @@ struct Emitter<'e, 'a> {
     /// The callee, the return address and the stub.
     direct_calls: Vec<(MethodId, Label, Label)>,
     frame_size: usize,
+    entry: Entry,
     /// Where jumps to each block go.
     block_labels: Vec<Label>,
     /// The successors of the current block, and the block that follows it in memory.
@@ -71,12 +72,13 @@ pub fn emit(
         call_returns: Vec::new(),
         direct_calls: Vec::new(),
         frame_size: 0,
+        entry,
         block_labels: layout.destinations.iter().map(|block| labels[block.index()]).collect(),
         successors: &[],
         next: None,
         unwind: None,
     };
-    emitter.prologue(placement.slots + function.object_bytes / 8, entry);
+    emitter.prologue(placement.slots + function.object_bytes / 8);
     let mut operands = Vec::new();
     for (position, &block) in layout.order.iter().enumerate() {
         if layout.starts_loop[block.index()] {
@@ -180,12 +182,17 @@ impl Emitter<'_, '_> {
                 assembler.bytes(&[LOCK_PREFIX]);
                 assembler.alu(Alu::Add, RSP.at(-64).int(), 0);
             }
+            (Opcode::Tally(address), _) => {
+                assembler.mov(SCRATCH, address as i64);
+                assembler.emit(Code::Inc_rm32, &[SCRATCH.at(0).int().into()]);
+            }
             (Opcode::Barrier(plan), _) => self.barrier(plan, operands),
             (Opcode::Allocate(allocation), _) => self.allocate(allocation, operands, stop),
             (Opcode::Lock, &[_, InRegister(top), InRegister(object)]) => self.lock(object, top, stop),
             (Opcode::Unlock, &[_, InRegister(top), InRegister(object)]) => self.unlock(object, top),
             (Opcode::Poll, _) => {
                 let (slow, done) = self.slow_path_that_returns(SiteKind::Poll, stop);
+                self.spend_budget(1, slow);
                 self.assembler.branch(POLL, Flag::NOT_EQUAL, 0, slow);
                 self.assembler.bind(done);
             }

@@ -107,6 +107,7 @@ impl<'a> Selector<'_, 'a> {
                 self.extend_if_needed(value, result)
             }
             Operation::Store(access) => return self.store(access, node),
+            Operation::Tally(address) => return self.push(Opcode::Tally(address), &[]),
             Operation::Fence { full: true } => return self.push(Opcode::Fence, &[]),
             Operation::MonitorEnter => return self.monitor(Opcode::Lock, value),
             Operation::MonitorExit => return self.monitor(Opcode::Unlock, value),

@@ -80,7 +80,12 @@ impl Machine {
     }
 
     pub fn compile<'a>(&'a self, graph: &Graph<'a>) -> &'a Code<()> {
-        self.cache.install(generate(graph, &self.target, Entry::Call(self.interpreted())).unwrap(), ()).unwrap()
+        self.cache
+            .install(
+                generate(graph, &self.target, Entry::Call { method: self.interpreted(), budget: None }).unwrap(),
+                (),
+            )
+            .unwrap()
     }
 
     pub fn call(&self, code: &Code<()>, slots: &[u64]) -> Outcome {

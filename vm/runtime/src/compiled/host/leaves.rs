@@ -4,7 +4,7 @@ use heapsmith_heap_layout::{ObjectRef, Shape, ShapeKind};
 use heapsmith_jit::host::Leaf;
 
 use crate::memory::{Object, copy_unchecked};
-use crate::model::{Class, Method};
+use crate::model::{Class, Method, Site};
 use crate::state::{Thread, ThreadData};
 
 pub fn address(leaf: Leaf) -> usize {
@@ -16,6 +16,7 @@ pub fn address(leaf: Leaf) -> usize {
         Leaf::CloneArray => clone_array as *const (),
         Leaf::NewArray => new_array as *const (),
         Leaf::Fill => fill as *const (),
+        Leaf::RecordType => record_type as *const (),
         Leaf::Mismatch => mismatch as *const (),
     }) as usize
 }
@@ -27,6 +28,14 @@ extern "C" fn select_method(shape: &Shape, method: &'static Method) -> Option<&'
 extern "C" fn may_catch(shape: &Shape, method: &Method, index: i32) -> i32 {
     let name = method.class.file.pool.class_name(index as u16);
     Class::of(shape).ancestry().any(|class| Ok(class.name) == name).into()
+}
+
+unsafe extern "C" fn record_type(data: &'static ThreadData, site: &Site, object: u64) {
+    // SAFETY: compiled code passes the running thread and a reference.
+    match unsafe { Thread::from_data(data).object(object).map(Object::shape) } {
+        Some(shape) => site.record_type(shape),
+        None => site.record_null(),
+    }
 }
 
 unsafe extern "C" fn copy_bytes(source: usize, from: usize, target: usize, to: usize, bytes: usize) {

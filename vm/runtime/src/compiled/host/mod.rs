@@ -51,6 +51,7 @@ pub fn optimise<'a>(
     arena: &'a Bump,
     method: &'static Method,
     osr_bci: Option<u16>,
+    tier: heapsmith_jit::Tier,
 ) -> Result<(Graph<'a>, Assumptions), Bailout> {
     let host =
         VmHost { thread, constants: RefCell::default(), dependencies: RefCell::default(), anchors: RefCell::default() };
@@ -58,7 +59,7 @@ pub fn optimise<'a>(
     let options = &thread.vm.options;
     thread.stop_running();
     let graph =
-        heapsmith_jit::optimise(arena, &host, &options.jit, &options.escape, MethodId(method.address()), osr_bci);
+        heapsmith_jit::optimise(arena, &host, &options.jit, &options.escape, MethodId(method.address()), osr_bci, tier);
     graph.iter().flat_map(|graph| &graph.allocation_sites).for_each(verdicts::record);
     thread.start_running();
     let mut handles = host.constants.into_inner().retain_used(thread.vm, graph.as_ref().ok());
@@ -191,6 +192,19 @@ impl Host for VmHost<'_> {
         });
         classes.sort_by_key(|class| std::cmp::Reverse(class.1));
         TypeProfile { classes, others: site.other_types(), null_seen: site.null_seen() }
+    }
+
+    fn counter(&self, site: Site, outcome: usize) -> usize {
+        let body = body_at(site);
+        match body.switch(site.bci) {
+            Some(table) => table.counts[outcome].as_ptr() as usize,
+            None => body.site(site.bci).expect("a branch has a site").counter(outcome).as_ptr() as usize,
+        }
+    }
+
+    fn type_record(&self, site: Site) -> usize {
+        std::ptr::from_ref(body_at(site).site(site.bci).expect("an instruction with a type profile has a site"))
+            as usize
     }
 
     fn has_thrown(&self, site: Site) -> bool {
