@@ -119,7 +119,7 @@ fn every_site_can_deoptimize() {
 #[test]
 fn crossing_between_the_tiers_at_every_level_does_not_overflow_the_stack() {
     assert_logged(
-        &run_logged("-XX:-TieredCompilation -XX:CompileThreshold=20000", "DeepCrossings"),
+        &run_logged("-XX:-TieredCompilation -XX:-Inline -XX:CompileThreshold=20000", "DeepCrossings"),
         &["compiled DeepCrossings.hot"],
     );
 }
