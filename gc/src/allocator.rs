@@ -10,13 +10,15 @@ use crate::machine::Machine;
 use crate::memory::Region;
 use crate::snippet::{Arithmetic, Relation, Test, Width};
 use crate::spaces::Request;
-use crate::{Mutator, Settings, Strategy};
+use crate::{Mutator, Settings, Strategy, Zeroing};
 
 /// The largest object that compiled code allocates inline.
 pub const MAX_INLINE_SIZE: usize = 16 << 10;
 /// A thread's buffers start small, for the many threads that allocate little, and double up to the largest.
 const SMALLEST_BUFFER: usize = 2 << 10;
-const LARGEST_BUFFER: usize = 512 << 10;
+const LARGEST_BUFFER: usize = 256 << 10;
+/// How far ahead of a thread's new object the memory is fetched, unless zeroing the buffer has done that.
+const PREFETCH_DISTANCE: i32 = 512;
 /// No buffer is more than this part of the heap or of a fixed nursery, so that many threads can each have one.
 const BUFFERS_PER_HEAP: usize = 128;
 /// A buffer is given up when less than this part of it is left. Until then, what does not fit is allocated beside it.
@@ -37,10 +39,23 @@ const CLOSED: usize = 1 << 62;
 
 pub struct Allocator {
     strategy: Strategy,
+    zeroing: Zeroing,
     alignment: usize,
     smallest_buffer: usize,
     largest_buffer: usize,
     shared: Box<SharedBuffer>,
+}
+
+/// Takes `size` bytes from the thread's buffer, up to the limit at that offset in its [`Mutator`].
+#[inline(always)]
+fn bump<M: Machine>(machine: &mut M, size: M::Value, limit: i32) -> Option<M::Value> {
+    let mutator = machine.mutator();
+    let top = machine.load(Width::U64, mutator, Mutator::TOP);
+    let end = machine.compute(top, Arithmetic::Add, size);
+    let limit = machine.load(Width::U64, mutator, limit);
+    machine.give_up_if(Test(end, Relation::Above, limit))?;
+    machine.store(Width::U64, mutator, Mutator::TOP, end);
+    Some(top)
 }
 
 impl Allocator {
@@ -58,7 +73,14 @@ impl Allocator {
         }
         .map(bounded);
         let shared = Box::new(SharedBuffer { top: CLOSED.into(), limit: 0.into() });
-        Allocator { strategy: settings.allocation.strategy, alignment, smallest_buffer, largest_buffer, shared }
+        Allocator {
+            zeroing: settings.allocation.zeroing,
+            strategy: settings.allocation.strategy,
+            alignment,
+            smallest_buffer,
+            largest_buffer,
+            shared,
+        }
     }
 
     pub fn attach(&self, mutator: &Mutator) {
@@ -70,14 +92,11 @@ impl Allocator {
     pub fn fast_path<M: Machine>(&self, machine: &mut M, size: M::Value) -> Option<M::Value> {
         let mutator = machine.mutator();
         match self.strategy {
-            Strategy::Tlab => {
-                let top = machine.load(Width::U64, mutator, Mutator::TOP);
-                let end = machine.compute(top, Arithmetic::Add, size);
-                let limit = machine.load(Width::U64, mutator, Mutator::LIMIT);
-                machine.give_up_if(Test(end, Relation::Above, limit))?;
-                machine.store(Width::U64, mutator, Mutator::TOP, end);
-                Some(top)
-            }
+            Strategy::Tlab => bump(machine, size, Mutator::LIMIT).inspect(|&top| {
+                if self.zeroing != Zeroing::Bulk {
+                    machine.prefetch(top, PREFETCH_DISTANCE);
+                }
+            }),
             Strategy::Cas => {
                 let shared = machine.constant(self.shared.top.as_ptr() as usize);
                 let top = machine.load(Width::U64, shared, 0);
@@ -93,6 +112,22 @@ impl Allocator {
             }
             Strategy::Lock => None,
         }
+    }
+
+    /// The same for bytes that are zero, if arrays have a path of their own.
+    pub fn cleared_array_path<M: Machine>(&self, machine: &mut M, size: M::Value) -> Option<M::Value> {
+        let has_one = (self.strategy, self.zeroing) == (Strategy::Tlab, Zeroing::Mixed);
+        has_one.then(|| bump(machine, size, Mutator::CLEARED_LIMIT))?
+    }
+
+    /// Clears the thread's buffer if that is due, and returns whether what the fast path gives is zero.
+    #[inline(always)]
+    pub fn prepare(&self, mutator: &Mutator, is_array: bool) -> bool {
+        let clears = self.zeroing == Zeroing::Bulk || is_array && self.zeroing == Zeroing::Mixed;
+        if clears {
+            mutator.clear_buffer();
+        }
+        clears && (self.strategy == Strategy::Tlab || self.zeroing == Zeroing::Bulk)
     }
 
     /// Whether the fast path can have failed only by losing a race.
@@ -113,13 +148,17 @@ impl Allocator {
             Strategy::Lock => (0, 0, 0),
         };
         let alone = size + reserve > buffer_size / 2 || rest > buffer_size / WASTE_FRACTION;
-        let mut region = space(if alone { Request::exactly(size) } else { Request { size, up_to: buffer_size } })?;
+        let mut region = space(if alone { Request::exactly(size) } else { Request::buffer(size, buffer_size) })?;
         let object = region.take(size);
         mutator.count(size);
         mutator.buffer_size.set((mutator.buffer_size.get() * 2).min(self.largest_buffer));
         match self.strategy {
             _ if region.is_empty() => {}
             Strategy::Cas => {
+                if self.zeroing == Zeroing::Bulk {
+                    // SAFETY: no other thread knows of the buffer yet.
+                    unsafe { region.fill(0) };
+                }
                 self.retire_shared();
                 self.shared.limit.store(region.end.0 - reserve, Ordering::SeqCst);
                 self.shared.top.store(region.start.0, Ordering::SeqCst);

@@ -36,5 +36,5 @@ pub use mutator::Mutator;
 pub use pause::Pause;
 pub use settings::{
     AllocationSettings, CompressedMode, Fit, GcSettings, HeapSettings, LayoutSettings, MarkingBarrier, Pacing,
-    Settings, SettingsError, Strategy,
+    Settings, SettingsError, Strategy, Zeroing,
 };

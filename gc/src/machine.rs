@@ -4,7 +4,10 @@
 
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 
+use heapsmith_heap_layout::Address;
+
 use crate::Mutator;
+use crate::memory::prefetch;
 use crate::snippet::{Arithmetic, Operand, Relation, SlowPath, Snippet, Step, Test, Width};
 
 /// Each method is the [`Step`] or [`Operand`] of the same name.
@@ -17,6 +20,7 @@ pub trait Machine {
     fn store(&mut self, width: Width, base: Self::Value, offset: i32, value: Self::Value);
     fn compute(&mut self, left: Self::Value, operation: Arithmetic, right: Self::Value) -> Self::Value;
     fn compare_and_swap(&mut self, word: Self::Value, expected: Self::Value, new: Self::Value) -> Self::Value;
+    fn prefetch(&mut self, base: Self::Value, offset: i32);
     fn when(&mut self, test: Test<Self::Value>, odds: Odds, body: impl FnOnce(&mut Self));
     fn call(&mut self, function: SlowPath, first: Self::Value, second: Self::Value);
     /// The caller returns at once on `None`.
@@ -114,6 +118,11 @@ impl Machine for Executor<'_> {
     }
 
     #[inline(always)]
+    fn prefetch(&mut self, base: u64, offset: i32) {
+        prefetch(Address(base.wrapping_add_signed(offset.into()) as usize));
+    }
+
+    #[inline(always)]
     fn when(&mut self, test: Test<u64>, _: Odds, body: impl FnOnce(&mut Self)) {
         if Self::holds(test) {
             body(self);
@@ -184,6 +193,10 @@ impl Machine for Recorder {
 
     fn compare_and_swap(&mut self, word: Operand, expected: Operand, new: Operand) -> Operand {
         self.define(|result| Step::CompareAndSwap { result, base: word, offset: 0, expected, new })
+    }
+
+    fn prefetch(&mut self, base: Operand, offset: i32) {
+        self.0.steps.push(Step::Prefetch { base, offset });
     }
 
     fn when(&mut self, test: Test, odds: Odds, body: impl FnOnce(&mut Self)) {

@@ -140,8 +140,22 @@ pub enum Fit {
 #[serde(default, deny_unknown_fields)]
 pub struct AllocationSettings {
     pub strategy: Strategy,
+    pub zeroing: Zeroing,
     /// The size of every thread's buffer. When absent, it follows how much the thread allocates.
     pub tlab_size: Option<ByteSize>,
+}
+
+/// When memory is cleared for new objects.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Zeroing {
+    /// As `Object`, but a thread that allocates an array clears the rest of its buffer then.
+    #[default]
+    Mixed,
+    /// As each is allocated, and only where compiled code does not fill it in at once.
+    Object,
+    /// A buffer at a time.
+    Bulk,
 }
 
 /// How threads share the space in which they allocate.

@@ -112,6 +112,8 @@ pub struct FastPaths {
     pub max_inline_size: usize,
     /// Whether the bytes that `allocate` gives are zero already.
     pub allocates_zeroed: bool,
+    /// The same with bytes that are zero, for an array that would otherwise be cleared by a loop.
+    pub allocate_cleared_array: Option<Snippet>,
     /// Arguments: the object, the slot's address, and the new value as a plain address or zero.
     pub before_write: Snippet,
     /// Arguments as for `before_write`.

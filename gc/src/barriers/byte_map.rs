@@ -1,14 +1,17 @@
-//! A side table with a byte, zero or one, for each span of the heap.
+//! A side table that says of each span of the heap whether it is clean or dirty. A byte each lets threads write freely.
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use heapsmith_heap_layout::Address;
 
-use crate::machine::Machine;
+use crate::machine::{Machine, Odds};
 use crate::memory::Region;
-use crate::snippet::Arithmetic;
+use crate::snippet::{Arithmetic, Relation, Test, Width};
 
-/// One byte for every `SPAN` bytes of the heap.
+const CLEAN: u8 = 0;
+const DIRTY: u8 = 1;
+
+/// Every address given to it is in the heap that it covers.
 #[derive(Clone, Copy)]
 pub struct ByteMap<const SPAN: usize> {
     /// Where the byte for address zero would be.
@@ -33,40 +36,62 @@ impl<const SPAN: usize> ByteMap<SPAN> {
     }
 
     #[inline(always)]
-    pub fn byte(&self, address: Address) -> &AtomicU8 {
+    fn byte(&self, address: Address) -> &AtomicU8 {
         // SAFETY: the map covers the heap.
         unsafe { AtomicU8::from_ptr(self.entry(address).as_ptr()) }
     }
 
-    /// Sets the byte of each span that the region touches.
-    pub fn fill(self, region: Region, value: u8) {
-        let end = self.entry(Address(region.end.0.next_multiple_of(SPAN)));
-        // SAFETY: the map covers the heap. Mutators that race here all write the same value.
-        unsafe { Region { start: self.entry(region.start), end }.fill(value) }
+    pub fn is_dirty(self, address: Address) -> bool {
+        self.byte(address).load(Ordering::Relaxed) == DIRTY
     }
 
-    /// Presents each span of an aligned region whose byte is not `clean`, having made it so.
     #[inline(always)]
-    pub fn drain(self, region: Region, clean: u8, mut visit: impl FnMut(Region)) {
-        let all_clean = u64::from_ne_bytes([clean; 8]);
+    pub fn dirty(self, address: Address) {
+        self.byte(address).store(DIRTY, Ordering::Relaxed);
+    }
+
+    /// Each span that the region touches.
+    pub fn dirty_all(self, region: Region) {
+        let end = self.entry(Address(region.end.0.next_multiple_of(SPAN)));
+        // SAFETY: the map covers the heap. Mutators that race here all write the same value.
+        unsafe { Region { start: self.entry(region.start), end }.fill(DIRTY) }
+    }
+
+    /// Presents each dirty span of a region that starts with one, having cleaned it.
+    #[inline(always)]
+    pub fn drain(self, region: Region, mut visit: impl FnMut(Region)) {
         for first in (region.start.0..region.end.0).step_by(8 * SPAN) {
             let entries = self.entry(Address(first)).as_ptr::<u64>();
             // SAFETY: the map covers the heap, with room to spare.
-            let mut dirty = unsafe { entries.read_unaligned() }.to_le() ^ all_clean;
+            let mut dirty = unsafe { entries.read_unaligned() }.to_le();
             while dirty != 0 {
                 let span = Region::new(Address(first) + dirty.trailing_zeros() as usize / 8 * SPAN, SPAN);
                 dirty &= dirty - 1;
                 if span.start < region.end {
-                    self.byte(span.start).store(clean, Ordering::Relaxed);
+                    self.byte(span.start).store(CLEAN, Ordering::Relaxed);
                     visit(span);
                 }
             }
         }
     }
 
+    /// [`ByteMap::dirty`], in a barrier.
+    #[inline(always)]
+    pub fn mark<M: Machine>(self, machine: &mut M, address: M::Value) {
+        let (base, offset) = self.locate(machine, address);
+        machine.store(Width::U8, base, offset, machine.constant(DIRTY.into()));
+    }
+
+    #[inline(always)]
+    pub fn when_clean<M: Machine>(self, machine: &mut M, address: M::Value, body: impl FnOnce(&mut M)) {
+        let (base, offset) = self.locate(machine, address);
+        let state = machine.load(Width::U8, base, offset);
+        machine.when(Test(state, Relation::Equal, machine.constant(CLEAN.into())), Odds::Rare, body);
+    }
+
     /// The base and offset of the byte for `address`. Low tables need no instruction for their origin.
     #[inline(always)]
-    pub fn locate<M: Machine>(self, machine: &mut M, address: M::Value) -> (M::Value, i32) {
+    fn locate<M: Machine>(self, machine: &mut M, address: M::Value) -> (M::Value, i32) {
         let index = machine.compute(address, Arithmetic::ShiftRight, machine.constant(SPAN.ilog2() as usize));
         match i32::try_from(self.origin as isize) {
             Ok(origin) => (index, origin),

@@ -1,9 +1,8 @@
 //! The card table, which remembers where mature objects may refer to young ones (Wilson and Moher, 1989).
 //!
-//! The barrier reads the slot's card and goes on if it is dirty. So threads that store near each other share the card's
-//! cache line without writing to it, and stores into young objects, whose cards are always dirty, cost no more than
-//! that. A clean card is dirtied only for a young value. A second table has a byte for each group of cards, so that
-//! finding the dirty ones takes no time in proportion to an idle mature space.
+//! The barrier looks at a card only for a young value in a mature slot, and writes it only if it is clean. So threads
+//! that store near each other share the card's cache line without fighting over it. A second table has a byte for each
+//! group of cards, so that finding the dirty ones takes no time in proportion to an idle mature space.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -18,69 +17,70 @@ use crate::snippet::{Relation, Test, Width};
 
 const CARD: usize = 256;
 const GROUP: usize = 64 * CARD;
-/// Zero, so that the untouched table is right for everything above the boundary.
-const DIRTY: u8 = 0;
-const CLEAN: u8 = 1;
-const GROUP_CLEAN: u8 = 0;
-const GROUP_DIRTY: u8 = 1;
+/// The boundary has a cache line to itself.
+const BOUNDARY_SIZE: usize = 64;
 
 /// Every address given to it is in the heap that it covers.
 pub struct CardTable {
     cards: ByteMap<CARD>,
     groups: ByteMap<GROUP>,
-    /// Objects from here upwards are young. It is aligned to a group, and changes only in pauses.
-    boundary: AtomicUsize,
+    /// A word that lies with the tables, where a short address reaches it.
+    boundary: Address,
 }
 
 impl CardTable {
     /// The memory that the tables for a heap of this size take.
     pub fn size_for(heap: usize) -> usize {
-        (ByteMap::<CARD>::size_for(heap) + ByteMap::<GROUP>::size_for(heap)).next_multiple_of(HUGE_PAGE)
+        (BOUNDARY_SIZE + ByteMap::<CARD>::size_for(heap) + ByteMap::<GROUP>::size_for(heap)).next_multiple_of(HUGE_PAGE)
     }
 
     /// `memory` is zeroed and outlives the table. At first the whole heap is young.
     pub fn new(mut memory: Region, heap: Region) -> CardTable {
+        let boundary = memory.take(BOUNDARY_SIZE).start;
         let (groups, cards) = (ByteMap::new(&mut memory, heap), ByteMap::new(&mut memory, heap));
-        CardTable { cards, groups, boundary: heap.start.0.into() }
+        CardTable { cards, groups, boundary }
     }
 
     #[inline(always)]
-    pub fn boundary(&self) -> Address {
-        Address(self.boundary.load(Ordering::Relaxed))
+    fn boundary_word(&self) -> &AtomicUsize {
+        // SAFETY: the word is this table's.
+        unsafe { AtomicUsize::from_ptr(self.boundary.as_ptr()) }
     }
 
-    /// No object lies between the old boundary and the new.
+    /// Objects from here upwards are young.
+    #[inline(always)]
+    pub fn boundary(&self) -> Address {
+        Address(self.boundary_word().load(Ordering::Relaxed))
+    }
+
+    /// The world is stopped, and no object lies between the old boundary and the new.
     pub fn move_boundary(&self, new: Address) {
-        let old = Address(self.boundary.swap(new.0, Ordering::Relaxed));
-        self.cards.fill(Region { start: old.min(new), end: old.max(new) }, if new > old { CLEAN } else { DIRTY });
+        self.boundary_word().store(new.0, Ordering::Relaxed);
     }
 
     #[inline(always)]
     pub fn dirty(&self, slot: Address) {
-        self.cards.byte(slot).store(DIRTY, Ordering::Relaxed);
-        self.groups.byte(slot).store(GROUP_DIRTY, Ordering::Relaxed);
+        self.cards.dirty(slot);
+        self.groups.dirty(slot);
     }
 
     /// The region is mature and not empty.
     pub fn dirty_all(&self, region: Region) {
         // Writing only what changes keeps the cache lines shared.
         if region.size() > CARD || !self.is_dirty(region.start) || !self.is_dirty(Address(region.end.0 - 1)) {
-            self.cards.fill(region, DIRTY);
-            self.groups.fill(region, GROUP_DIRTY);
+            self.cards.dirty_all(region);
+            self.groups.dirty_all(region);
         }
     }
 
     pub fn is_dirty(&self, slot: Address) -> bool {
-        self.cards.byte(slot).load(Ordering::Relaxed) == DIRTY
-            && self.groups.byte(slot).load(Ordering::Relaxed) == GROUP_DIRTY
+        self.cards.is_dirty(slot) && self.groups.is_dirty(slot)
     }
 
-    /// Cleans the dirty cards from `start` to the boundary, and returns the regions that they cover, in order.
-    pub fn take_dirty(&self, start: Address) -> Vec<Region> {
+    /// Cleans the cards of each group that the region touches, and returns those that were dirty, in order.
+    pub fn take_dirty(&self, region: Region) -> Vec<Region> {
         let mut cards = Vec::new();
-        self.groups.drain(Region { start, end: self.boundary() }, GROUP_CLEAN, |group| {
-            self.cards.drain(group, CLEAN, |card| cards.push(card));
-        });
+        self.groups.drain(region, |group| self.cards.drain(group, |card| cards.push(card)));
         cards
     }
 }
@@ -88,14 +88,13 @@ impl CardTable {
 impl Barrier for Arc<CardTable> {
     #[inline(always)]
     fn after_write<M: Machine>(&self, machine: &mut M, write: Write<M::Value>) {
-        let (card, card_offset) = self.cards.locate(machine, write.slot);
-        let state = machine.load(Width::U8, card, card_offset);
-        machine.when(Test(state, Relation::NotEqual, machine.constant(DIRTY.into())), Odds::Rare, |machine| {
-            let boundary = machine.load(Width::U64, machine.constant(self.boundary.as_ptr() as usize), 0);
+        let boundary = machine.load(Width::U64, machine.constant(self.boundary.0), 0);
+        machine.when(Test(write.slot, Relation::Below, boundary), Odds::Common, |machine| {
             machine.when(Test(write.value, Relation::AboveOrEqual, boundary), Odds::Common, |machine| {
-                machine.store(Width::U8, card, card_offset, machine.constant(DIRTY.into()));
-                let (group, group_offset) = self.groups.locate(machine, write.slot);
-                machine.store(Width::U8, group, group_offset, machine.constant(GROUP_DIRTY.into()));
+                self.cards.when_clean(machine, write.slot, |machine| {
+                    self.cards.mark(machine, write.slot);
+                    self.groups.mark(machine, write.slot);
+                });
             });
         });
     }

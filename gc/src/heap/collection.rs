@@ -9,6 +9,7 @@ use heapsmith_heap_layout::Address;
 
 use super::{Heap, OutOfMemory};
 use crate::collector::Collector;
+use crate::spaces::Request;
 use crate::verify::verify;
 use crate::{Cause, Effort, Event, Host, Mutator, Pause, PauseReport, Usage, Work, World};
 
@@ -43,20 +44,16 @@ impl Guarded {
 /// An allocation that waits for a collection.
 #[derive(Clone, Copy)]
 pub struct Demand<'a> {
-    mutator: &'a Mutator,
-    size: usize,
+    pub mutator: &'a Mutator,
+    pub size: usize,
+    pub is_leaf: bool,
 }
 
 impl Heap {
     /// `size` bytes that are not zeroed.
     #[inline(never)]
-    pub(super) fn allocate_slowly(
-        &self,
-        mutator: &Mutator,
-        host: &dyn Host,
-        size: usize,
-    ) -> Result<Address, OutOfMemory> {
-        let demand = Demand { mutator, size };
+    pub(super) fn allocate_slowly(&self, host: &dyn Host, demand: Demand) -> Result<Address, OutOfMemory> {
+        let Demand { mutator, size, .. } = demand;
         loop {
             while self.allocator.is_worth_retrying(size) {
                 if let Some(start) = self.allocate_quickly(mutator, size) {
@@ -89,6 +86,7 @@ impl Heap {
 
     fn satisfy(&self, guarded: &mut Guarded, demand: Demand) -> Option<Address> {
         self.allocator.slow_path(demand.mutator, demand.size, |request| {
+            let request = Request { is_leaf: demand.is_leaf, ..request };
             guarded.collector.allocate(request).inspect(|region| guarded.handed_out_since_pause += region.size())
         })
     }

@@ -5,10 +5,10 @@ mod collection;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use heapsmith_heap_layout::{Address, Layout, ObjectRef, Shape};
+use heapsmith_heap_layout::{Address, Layout, ObjectRef, Shape, ShapeKind};
 use parking_lot::Mutex;
 
-use self::collection::Guarded;
+use self::collection::{Demand, Guarded};
 use crate::allocator::{Allocator, MAX_INLINE_SIZE};
 use crate::barriers::AnyBarrier;
 use crate::collectors::Entry;
@@ -17,7 +17,7 @@ use crate::memory::{Mapping, Region};
 use crate::sizing::Sizing;
 use crate::snippet::FastPaths;
 use crate::workers::Workers;
-use crate::{Cause, Effort, Event, Host, Mutator, Settings, SettingsError, SpaceUsage, Usage, placement};
+use crate::{Cause, Effort, Event, Host, Mutator, Settings, SettingsError, SpaceUsage, Usage, Zeroing, placement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OutOfMemory;
@@ -53,12 +53,19 @@ impl Heap {
         let collector = entry.build(&settings, addresses.region());
         let allocator = Allocator::new(&settings, collector.capacity());
         let allocate = Recorder::record(|machine, [size]| allocator.fast_path(machine, size));
-        let allocate = allocate.result.is_some().then_some(allocate);
+        let cleared = Recorder::record(|machine, [size]| allocator.cleared_array_path(machine, size));
+        let [allocate, allocate_cleared_array] = [allocate, cleared].map(|path| path.result.is_some().then_some(path));
         let barrier = collector.barrier();
         Ok(Heap {
             layout,
             allocator,
-            fast_paths: FastPaths { allocate, max_inline_size: MAX_INLINE_SIZE, ..barrier.record() },
+            fast_paths: FastPaths {
+                allocate,
+                allocate_cleared_array,
+                max_inline_size: MAX_INLINE_SIZE,
+                allocates_zeroed: settings.allocation.zeroing == Zeroing::Bulk,
+                ..barrier.record()
+            },
             barrier,
             workers: Workers::new(settings.gc.threads)?,
             max: Sizing::new(&settings.heap).max(),
@@ -108,9 +115,11 @@ impl Heap {
     /// The fast path alone: a zeroed object with its header, or `None`. Never collects.
     #[inline]
     pub fn try_allocate(&self, mutator: &Mutator, shape: &'static Shape, length: usize) -> Option<ObjectRef> {
-        let start = self.allocate_quickly(mutator, self.layout.size_for(shape, length))?;
+        let size = self.layout.size_for(shape, length);
+        let is_zeroed = self.allocator.prepare(mutator, shape.is_array());
+        let start = self.allocate_quickly(mutator, size)?;
         // SAFETY: the bytes were just allocated.
-        Some(unsafe { self.initialise(start, shape, length) })
+        Some(unsafe { self.initialise(start, shape, length, is_zeroed) })
     }
 
     /// A zeroed object with its header. Collects if it must.
@@ -122,11 +131,15 @@ impl Heap {
         shape: &'static Shape,
         length: usize,
     ) -> Result<ObjectRef, OutOfMemory> {
-        let size = self.layout.size_for(shape, length);
-        let start =
-            self.allocate_quickly(mutator, size).map_or_else(|| self.allocate_slowly(mutator, host, size), Ok)?;
+        if let Some(object) = self.try_allocate(mutator, shape, length) {
+            return Ok(object);
+        }
+        let (size, is_leaf) = (self.layout.size_for(shape, length), shape.kind == ShapeKind::PrimitiveArray);
+        let start = self.allocate_slowly(host, Demand { mutator, size, is_leaf })?;
+        // A new buffer is cleared here, where no lock is held.
+        self.allocator.prepare(mutator, shape.is_array());
         // SAFETY: the bytes were just allocated.
-        Ok(unsafe { self.initialise(start, shape, length) })
+        Ok(unsafe { self.initialise(start, shape, length, false) })
     }
 
     #[inline(always)]
@@ -139,11 +152,13 @@ impl Heap {
     /// # Safety
     /// The caller owns the bytes of such an object at `start`.
     #[inline(always)]
-    unsafe fn initialise(&self, start: Address, shape: &Shape, length: usize) -> ObjectRef {
+    unsafe fn initialise(&self, start: Address, shape: &Shape, length: usize, is_zeroed: bool) -> ObjectRef {
         // SAFETY: the caller's promise, and no space starts at zero.
         unsafe {
             let object = ObjectRef::at(start).unwrap_unchecked();
-            Region::new(start, self.layout.size_for(shape, length)).fill(0);
+            if !is_zeroed {
+                Region::new(start, self.layout.size_for(shape, length)).fill(0);
+            }
             self.layout.write_header(object, shape, length);
             object
         }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use heapsmith_heap_layout::Address;
 
-use super::{Mapping, Region, with_bit_instructions};
+use super::{Mapping, Region, prefetch, with_bit_instructions};
 
 const WORD: usize = 8;
 const BITS: usize = u64::BITS as usize;
@@ -30,6 +30,11 @@ impl Bitmap {
     #[inline(always)]
     pub fn block(&self, address: Address) -> u64 {
         self.word(address).load(Ordering::Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, address: Address) {
+        prefetch(self.entry(address));
     }
 
     #[inline(always)]

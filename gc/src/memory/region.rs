@@ -5,6 +5,8 @@
 
 use heapsmith_heap_layout::{Address, Layout, LockState, MarkWord, ObjectRef};
 
+use super::prefetch;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Region {
     pub start: Address,
@@ -63,6 +65,14 @@ impl Region {
     pub unsafe fn poison(self) {
         // SAFETY: the caller's promise.
         unsafe { self.fill(0xdb) }
+    }
+
+    /// Asks for its cache lines, as far as the processor would not see the pattern by itself.
+    #[inline(always)]
+    pub fn prefetch(self) {
+        const CACHE_LINE: usize = 64;
+        const MOST: usize = 2 << 10;
+        (0..self.size().min(MOST)).step_by(CACHE_LINE).for_each(|offset| prefetch(self.start + offset));
     }
 
     /// Joins the last region of the list, if it follows that.

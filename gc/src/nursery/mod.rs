@@ -109,9 +109,13 @@ impl Generational {
     /// Sizes the empty eden, so that an object of `wanted` bytes fits in it or below it.
     fn place_eden(&mut self, wanted: usize) {
         let above_mature = (self.end() - self.mature.extent().end).saturating_sub(self.survivors.occupied().size());
-        let mut size = self.policy.eden_size(self.free(), above_mature);
-        if self.policy.is_large(wanted, size) {
-            size = self.policy.eden_size(self.free().saturating_sub(wanted), above_mature.saturating_sub(wanted));
+        let mut size = self.policy.eden_size(self.capacity(), self.free(), above_mature);
+        if self.policy.is_large(Request::exactly(wanted), size) {
+            size = self.policy.eden_size(
+                self.capacity(),
+                self.free().saturating_sub(wanted),
+                above_mature.saturating_sub(wanted),
+            );
         }
         self.set_eden_size(size);
     }
@@ -148,7 +152,7 @@ impl Generational {
         if young.regions.is_empty() {
             self.eden.clear();
             self.survivors.clear();
-            self.cards.take_dirty(self.start);
+            self.cards.take_dirty(Region { start: self.start, end: self.cards.boundary() });
         } else {
             young.arrivals.iter().for_each(|&region| self.cards.dirty_all(region));
             self.unindexed = young.arrivals;
@@ -205,7 +209,7 @@ impl Collector for Generational {
         }
         if self.eden_size() == 0 {
             self.allocate_mature(request)
-        } else if self.policy.is_large(request.size, self.eden_size()) {
+        } else if self.policy.is_large(request, self.eden_size()) {
             self.allocate_mature(Request::exactly(request.size)).or_else(|| self.eden.allocate(request, self.end()))
         } else {
             self.eden.allocate(request, self.end())

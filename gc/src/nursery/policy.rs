@@ -7,6 +7,7 @@
 use heapsmith_heap_layout::MarkWord;
 
 use crate::sizing::GRAIN;
+use crate::spaces::Request;
 use crate::{Ages, Settings};
 
 /// Until the first collection says how much survives.
@@ -16,7 +17,7 @@ const SMALLEST_EDEN_FOR_GOAL: usize = 1 << 20;
 const LARGEST_CHOSEN_EDEN: usize = 1 << 30;
 /// Eden is this many times the part of a survivor space that is used.
 const SURVIVOR_RATIO: usize = 8;
-/// From this size, an object is born mature if full collections are cheap.
+/// From this size, an array of primitives is born mature if full collections are cheap.
 const LARGE_OBJECT: usize = 256 << 10;
 
 /// What a collection spends on each thing, in rough nanoseconds.
@@ -63,6 +64,8 @@ pub struct Policy {
     tenuring_age: u8,
     survival_is_low: bool,
     last_cost: usize,
+    /// The most bytes that a collection has copied, fading by a quarter with each.
+    recently_copied: usize,
     free_after_full: usize,
     full_is_cheap: bool,
     avoids_full: bool,
@@ -86,6 +89,7 @@ impl Policy {
             tenuring_age: max_tenuring,
             survival_is_low: false,
             last_cost: usize::MAX,
+            recently_copied: 0,
             free_after_full: 0,
             full_is_cheap: true,
             avoids_full: false,
@@ -111,12 +115,15 @@ impl Policy {
     }
 
     /// Zero if an eden would be too small to be worth collecting. `contiguous` is the part of `free` that it can have.
-    pub fn eden_size(&self, free: usize, contiguous: usize) -> usize {
+    pub fn eden_size(&self, capacity: usize, free: usize, contiguous: usize) -> usize {
         let share = match self.fixed_eden {
             Some(_) => free,
             None if self.survival_is_low => free / 4 * 3,
             None => free / 2,
         };
+        // More than a third of the heap is worth its memory only while a smaller eden would mean much copying.
+        let is_modest = self.fixed_eden.is_none() && self.recently_copied < capacity / 32;
+        let share = if is_modest { share.min(capacity / 3) } else { share };
         let size = self.desired_eden.min(share).min(contiguous) / GRAIN * GRAIN;
         if size < (free / 64).min(self.desired_eden / GRAIN * GRAIN) { 0 } else { size }
     }
@@ -134,12 +141,15 @@ impl Policy {
         self.last_cost > COST_OF_WAKING
     }
 
-    /// Whether an object of this size is born mature.
-    pub fn is_large(&self, size: usize, eden: usize) -> bool {
+    /// Whether an object is born mature. One that holds references is better kept young: once mature, it would keep all
+    /// that it refers to alive through every nursery collection, even after its own death.
+    pub fn is_large(&self, Request { size, is_leaf, .. }: Request, eden: usize) -> bool {
         match (self.pretenure_size, self.fixed_eden) {
             (Some(limit), _) => size > eden.min(limit),
             (None, Some(_)) => size > eden,
-            (None, None) => size > eden / 2 || self.full_is_cheap && !self.avoids_full && size >= LARGE_OBJECT,
+            (None, None) => {
+                size > eden / 2 || is_leaf && self.full_is_cheap && !self.avoids_full && size >= LARGE_OBJECT
+            }
         }
     }
 
@@ -169,6 +179,7 @@ impl Policy {
             + survival.threads * COST_OF_THREAD
             + copied / BYTES_COPIED_PER_COST;
         self.last_cost = cost;
+        self.recently_copied = copied.max(self.recently_copied / 4 * 3);
         // It grows at once and shrinks by steps, since a phase with much survival tends to come again.
         let balanced = (cost * EDEN_BYTES_PER_COST).max(self.desired_eden / 4 * 3);
         let mut chosen = balanced.clamp(SMALLEST_CHOSEN_EDEN, LARGEST_CHOSEN_EDEN);

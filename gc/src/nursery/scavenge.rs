@@ -52,6 +52,7 @@ impl Generational {
         capacity: usize,
     ) -> Survival {
         let (cards, starts, bottom) = (&*self.cards, &*self.starts, self.start);
+        let extent = self.mature.extent();
         let copies = Region::new(self.reserve.occupied().start, self.survivor_span);
         let destinations = Mutex::new(Destinations {
             mature: &mut *self.mature,
@@ -70,7 +71,7 @@ impl Generational {
             cards,
             survival: Survival::default(),
         });
-        let dirty = cards.take_dirty(bottom);
+        let dirty = cards.take_dirty(extent);
         let turns = Mutex::new(dirty.chunks(if SHARED { CARDS_PER_TURN } else { usize::MAX }));
         let mut survival = Survival { cards: dirty.len(), ..Survival::default() };
         with_format!(pause.layout, |format| {
@@ -124,7 +125,7 @@ fn refill(buffer: &mut Region, size: usize, space: impl FnOnce(Region, Request) 
     if buffer.size() > COPY_BUFFER / WASTE_FRACTION {
         return space(Region::default(), Request::exactly(size)).map(|region| region.start);
     }
-    *buffer = space(std::mem::take(buffer), Request { size, up_to: size.max(COPY_BUFFER) })?;
+    *buffer = space(std::mem::take(buffer), Request::buffer(size, COPY_BUFFER))?;
     Some(buffer.take(size).start)
 }
 

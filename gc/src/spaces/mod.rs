@@ -11,10 +11,16 @@ pub use free_list::{FreeListSpace, Sweep};
 pub struct Request {
     pub size: usize,
     pub up_to: usize,
+    /// Whether the object is known to hold no references.
+    pub is_leaf: bool,
 }
 
 impl Request {
     pub fn exactly(size: usize) -> Request {
-        Request { size, up_to: size }
+        Request::buffer(size, size)
+    }
+
+    pub fn buffer(size: usize, up_to: usize) -> Request {
+        Request { size, up_to: up_to.max(size), is_leaf: false }
     }
 }

@@ -3,10 +3,11 @@
 //! The work list is a stack of slots, so copies are laid out depth first, near the objects that refer to them. When
 //! threads evacuate together, one claims an object by forwarding it to null, and the others wait for its address.
 
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 
 use crossbeam_utils::{Backoff, CachePadded};
-use heapsmith_heap_layout::{Address, LockState, MarkWord, ObjectRef};
+use heapsmith_heap_layout::{Address, LockState, MarkWord, ObjectRef, ShapeKind};
 
 use super::Format;
 use super::references::{self, Tracer};
@@ -17,6 +18,10 @@ use crate::{Pause, RootScope};
 
 /// Enough slots for their targets' cache misses to overlap, and few enough to stay in the cache themselves.
 const BACKLOG: usize = 64;
+/// From this size, an array of primitives waits for so many others before its elements are copied.
+const LONG_ARRAY: usize = 256;
+const DELAY: usize = 4;
+const LONGEST_HEADER: usize = 24;
 
 /// What a copying collector decides: which objects move, and where to. Each thread has one.
 pub trait Itinerary: Send {
@@ -44,8 +49,14 @@ pub struct Evacuation<F, I>(Vec<CachePadded<Evacuator<F, I>>>);
 
 impl<F: Format, I: Itinerary> Evacuation<F, I> {
     pub fn new(format: F, itineraries: impl IntoIterator<Item = I>) -> Self {
-        let new =
-            |itinerary| Evacuator { format, itinerary, worklist: Worklist::default(), held: Vec::new(), bytes: 0 };
+        let new = |itinerary| Evacuator {
+            format,
+            itinerary,
+            worklist: Worklist::default(),
+            held: Vec::new(),
+            delayed: VecDeque::new(),
+            bytes: 0,
+        };
         Evacuation(itineraries.into_iter().map(new).map(CachePadded::new).collect())
     }
 
@@ -73,6 +84,8 @@ impl<F: Format, I: Itinerary> Evacuation<F, I> {
             pause.update_weak_roots(I::SCOPE, young, |object| first.survivor(object));
         });
         pause.work.copied += first.bytes;
+        // SAFETY: the condemned spaces are still there.
+        self.0.iter_mut().for_each(|evacuator| unsafe { evacuator.copy_delayed(0) });
         self.0.into_iter().map(|evacuator| evacuator.into_inner().itinerary)
     }
 }
@@ -83,6 +96,8 @@ pub struct Evacuator<F, I> {
     worklist: Worklist<Address>,
     /// What the shapes of copied objects hold.
     held: Vec<ObjectRef>,
+    /// Elements that have yet to be copied, and where to.
+    delayed: VecDeque<(Region, Address)>,
     bytes: usize,
 }
 
@@ -156,7 +171,11 @@ impl<F: Format, I: Itinerary> Evacuator<F, I> {
             let shape = layout.shape_given(object, mark);
             let region = Region::new(object.address(), layout.size_given(object, shape));
             let (place, mark) = self.itinerary.place(region.size(), mark);
-            region.copy_to(place);
+            if region.size() >= LONG_ARRAY && shape.kind == ShapeKind::PrimitiveArray {
+                self.copy_later(region, place);
+            } else {
+                region.copy_to(place);
+            }
             place.write(mark);
             object.mark_word().store(MarkWord::forwarding_to(place).0, Ordering::Release);
             self.bytes += region.size();
@@ -176,6 +195,30 @@ impl<F: Format, I: Itinerary> Evacuator<F, I> {
                 },
             );
             copy
+        }
+    }
+
+    /// Copies the header now, and the elements once they have had time to reach the cache. The trace never reads them.
+    ///
+    /// # Safety
+    /// As for [`Region::copy_to`], until the evacuation ends.
+    #[inline(never)]
+    unsafe fn copy_later(&mut self, mut array: Region, place: Address) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            array.take(LONGEST_HEADER).copy_to(place);
+            array.prefetch();
+            self.delayed.push_back((array, place + LONGEST_HEADER));
+            self.copy_delayed(DELAY);
+        }
+    }
+
+    /// # Safety
+    /// The evacuation has not ended.
+    unsafe fn copy_delayed(&mut self, leave: usize) {
+        for (elements, place) in self.delayed.drain(..self.delayed.len().saturating_sub(leave)) {
+            // SAFETY: the promise made to `copy_later`.
+            unsafe { elements.copy_to(place) };
         }
     }
 

@@ -18,7 +18,9 @@ use crate::{Pause, RootScope};
 
 /// Neighbouring objects are moved together, up to this many bytes, while they are still in the cache.
 const BATCH: usize = 8 << 10;
-const PREFETCH_DISTANCE: usize = 2 << 10;
+const PREFETCH_DISTANCE: usize = 4 << 10;
+/// Up to this size, one prefetch for each object reaches nearly every cache line.
+const SMALL_OBJECT: usize = 128;
 /// For roots: no object is young after a compaction.
 const NONE_YOUNG: Address = Address(usize::MAX);
 
@@ -226,9 +228,12 @@ unsafe fn slide(
         // SAFETY: a run of live words is a sequence of objects, and what lies between it and `target` is done with.
         unsafe {
             while batch.end < stop {
-                prefetch(batch.end + PREFETCH_DISTANCE);
                 let object = ObjectRef::at(batch.end).unwrap_unchecked();
                 let (shape, region) = format.inspect(object);
+                prefetch(region.start + PREFETCH_DISTANCE);
+                if region.size() > SMALL_OBJECT {
+                    Region::new(region.start + PREFETCH_DISTANCE, region.size()).prefetch();
+                }
                 format.scan(
                     object,
                     shape,

@@ -5,8 +5,9 @@ use heapsmith_heap_layout::{Address, ObjectRef};
 use crate::memory::{Bitmap, Region, prefetch};
 
 /// How many windows ahead of the one in hand are fetched.
-const LOOKAHEAD: usize = 4;
-const CACHE_LINE: usize = 64;
+const LOOKAHEAD: usize = 8;
+/// How far before such a window the header that reaches into it is looked for.
+const REACH: usize = 2 << 10;
 
 /// Presents each window with every object that starts in it, and with the last one that starts before it.
 ///
@@ -16,8 +17,12 @@ pub fn each_object_in(windows: &[Region], starts: &Bitmap, bottom: Address, mut 
     // No search goes back further than the one before it started, however large an object is.
     let (mut searched, mut latest) = (bottom, None);
     for (index, &window) in windows.iter().enumerate() {
+        windows.get(index + 2 * LOOKAHEAD).inspect(|ahead| starts.prefetch(ahead.start));
         if let Some(ahead) = windows.get(index + LOOKAHEAD) {
-            (ahead.start.0 - CACHE_LINE..ahead.end.0).step_by(CACHE_LINE).for_each(|line| prefetch(Address(line)));
+            starts
+                .last_set(bottom.max(Address(ahead.start.0 - REACH)), ahead.start)
+                .inspect(|&header| prefetch(header + 8));
+            ahead.prefetch();
         }
         latest = starts.last_set(searched, window.start).or(latest);
         searched = window.start;

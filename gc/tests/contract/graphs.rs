@@ -1,6 +1,6 @@
 //! Seeded random graphs come through collections unchanged.
 
-use heapsmith_gc::{ByteSize, CompressedMode, LayoutSettings, Settings, Strategy};
+use heapsmith_gc::{ByteSize, CompressedMode, LayoutSettings, Settings, Strategy, Zeroing};
 
 use crate::shadow::{ROOTS, Shadow};
 use crate::{MIB, boot, collect, count_objects, every_collector};
@@ -64,8 +64,13 @@ fn a_graph_survives_stress_under_every_strategy() {
 #[test]
 fn threads_that_allocate_together_keep_their_graphs_and_count_their_bytes() {
     for mut settings in every_collector(8 * MIB) {
-        for strategy in [Strategy::Tlab, Strategy::Cas, Strategy::Lock] {
-            settings.allocation.strategy = strategy;
+        for (strategy, zeroing) in [
+            (Strategy::Tlab, Zeroing::Bulk),
+            (Strategy::Cas, Zeroing::Bulk),
+            (Strategy::Cas, Zeroing::Object),
+            (Strategy::Lock, Zeroing::Bulk),
+        ] {
+            (settings.allocation.strategy, settings.allocation.zeroing) = (strategy, zeroing);
             let vm = boot(&settings);
             let run = |seed| {
                 let thread = vm.attach(ROOTS);

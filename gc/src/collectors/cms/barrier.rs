@@ -18,8 +18,6 @@ use crate::tracing::Format;
 use crate::{MarkingBarrier, Mutator};
 
 const CARD: usize = 256;
-const CLEAN: u8 = 0;
-const DIRTY: u8 = 1;
 
 pub struct MutationLog {
     pub kind: MarkingBarrier,
@@ -54,13 +52,13 @@ impl MutationLog {
     }
 
     pub fn dirty(&self, region: Region) {
-        self.cards.fill(region, DIRTY);
+        self.cards.dirty_all(region);
     }
 
     /// Cleans the cards of a region that starts with a card, and returns those that were dirty. Mutators may be running.
     pub fn take_dirty(&self, region: Region) -> Vec<Region> {
         let mut cards = Vec::new();
-        self.cards.drain(region, CLEAN, |card| cards.push(card));
+        self.cards.drain(region, |card| cards.push(card));
         // A store that the scan of a card misses must dirty it after it was cleaned.
         fence(Ordering::SeqCst);
         cards
@@ -125,10 +123,7 @@ impl Barrier for CmsBarrier {
     fn after_write<M: Machine>(&self, machine: &mut M, write: Write<M::Value>) {
         self.cards.after_write(machine, write);
         if self.log.kind == MarkingBarrier::IncrementalUpdate {
-            self.log.when_watched(machine, write.slot, |machine| {
-                let (card, offset) = self.log.cards.locate(machine, write.slot);
-                machine.store(Width::U8, card, offset, machine.constant(DIRTY.into()));
-            });
+            self.log.when_watched(machine, write.slot, |machine| self.log.cards.mark(machine, write.slot));
         }
     }
 

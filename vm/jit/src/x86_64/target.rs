@@ -15,6 +15,7 @@ pub(super) const SLOT_ARGUMENT: usize = 1;
 pub struct Target {
     pub(super) layout: Layout,
     pub(super) allocate: Option<Plan>,
+    pub(super) allocate_cleared_array: Option<Plan>,
     pub(super) max_inline_size: usize,
     pub(super) allocates_zeroed: bool,
     pub(super) before_write: Option<Plan>,
@@ -40,6 +41,10 @@ impl Target {
             layout,
             biases_locks: false,
             allocate: fast_paths.allocate.as_ref().and_then(|snippet| Plan::new(snippet, None)),
+            allocate_cleared_array: fast_paths
+                .allocate_cleared_array
+                .as_ref()
+                .and_then(|snippet| Plan::new(snippet, None)),
             max_inline_size: fast_paths.max_inline_size,
             allocates_zeroed: fast_paths.allocates_zeroed,
             before_write: Plan::new(&fast_paths.before_write, Some(SLOT_ARGUMENT)),

@@ -24,12 +24,14 @@ impl<'a> Selector<'_, 'a> {
 
         // A barrier may read what a slot held.
         let filled = stores().map(|(slot, _)| slot).filter(|slot| skips_barriers || slot.storage != Storage::Reference);
+        let needs_loop = shape.0.is_array() && size.is_none_or(|size| size > MAX_UNROLLED_SIZE);
+        let cleared = target.allocate_cleared_array.as_ref().filter(|_| needs_loop);
         let gaps = match size {
-            _ if target.allocates_zeroed => Some(&[][..]),
+            _ if target.allocates_zeroed || cleared.is_some() => Some(&[][..]),
             Some(size @ ..=MAX_UNROLLED_SIZE) => Some(self.gaps(shape, size, filled)),
             _ => None,
         };
-        let plan = target.allocate.as_ref().filter(|_| is_small || size.is_none());
+        let plan = cleared.or(target.allocate.as_ref()).filter(|_| is_small || size.is_none());
         let stores: Vec<_> = stores().collect();
 
         let object = self.variable(Type::Reference);
