@@ -45,6 +45,8 @@ pub struct Emitter<'a, 'c> {
     numbering: FxHashMap<u64, (Value, BlockId, Value)>,
     /// Whether there is an allocation that escape analysis might move.
     pub allocates: bool,
+    /// Each allocation, with its frequency.
+    allocations: Vec<(Value, f32)>,
     uncounted: usize,
 }
 
@@ -61,6 +63,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
             literals: FxHashMap::with_capacity_and_hasher(24, FxBuildHasher),
             numbering: FxHashMap::with_capacity_and_hasher(48, FxBuildHasher),
             allocates: false,
+            allocations: Vec::new(),
             uncounted: 0,
         };
         let values = (0..).zip(parameters).map(|(index, &ty)| emitter.append(Operation::Parameter(index), ty, &[]));
@@ -126,6 +129,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
             Operation::New { shape, .. } | Operation::NewArray { shape, .. } => {
                 self.graph[value].stamp = Stamp::object(shape);
                 self.allocates = true;
+                self.allocations.push((value, self.frequency()));
                 self.path.resumable = true;
             }
             Operation::Checkpoint | Operation::Poll => self.path.resumable = true,
@@ -140,6 +144,12 @@ impl<'a, 'c> Emitter<'a, 'c> {
         let is_for_census = is_analysed && self.path.resumable && self.compilation.counts;
         self.uncounted += usize::from(is_for_census);
         is_for_census || is_analysed && !self.path.resumable
+    }
+
+    /// How often the value is allocated, if this code allocates it.
+    pub fn allocation_frequency(&self, value: Value) -> Option<f32> {
+        let index = self.allocations.binary_search_by_key(&value, |allocation| allocation.0).ok()?;
+        Some(self.allocations[index].1)
     }
 
     /// The nodes so far, without those that are there only for the census.

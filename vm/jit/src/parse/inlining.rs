@@ -38,6 +38,9 @@ const HOT: Allowance = Allowance { bytes: 325, frequency: 0.2, nodes: 1500, dept
 /// For a call whose argument is a new object, which only inlining can keep off the heap.
 const REVEALING: Allowance = Allowance { bytes: 800, frequency: 0.2, nodes: 3000, depth: 30, compiled_bytes: 6000 };
 
+/// For a cold call that is given an object of a hot path. The frequency that counts is the allocation's.
+const SHIELDING: Allowance = Allowance { bytes: 100, frequency: 0.0, nodes: 1500, depth: 20, compiled_bytes: 1500 };
+
 /// How many frames of one method may be inlined into another of its frames.
 const RECURSION: usize = 1;
 
@@ -92,7 +95,8 @@ fn refusal(
             && depth < allowance.depth
             && compiled_bytes <= allowance.compiled_bytes
     };
-    let is_worth_time = || [SMALL, HOT].iter().any(allows) || reveals && allows(&REVEALING);
+    let shields = |&argument: &Value| emitter.allocation_frequency(argument) >= Some(REVEALING.frequency);
+    let is_worth_time = || [SMALL, HOT].iter().any(allows) || reveals && allows(&REVEALING) || arguments.iter().any(shields) && allows(&SHIELDING);
     if !(allows(&TRIVIAL) || forced && allows(&FORCED) || compilation.tier == Tier::Optimising && is_worth_time()) {
         return Some("too large or too cold");
     }

@@ -5,7 +5,7 @@
 
 mod confinement;
 
-use heapsmith_heap_layout::{ClassPointer, Layout, Storage};
+use heapsmith_heap_layout::{ClassPointer, Layout, ShapeKind, Storage};
 
 use crate::compilation::Compilation;
 use crate::host::{Leaf, Site};
@@ -22,6 +22,9 @@ const BUDGETS: [usize; 3] = [2048, 512, 128];
 const UNBOUNDED_ARRAY: usize = 256;
 /// The most bytes that are cleared by a store for each word.
 const MOST_CLEARED_INLINE: usize = 128;
+
+/// Of an allocation, compared with the commonest one whose objects its own merge with.
+const SELDOM: f32 = 0.2;
 
 /// The room that one allocation gets.
 struct Room {
@@ -52,10 +55,16 @@ pub fn allocate(
 
     let mut on_stack = Vec::new();
     for &(_, first) in &allocations {
-        let members: Vec<_> =
+        let mut members: Vec<_> =
             allocations.iter().filter(|other| groups.leader(other.1) == groups.leader(first)).collect();
-        if members[0].1 != first || on_stack.contains(&groups.leader(first)) {
+        if members[0].1 != first {
             continue;
+        }
+        // Arrays of numbers take no barriers, so those that are seldom made can stay on the heap and leave their room.
+        let holds_numbers = |node: Value| matches!(graph[node].operation, Operation::NewArray { shape, .. } if shape.0.kind == ShapeKind::PrimitiveArray);
+        if members.iter().all(|member| holds_numbers(member.1)) {
+            let least = SELDOM * graph[members[0].0].frequency;
+            members.retain(|member| graph[member.0].frequency >= least);
         }
         let rooms = groups.escape(first).map_or_else(|| find_rooms(compilation, graph, &members, budget), Err);
         let sites = Vec::from_iter(members.iter().filter_map(|member| graph[member.1].allocation_site));
