@@ -65,6 +65,7 @@ const GRAMMAR: &[Rule] = &[
         "java.util.Arrays.fill($A, $i);", "java.util.Arrays.fill($A, $x, 3, $I);",
         "System.arraycopy($A, $x, $A, $x, $x);", "System.arraycopy($A, 0, $A, 1, 2);", "{ Node t = o0; o0 = o1; o1 = t; }",
         "if ($c) $b", "if ($c) $b else $b", "if ($c) $b else $b", "if ($r) $b", "synchronized ($O) $b", "synchronized (new Object()) $b",
+        "synchronized (o1) { $I += o1.bump($i) + o1.bump(1); $s }",
         "try $b catch (RuntimeException $e) { note($E.getClass().getName().length()); $s }", "try $b finally { $I++; }",
         "try $b catch (Signal $e) { $I = $E.code; }", "if ($r) throw new Signal($i);", "if ($r) return $i;", "if ($c) $j;",
         "switch ($i & 7) { case 0: $s case 1: case 5: $s break; case 3: $s break; default: $s }",

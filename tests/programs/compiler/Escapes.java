@@ -14,6 +14,7 @@ public class Escapes {
         protected void finalize() { dead++; }
     }
 
+    static final Point SHARED = new Point(1, 2);
     static Object kept;
 
     static int borrow(Point point, int depth) { return depth == 0 ? point.x++ : borrow(point, depth - 1) + point.y; }
@@ -76,6 +77,7 @@ public class Escapes {
     }
 
     // = New: 0
+    // Load: 0
     public static int aBoxMergesWithTheCache(int x) {
         Integer first = x % 300, second = x % 300;
         return Math.max(first, second - 1);
@@ -86,6 +88,24 @@ public class Escapes {
         Point point = new Point(x, 3);
         return borrow(point, 5) + point.x;
     }
+
+    // Stack: Escapes$Point: 1
+    // MonitorEnter: 0, or 1 without escape.lock_elision
+    public static int anObjectInTheFrameIsNotLocked(int x) {
+        Point point = new Point(x, 3);
+        return borrow(point, 5) + point.sum();
+    }
+
+    // MonitorEnter: 1, or 2 without escape.lock_elision
+    public static int aNestedLockIsElided(int x) {
+        synchronized (SHARED) {
+            return SHARED.sum() + x;
+        }
+    }
+
+    // MonitorEnter: 1, or 2 without escape.lock_elision
+    // MonitorExit: 1
+    public static int adjacentLocksAreMerged(int x) { return SHARED.sum() * x + SHARED.sum(); }
 
     // Heap: Escapes$Point: 1
     public static int aKeptObjectDoesNot(int x) { return keep(new Point(x, 3), 5); }

@@ -10,7 +10,7 @@ use crate::host::Host;
 use crate::ir::{AllocationSite, ControlFlow, Graph, MethodId};
 use crate::parse::{Outlines, parse};
 use crate::passes::escape::{self, Outcome};
-use crate::passes::{census, frequencies, initialising_stores, loops, schedule, selects, simplify, stack};
+use crate::passes::{census, frequencies, initialising_stores, locks, loops, schedule, selects, simplify, stack};
 use crate::{EscapeSettings, JitSettings, Tier};
 
 /// How often inlining and escape analysis take turns, at most.
@@ -111,8 +111,20 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         schedule::remove_dead_nodes(&mut self.graph);
         initialising_stores::fold(&mut self.graph);
         census::register_sites(self.compilation, &mut self.graph);
+        let elides_locks = settings.analysis && settings.lock_elision && locks::can_elide(&self.graph, &self.flow);
+        let mut private = Default::default();
         if settings.analysis && settings.stack_allocation && !self.compilation.profiles() {
-            stack::allocate(self.compilation, self.outlines, &mut self.graph, &self.flow, self.method);
+            private = stack::allocate(
+                self.compilation,
+                self.outlines,
+                &mut self.graph,
+                &self.flow,
+                self.method,
+                elides_locks,
+            );
+        }
+        if elides_locks {
+            locks::elide(&mut self.graph, &self.flow, &private);
         }
         if self.compilation.counts {
             census::lower(self.compilation, &mut self.graph);

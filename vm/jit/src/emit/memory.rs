@@ -124,6 +124,12 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// Tells later passes too that an immutable field of `base` holds `value`.
+    pub fn assume_field(&mut self, access: Access, base: Value, value: Value) {
+        self.append(Operation::Assume(access), Type::Void, &[base, value]);
+        self.remember_immutable(access, base, value);
+    }
+
     /// From here on, an immutable field of `base` is known to hold `value`.
     pub fn remember_immutable(&mut self, access: Access, base: Value, value: Value) {
         let load = self.graph.add_node(Operation::Load(access), self.ty(value), &[base]);

@@ -262,6 +262,8 @@ pub enum Operation<'a> {
     Deoptimize(Reason),
     /// A safepoint. The back end adds the stack check, which serves as the poll at method entry.
     Poll,
+    /// The first input's immutable field holds the second input. The back end never sees one.
+    Assume(Access),
     /// Only holds a snapshot, for passes that add guards or allocations. The back end never sees one.
     Checkpoint,
 }

@@ -96,7 +96,11 @@ fn refusal(
             && compiled_bytes <= allowance.compiled_bytes
     };
     let shields = |&argument: &Value| emitter.allocation_frequency(argument) >= Some(REVEALING.frequency);
-    let is_worth_time = || [SMALL, HOT].iter().any(allows) || reveals && allows(&REVEALING) || arguments.iter().any(shields) && allows(&SHIELDING);
+    let is_worth_time = || {
+        [SMALL, HOT].iter().any(allows)
+            || reveals && allows(&REVEALING)
+            || arguments.iter().any(shields) && allows(&SHIELDING)
+    };
     if !(allows(&TRIVIAL) || forced && allows(&FORCED) || compilation.tier == Tier::Optimising && is_worth_time()) {
         return Some("too large or too cold");
     }

@@ -4,6 +4,7 @@ pub mod census;
 pub mod escape;
 pub mod frequencies;
 pub mod initialising_stores;
+pub mod locks;
 pub mod loops;
 mod reasons;
 pub mod schedule;

@@ -7,7 +7,9 @@ const COLD: f32 = 0.03;
 
 pub fn remove_dead_nodes(graph: &mut Graph) {
     for block in graph.blocks.iter_mut() {
-        block.nodes.retain(|node| graph.nodes[node.index()].operation != Operation::Checkpoint);
+        block.nodes.retain(|node| {
+            !matches!(graph.nodes[node.index()].operation, Operation::Checkpoint | Operation::Assume(_))
+        });
     }
     let needed = graph.needed_values();
     for block in graph.blocks.iter_mut() {

@@ -2,55 +2,81 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{BlockId, Graph, Operation, Terminator};
+use crate::ir::{BlockId, Graph, Operation, Terminator, Value};
 
 /// The least probability of either side.
 const UNPREDICTABLE: f32 = 0.1;
-/// The most phis and other nodes, which then run on both sides.
+/// The most selects and other nodes, which then run on both sides.
 const MOST_NODES: usize = 4;
 
-/// The graph has no dead nodes.
+/// One side of a branch, up to where it meets other paths.
+struct Arm {
+    nodes: Vec<Value>,
+    join: BlockId,
+    /// Its index among the predecessors of `join`.
+    edge: usize,
+}
+
+fn follow(graph: &Graph, mut block: BlockId) -> Option<Arm> {
+    let mut nodes = Vec::new();
+    loop {
+        nodes.extend(graph[block].phis.iter().chain(&graph[block].nodes));
+        let Terminator::Jump(next) = graph[block].terminator else { return None };
+        match &graph[next].predecessors[..] {
+            [_] if nodes.len() <= MOST_NODES => block = next,
+            [_] => return None,
+            sources => {
+                return Some(Arm { nodes, join: next, edge: sources.iter().position(|&source| source == block)? });
+            }
+        }
+    }
+}
+
+/// The graph has no dead nodes. Inner branches go first, so that the ones around them can go too.
 pub fn convert(graph: &mut Graph) {
     let mut replacements = FxHashMap::default();
-    for index in 0..graph.order.len() {
+    for index in (0..graph.order.len()).rev() {
         let block = graph.order[index];
         let Terminator::Branch { condition, left, right, taken, not_taken, probability } = graph[block].terminator
         else {
             continue;
         };
-        let Some(join) = common_successor(graph, taken, not_taken) else { continue };
-        let nodes: Vec<_> = graph[taken].nodes.iter().chain(&graph[not_taken].nodes).copied().collect();
-        let phis = graph[join].phis.to_vec();
-        let is_free = nodes.is_empty()
-            && phis.iter().all(|&phi| graph[phi].inputs.iter().all(|&input| graph.bits(input).is_some()));
+        let Some((first, second)) =
+            follow(graph, taken).zip(follow(graph, not_taken)).filter(|arms| arms.0.join == arms.1.join)
+        else {
+            continue;
+        };
+        let (join, nodes) = (first.join, [first.nodes, second.nodes].concat());
+        let choices = |phi: Value| [first.edge, second.edge].map(|edge| graph[phi].inputs[edge]);
+        let phis: Vec<_> =
+            graph[join].phis.iter().map(|&phi| (phi, choices(phi))).filter(|(_, [one, other])| one != other).collect();
+        let is_free = nodes.is_empty() && phis.iter().flat_map(|phi| phi.1).all(|input| graph.bits(input).is_some());
         let converts = (is_free || probability.min(1.0 - probability) >= UNPREDICTABLE)
             && nodes.len() + phis.len() <= MOST_NODES
             && nodes.iter().all(|&node| graph[node].operation.is_pure() && !graph[node].operation.needs_checks())
-            && phis.iter().chain(&nodes).all(|&node| !graph[node].ty.is_floating());
+            && phis.iter().map(|phi| &phi.0).chain(&nodes).all(|&node| !graph[node].ty.is_floating());
         if !converts {
             continue;
         }
         graph[block].nodes.extend(nodes);
-        let first = usize::from(graph[join].predecessors[0] != taken);
-        for phi in phis {
-            let inputs = [left, right, graph[phi].inputs[first], graph[phi].inputs[1 - first]];
-            replacements.insert(phi, graph.append(block, Operation::Select(condition), graph[phi].ty, &inputs));
+        for (phi, [one, other]) in phis {
+            graph[phi].inputs[first.edge] =
+                graph.append(block, Operation::Select(condition), graph[phi].ty, &[left, right, one, other]);
         }
-        graph[join].phis.clear();
-        graph[join].predecessors.clear();
-        graph.terminate(block, Terminator::Jump(join));
+        graph[block].terminator = Terminator::Jump(join);
+        graph[join].predecessors[first.edge] = block;
+        graph[join].predecessors.remove(second.edge);
+        let is_last = graph[join].predecessors.len() == 1;
+        graph.blocks[join.index()].phis.retain(|&phi| {
+            let inputs = &mut graph.nodes[phi.index()].inputs;
+            inputs.remove(second.edge);
+            replacements.extend(is_last.then_some((phi, inputs[0])));
+            !is_last
+        });
     }
     if !replacements.is_empty() {
-        graph.rename(|value| replacements.get(&value).copied().unwrap_or(value));
-    }
-}
-
-/// The block to which these two lead, and no other does.
-fn common_successor(graph: &Graph, first: BlockId, second: BlockId) -> Option<BlockId> {
-    match (&graph[first].terminator, &graph[second].terminator) {
-        (&Terminator::Jump(one), &Terminator::Jump(other)) if one == other && graph[one].predecessors.len() == 2 => {
-            Some(one)
-        }
-        _ => None,
+        graph.rename(|value| {
+            std::iter::successors(Some(value), |value| replacements.get(value).copied()).last().unwrap_or(value)
+        });
     }
 }

@@ -194,6 +194,7 @@ impl<'a> Copier<'_, 'a, '_> {
                     Some(self.emitter.load(access, inputs[0], index(access), node.ty, node.stamp));
             }
             Operation::Store(access) => self.emitter.store(access, inputs[0], index(access), inputs[inputs.len() - 1]),
+            Operation::Assume(access) => self.emitter.assume_field(access, inputs[0], inputs[1]),
             Operation::Guard(condition, reason) => {
                 let test = Test(inputs[0], condition, inputs[1]);
                 if self.emitter.decide(test) != crate::emit::Decision::Known(true) {

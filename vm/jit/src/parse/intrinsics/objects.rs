@@ -81,18 +81,22 @@ impl Parser<'_, '_, '_> {
 
     /// `valueOf` gives a new box or a cached one, and either is sure to hold the value.
     pub(super) fn box_value(&mut self, method: MethodId, info: &MethodInfo, value: Value) -> Reached {
-        let earlier = self.results.len();
+        let [field] = self.emitter.host.instance_fields(info.class)[..] else { return Ok(()) };
+        let (earlier, access) = (self.results.len(), field_access(&field));
         let _ = self.inline_or_call(method, info, &[value]);
-        let boxes: Vec<_> = self.results.drain(earlier..).filter_map(|(path, result)| Some((path, result?))).collect();
-        for &(_, result) in &boxes {
+        let mut boxes = Vec::new();
+        for (path, result) in
+            self.results.split_off(earlier).into_iter().filter_map(|(path, result)| Some((path, result?)))
+        {
+            self.emitter.resume(path);
             if matches!(self.emitter.graph[result].operation, Operation::Load(_) | Operation::Call { .. }) {
                 self.emitter.declare(result, Stamp::object(info.class));
+                self.emitter.assume_field(access, result, value);
             }
+            boxes.push((self.emitter.suspend(), result));
         }
         let result = self.emitter.join_values(boxes)?;
-        if let [field] = self.emitter.host.instance_fields(info.class)[..] {
-            self.emitter.remember_immutable(field_access(&field), result, value);
-        }
+        self.emitter.remember_immutable(access, result, value);
         self.give(Some(result))
     }
 

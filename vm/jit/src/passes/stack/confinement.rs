@@ -21,6 +21,9 @@ struct Group {
     blocks: Vec<BlockId>,
     /// Whether objects from elsewhere flow in.
     is_mixed: bool,
+    /// Whether locks on objects in the frame will be elided, and whether this group has any.
+    may_lock: bool,
+    is_locked: bool,
     escape: Option<Verdict>,
 }
 
@@ -47,6 +50,7 @@ impl Groups {
         graph: &Graph,
         flow: &ControlFlow,
         allocations: &[(BlockId, Value)],
+        elides_locks: bool,
     ) -> Groups {
         let mut groups = Groups::default();
         let nodes =
@@ -60,6 +64,7 @@ impl Groups {
                 continue;
             };
             let group = groups.groups.entry(groups.leader(node)).or_default();
+            group.may_lock = elides_locks;
             group.classes.push(shape);
             group.blocks.push(block);
             let site = graph[node].allocation_site.map(|site| &graph.allocation_sites[site as usize]);
@@ -90,6 +95,10 @@ impl Groups {
 
     pub fn escape(&self, allocation: Value) -> Option<Verdict> {
         self.groups[&self.leader(allocation)].escape
+    }
+
+    pub fn is_locked(&self, allocation: Value) -> bool {
+        self.groups[&self.leader(allocation)].is_locked
     }
 
     /// The value's group, if that holds an allocation and has not escaped yet.
@@ -123,6 +132,7 @@ impl Groups {
                 .or(place);
             for (position, &input) in graph[node].inputs.iter().enumerate() {
                 if let Some(group) = self.confined(graph, input) {
+                    group.is_locked |= graph[node].operation == Operation::MonitorEnter;
                     let allowed = group.allows(compilation, outlines, graph, node, position);
                     group.escape = (!allowed).then(|| (escape_through(graph, compilation.host, node), place));
                 }
@@ -156,6 +166,7 @@ impl Group {
             | Operation::Select(_) => true,
             // A store into an object of the heap needs the barrier that one into the frame must not have.
             Operation::Store(access) => position == 0 && !(self.is_mixed && access.storage == Storage::Reference),
+            Operation::MonitorEnter | Operation::MonitorExit => self.may_lock && !self.is_mixed,
             Operation::CallLeaf { address, .. } => {
                 [Leaf::CopyBytes, Leaf::Mismatch, Leaf::Fill].iter().any(|&leaf| host.leaf(leaf) == address)
             }

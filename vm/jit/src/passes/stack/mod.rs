@@ -7,6 +7,8 @@ mod confinement;
 
 use heapsmith_heap_layout::{ClassPointer, Layout, ShapeKind, Storage};
 
+use rustc_hash::FxHashSet;
+
 use crate::compilation::Compilation;
 use crate::host::{Leaf, Site};
 use crate::ir::{
@@ -33,24 +35,26 @@ struct Room {
     limit: Option<usize>,
 }
 
+/// Gives the objects in the frame that are locked. There are none unless the caller `elides_locks`.
 pub fn allocate(
     compilation: &Compilation,
     outlines: &mut Outlines,
     graph: &mut Graph,
     flow: &ControlFlow,
     root: MethodId,
-) {
+    elides_locks: bool,
+) -> FxHashSet<Value> {
     let placed = || graph.order.iter().flat_map(|&block| graph[block].nodes.iter().map(move |&node| (block, node)));
     let mut allocations: Vec<_> = placed().filter(|&(_, node)| graph[node].operation.allocates()).collect();
     if allocations.is_empty() {
-        return;
+        return FxHashSet::default();
     }
     let recursion = |(_, node)| match graph[node as Value].operation {
         Operation::Call { callee, .. } => 1 + usize::from(callee == Callee::Direct(root)),
         _ => 0,
     };
     let budget = BUDGETS[placed().map(recursion).max().unwrap_or(0)];
-    let groups = Groups::find(compilation, outlines, graph, flow, &allocations);
+    let groups = Groups::find(compilation, outlines, graph, flow, &allocations, elides_locks);
     allocations.sort_by(|first, second| graph[second.0].frequency.total_cmp(&graph[first.0].frequency));
 
     let mut on_stack = Vec::new();
@@ -62,7 +66,7 @@ pub fn allocate(
         }
         // Arrays of numbers take no barriers, so those that are seldom made can stay on the heap and leave their room.
         let holds_numbers = |node: Value| matches!(graph[node].operation, Operation::NewArray { shape, .. } if shape.0.kind == ShapeKind::PrimitiveArray);
-        if members.iter().all(|member| holds_numbers(member.1)) {
+        if members.iter().all(|member| holds_numbers(member.1)) && !groups.is_locked(first) {
             let least = SELDOM * graph[members[0].0].frequency;
             members.retain(|member| graph[member.0].frequency >= least);
         }
@@ -78,13 +82,15 @@ pub fn allocate(
             on_stack.push(groups.leader(first));
         }
     }
+    let mut locked = FxHashSet::default();
     for node in graph.nodes.iter_mut().filter(|_| !on_stack.is_empty()) {
-        if let Operation::Store(access) = &mut node.operation
-            && on_stack.contains(&groups.leader(node.inputs[0]))
-        {
-            access.location = Location::Stack;
+        match (&mut node.operation, node.inputs.first().filter(|&&object| on_stack.contains(&groups.leader(object)))) {
+            (Operation::Store(access), Some(_)) => access.location = Location::Stack,
+            (Operation::MonitorEnter, Some(&object)) => drop(locked.insert(object)),
+            _ => {}
         }
     }
+    locked
 }
 
 fn find_rooms(

@@ -114,7 +114,9 @@ impl<'a> Selector<'_, 'a> {
             Operation::Guard(condition, reason) => return self.guard(value, condition, reason),
             Operation::Deoptimize(reason) => return self.push_stopping(Opcode::Deoptimize(reason), &[], value),
             Operation::Poll => return self.push_stopping(Opcode::Poll, &[], value),
-            Operation::Fence { full: false } | Operation::Checkpoint | Operation::Count(_) => return,
+            Operation::Fence { full: false } | Operation::Checkpoint | Operation::Count(_) | Operation::Assume(_) => {
+                return;
+            }
             // The start of the block, or each use, defines these.
             Operation::Parameter(_) | Operation::Phi | Operation::CaughtException => return,
             Operation::Constant(_) | Operation::Object(_) => return,
