@@ -108,6 +108,13 @@ fn samples_find_the_method_that_takes_the_time() {
 }
 
 #[test]
+fn a_small_code_cache_is_swept_and_when_full_leaves_methods_interpreted() {
+    let log = run_logged("-Xcomp -XX:ReservedCodeCacheSize=128k", "Unwinding");
+    assert_logged(&log, &["freed", "retired methods"]);
+    assert_eq!(log.matches("raise jit.code_cache").count(), 1);
+}
+
+#[test]
 fn every_site_can_deoptimize() {
     let options = "--set jit.deoptimize_every=53 --set jit.background=false";
     assert!(run_logged(options, "LoopEntry").matches("deoptimized LoopEntry.everyType").count() > 1000);

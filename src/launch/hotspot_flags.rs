@@ -59,6 +59,7 @@ pub const FLAGS: &[(&str, Meaning)] = &[
     ("BackgroundCompilation", Switch("jit.background")),
     ("CompileThreshold", Number("jit.compile_threshold")),
     ("CounterHalfLifeTime", Number("jit.half_life")),
+    ("ReservedCodeCacheSize", Number("jit.code_cache")),
     ("TieredCompilation", Choice("jit.tiers", ["both", "optimising"])),
     ("Inline", Switch("jit.inlining")),
     ("DoEscapeAnalysis", Switch("escape.analysis")),

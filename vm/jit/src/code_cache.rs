@@ -87,11 +87,14 @@ pub struct CodeCache<T: 'static> {
 }
 
 impl<T> CodeCache<T> {
-    /// Reserves `capacity` bytes of addresses, less than 2 GB, for the life of the process.
+    /// Reserves `capacity` bytes of addresses, for the life of the process.
     pub fn new(capacity: usize) -> io::Result<CodeCache<T>> {
+        if !(GRANULE..=i32::MAX as usize).contains(&capacity) {
+            return Err(io::Error::other("the code cache takes at least 64 bytes and less than 2g"));
+        }
         let granules = capacity / GRANULE;
         let writable = libc::PROT_READ | libc::PROT_WRITE;
-        let mapping = reserve(capacity + HUGE_PAGE, writable | libc::PROT_EXEC)?;
+        let mapping = reserve(capacity + SMALL_PAGES + HUGE_PAGE, writable | libc::PROT_EXEC)?;
         let huge = (mapping + SMALL_PAGES).next_multiple_of(HUGE_PAGE);
         // SAFETY: advice changes no content. Code runs without it too.
         unsafe { libc::madvise(huge as *mut _, capacity.saturating_sub(SMALL_PAGES), libc::MADV_HUGEPAGE) };

@@ -1,5 +1,6 @@
 //! The `[jit]` and `[escape]` tables of a configuration.
 
+use heapsmith_gc::ByteSize;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -54,6 +55,8 @@ pub struct JitSettings {
     pub osr_threshold: u32,
     /// When off, a thread compiles a hot method itself and then goes on.
     pub background: bool,
+    /// The room for machine code.
+    pub code_cache: ByteSize,
     /// For testing: compiled code deoptimizes at every so many guards, polls, allocations and returns from calls.
     pub deoptimize_every: u32,
     pub inlining: bool,
@@ -97,6 +100,7 @@ impl Default for JitSettings {
             compile_threshold: 4000,
             osr_threshold: 8000,
             background: true,
+            code_cache: ByteSize(256 << 20),
             deoptimize_every: 0,
             inlining: true,
             intrinsics: true,

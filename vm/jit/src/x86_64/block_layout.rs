@@ -5,11 +5,14 @@ use regalloc2::Block;
 use super::lir::{Function, Opcode};
 use super::placement::Placement;
 
+/// The trips, for each entry to the code, from which a loop is worth its padding.
+const FREQUENT: f32 = 4.0;
+
 pub struct BlockLayout {
     pub order: Vec<Block>,
     /// Where a jump to each block goes, past blocks that only jump on.
     pub destinations: Vec<Block>,
-    /// By block: whether a warm jump leads back to it.
+    /// By block: whether a frequent jump leads back to it.
     pub starts_loop: Vec<bool>,
 }
 
@@ -48,7 +51,7 @@ impl BlockLayout {
         }
 
         let mut starts_loop = vec![false; function.blocks.len()];
-        for &block in &order {
+        for &block in order.iter().filter(|&&block| data(block).frequency >= FREQUENT) {
             let is_backward = |target: &Block| positions[target.index()] <= positions[block.index()];
             targets(block).filter(is_backward).for_each(|target| starts_loop[target.index()] = true);
         }

@@ -110,7 +110,7 @@ impl Compiler {
             }
         }
         self.finished.notify_all();
-        if registry::lock().is_worth_sweeping() {
+        if registry::lock().is_worth_sweeping(&vm.options.jit) {
             frames::sweep_code(thread);
         }
     }
@@ -137,7 +137,7 @@ impl Compiler {
             format!("register allocation failed: {error}")
         })?;
         let installed = registry::lock().install(vm, machine_code, Origin::new(unit, epoch, assumptions, budget));
-        let code = installed.ok_or("the code cache is full")?;
+        let code = installed.ok_or_else(log::cache_is_full)?;
         log::publish(vm, unit, code.bytes());
         Ok(code.bytes().len())
     }

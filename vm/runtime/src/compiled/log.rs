@@ -3,7 +3,7 @@
 use std::fmt::{Arguments, Display};
 use std::fs::File;
 use std::io::Write;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use heapsmith_jit::x86_64::disassemble;
 
@@ -14,6 +14,14 @@ pub fn note(vm: &Vm, line: Arguments) {
     if vm.options.jit.log {
         eprintln!("[jit {:9.3} ms] {line}", vm.started.0.elapsed().as_secs_f64() * 1000.0);
     }
+}
+
+/// Warns the first time, since a run that goes on in the interpreter would spoil a measurement.
+pub fn cache_is_full() -> &'static str {
+    static WARNING: Once = Once::new();
+    WARNING
+        .call_once(|| eprintln!("heapsmith: the code cache is full, so some methods stay slow; raise jit.code_cache"));
+    "the code cache is full"
 }
 
 /// Lists new code, and names it for `perf`, as far as the settings ask.

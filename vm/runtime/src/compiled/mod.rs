@@ -41,7 +41,7 @@ pub fn new_tier(options: &Options, heap: &Heap) -> io::Result<&'static dyn Compi
     if !Target::is_supported() {
         return Err(io::Error::other("the processor lacks AVX2, BMI2 or another part of x86-64-v3"));
     }
-    registry::reserve_cache()?;
+    registry::reserve_cache(options.jit.code_cache.0)?;
     faults::catch_null_checks()?;
     let mut target = Target::new(*heap.layout(), heap.fast_paths(), crossings::stubs(), crossings::missing_interface());
     target.biases_locks = options.runtime.biased_locking;

@@ -22,9 +22,8 @@ use super::log;
 use crate::model::{Class, Global, Method};
 use crate::state::{Thread, Vm};
 
-const CACHE_CAPACITY: usize = 256 << 20;
-/// How many bytes of retired code are worth a pause.
-const SWEEP_THRESHOLD: usize = 4 << 20;
+/// How many bytes of retired code are worth a pause, unless that is more than a quarter of the cache.
+const SWEEP_THRESHOLD: usize = 1 << 20;
 /// How often a method is compiled again after a trap that the compiler knew of, before its code is left to trap.
 const MAX_FUTILE_RETIREMENTS: u32 = 3;
 
@@ -126,8 +125,8 @@ pub struct Registry {
 static CACHE: OnceLock<CodeCache<Origin>> = OnceLock::new();
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
 
-pub fn reserve_cache() -> std::io::Result<()> {
-    let cache = CodeCache::new(CACHE_CAPACITY)?;
+pub fn reserve_cache(capacity: usize) -> std::io::Result<()> {
+    let cache = CodeCache::new(capacity)?;
     CACHE.get_or_init(|| cache);
     Ok(())
 }
@@ -280,8 +279,8 @@ impl Registry {
         }
     }
 
-    pub fn is_worth_sweeping(&self) -> bool {
-        self.retired_since_sweep >= SWEEP_THRESHOLD
+    pub fn is_worth_sweeping(&self, settings: &JitSettings) -> bool {
+        self.retired_since_sweep >= SWEEP_THRESHOLD.min(settings.code_cache.0 / 4)
     }
 
     /// Frees the retired code whose entry is not in `running`.

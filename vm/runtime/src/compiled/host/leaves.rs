@@ -110,7 +110,15 @@ unsafe extern "C" fn mismatch(
     // SAFETY: the class library has checked both ranges.
     let [first, second] = [first + first_offset, second + second_offset]
         .map(|start| unsafe { std::slice::from_raw_parts(start as *const u8, bytes) });
-    let (words, other_words) = (first.as_chunks::<WORD>().0, second.as_chunks::<WORD>().0);
-    let equal = WORD * words.iter().zip(other_words).take_while(|(one, other)| one == other).count();
-    (equal..bytes).find(|&index| first[index] != second[index]).map_or(-1, |index| index as isize)
+    let difference_at = |start: usize| {
+        let [one, other] =
+            [first, second].map(|all| all[start..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word)));
+        (one != other).then(|| start + (one ^ other).trailing_zeros() as usize / 8)
+    };
+    // The last word overlaps the one before it, so that no loop over single bytes follows.
+    let found = match bytes.checked_sub(WORD) {
+        Some(last) => (0..last).step_by(WORD).find_map(difference_at).or_else(|| difference_at(last)),
+        None => (0..bytes).find(|&index| first[index] != second[index]),
+    };
+    found.map_or(-1, |index| index as isize)
 }
