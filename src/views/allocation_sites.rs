@@ -30,6 +30,9 @@ fn describe(row: &AllocationRow) -> String {
     let mut text = format!("{}  new {}\n  {}", row.site, row.class, row.verdict.fate);
     row.verdict.reason.iter().for_each(|reason| text += &format!(": {reason}"));
     row.verdict.at.iter().for_each(|place| text += &format!(", at {place}"));
+    if row.tier == "quick" {
+        text += " (in the quick tier, which inlines little)";
+    }
     match &row.inlined_into[..] {
         [] => text,
         [caller] => format!("{text}\n  inlined at {caller}"),

@@ -8,7 +8,8 @@ mod support;
 
 use std::ops::Range;
 
-const EAGER: &str = "--set jit.verify=true --set jit.compile_threshold=64 --set jit.osr_threshold=300";
+const EAGER: &str =
+    "--set jit.background=false --set jit.verify=true --set jit.compile_threshold=64 --set jit.osr_threshold=300";
 
 /// Each is tried on all the programs.
 const SETTINGS: [&str; 5] = [

@@ -15,7 +15,7 @@ pub enum Mode {
 }
 
 /// The two settings of the one pipeline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tier {
     /// Inlines only the smallest methods, and leaves loops as they are.
     Quick,

@@ -86,6 +86,8 @@ pub struct AllocationRow {
     pub class: String,
     /// The calls around it, innermost first.
     pub inlined_into: Vec<String>,
+    /// `interpreted`, `quick` or `optimising`.
+    pub tier: &'static str,
     #[serde(flatten)]
     pub verdict: Verdict,
     pub heap_bytes: u64,

@@ -43,7 +43,7 @@ pub fn quicken(
 fn count_allocation(thread: &Thread, site: (&Method, u16), class: &Class, operand: impl Fn() -> u64) {
     let Ok(length) = usize::try_from(if class.shape.is_array() { operand() as i32 } else { 0 }) else { return };
     let (counters, bytes) =
-        (thread.vm.census.counters(&[site], class, false), thread.layout.size_for(class.shape, length));
+        (thread.vm.census.counters(&[site], class, None), thread.layout.size_for(class.shape, length));
     for (counter, amount) in [(Counter::Executed, 1), (Counter::Heap, 1), (Counter::HeapBytes, bytes as u64)] {
         counters.add(counter, amount);
     }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use heapsmith_jit::Tier;
 use heapsmith_jit::ir::Counter;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -38,8 +39,8 @@ impl Counters {
     }
 }
 
-/// An instruction and the calls around it, the class that it makes, and whether it is compiled.
-type Key = (Vec<(usize, u16)>, usize, bool);
+/// An instruction and the calls around it, the class that it makes, and the tier that has compiled it.
+type Key = (Vec<(usize, u16)>, usize, Option<Tier>);
 
 #[derive(Default)]
 pub struct Census(Mutex<FxHashMap<Key, &'static Counters>>);
@@ -52,14 +53,19 @@ pub fn place(method: &Method, bci: u16) -> String {
 
 impl Census {
     /// `context` is the instruction, and then the calls into which it is inlined.
-    pub fn counters(&self, context: &[(&Method, u16)], class: &Class, compiled: bool) -> &'static Counters {
-        let key = (context.iter().map(|&(method, bci)| (method.address(), bci)).collect(), class.address(), compiled);
+    pub fn counters(&self, context: &[(&Method, u16)], class: &Class, tier: Option<Tier>) -> &'static Counters {
+        let key = (context.iter().map(|&(method, bci)| (method.address(), bci)).collect(), class.address(), tier);
         self.0.lock().entry(key).or_insert_with(|| {
             let mut places = context.iter().map(|&(method, bci)| place(method, bci));
             let row = AllocationRow {
                 site: places.next().unwrap_or_default(),
                 class: class.to_string(),
                 inlined_into: places.collect(),
+                tier: match tier {
+                    None => "interpreted",
+                    Some(Tier::Quick) => "quick",
+                    Some(Tier::Optimising) => "optimising",
+                },
                 verdict: Verdict { fate: "heap", reason: Some("not compiled yet".into()), at: None },
                 ..AllocationRow::default()
             };

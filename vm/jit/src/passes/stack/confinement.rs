@@ -78,7 +78,15 @@ impl Groups {
         {
             groups.groups.entry(groups.leader(node)).and_modify(|group| group.is_mixed = true);
         }
-        graph.order.iter().for_each(|&block| groups.check_block(compilation, outlines, graph, flow, block));
+        graph.order.iter().for_each(|&block| groups.check_block(compilation, outlines, graph, block));
+        for (id, cycle) in flow.loops.iter().enumerate() {
+            for &phi in &graph.blocks[cycle.header].phis {
+                let group = groups
+                    .confined(graph, phi)
+                    .filter(|group| group.blocks.iter().any(|at| flow.contains(id, at.index())));
+                group.into_iter().for_each(|group| group.escape = Some((Escape::Carried, None)));
+            }
+        }
         groups
     }
 
@@ -107,21 +115,7 @@ impl Groups {
         self.groups.get_mut(&leader).filter(|group| group.escape.is_none())
     }
 
-    fn check_block(
-        &mut self,
-        compilation: &Compilation,
-        outlines: &mut Outlines,
-        graph: &Graph,
-        flow: &ControlFlow,
-        block: BlockId,
-    ) {
-        for (&phi, id) in graph[block].phis.iter().zip(flow.headed_by(block.index()).into_iter().cycle()) {
-            if let Some(group) =
-                self.confined(graph, phi).filter(|group| group.blocks.iter().any(|at| flow.contains(id, at.index())))
-            {
-                group.escape = Some((Escape::Carried, None));
-            }
-        }
+    fn check_block(&mut self, compilation: &Compilation, outlines: &mut Outlines, graph: &Graph, block: BlockId) {
         let mut place = None;
         for &node in &graph[block].nodes {
             place = graph[node]

@@ -74,8 +74,10 @@ pub fn allocate(
         let sites = Vec::from_iter(members.iter().filter_map(|member| graph[member.1].allocation_site));
         for site in graph.allocation_sites.iter_mut().filter(|site| sites.contains(&site.leader)) {
             site.on_stack = rooms.is_ok();
-            site.escape =
-                site.escape.map(|old| rooms.as_ref().err().copied().filter(|_| !old.0.outlives_frame()).unwrap_or(old));
+            site.escape = site.escape.map(|old| match rooms {
+                Err((escape, place)) if !old.0.outlives_frame() => (escape, place.or(old.1)),
+                _ => old,
+            });
         }
         if let Ok(rooms) = rooms {
             members.iter().zip(rooms).for_each(|(&&(block, node), room)| place(compilation, graph, block, node, room));

@@ -4,6 +4,7 @@
 //! looks at the heap.
 
 mod constants;
+mod foresight;
 mod hierarchy;
 mod leaves;
 mod records;
@@ -16,11 +17,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use bumpalo::Bump;
 use heapsmith_classfile::BasicType;
 use heapsmith_heap_layout::{Layout, Shape, Storage};
-use heapsmith_jit::Bailout;
 use heapsmith_jit::host::{
     self, ClassInfo, FieldInfo, Host, Leaf, Literal, MethodInfo, Offset, Routine, Site, TypeProfile,
 };
 use heapsmith_jit::ir::{Callee, Graph, MethodId, ObjectHandle, Reason, ShapeId};
+use heapsmith_jit::{Bailout, Tier};
 use rustc_hash::FxHashMap;
 
 use self::constants::Constants;
@@ -39,6 +40,7 @@ pub struct Assumptions {
 
 struct VmHost<'t> {
     thread: &'t Thread,
+    tier: Tier,
     constants: RefCell<Constants>,
     dependencies: RefCell<Vec<Dependency>>,
     /// By the address of their metaspace.
@@ -51,10 +53,15 @@ pub fn optimise<'a>(
     arena: &'a Bump,
     method: &'static Method,
     osr_bci: Option<u16>,
-    tier: heapsmith_jit::Tier,
+    tier: Tier,
 ) -> Result<(Graph<'a>, Assumptions), Bailout> {
-    let host =
-        VmHost { thread, constants: RefCell::default(), dependencies: RefCell::default(), anchors: RefCell::default() };
+    let host = VmHost {
+        thread,
+        tier,
+        constants: RefCell::default(),
+        dependencies: RefCell::default(),
+        anchors: RefCell::default(),
+    };
     host.pin(method.class);
     let options = &thread.vm.options;
     thread.stop_running();
@@ -146,7 +153,13 @@ impl Host for VmHost<'_> {
     }
 
     fn link(&self, site: Site) -> Option<host::Link> {
-        Some(match *body_at(site).site(site.bci)?.link.get()? {
+        let (body, user) = (body_at(site), method_of(site.method).class);
+        let cell = &body.site(site.bci)?.link;
+        let link = cell.get().or_else(|| {
+            let link = foresight::foresee(self.thread.vm, user, &body.code.instruction_at(site.bci).ok()?.0)?;
+            Some(cell.get_or_init(|| user.metaspace.arena.keep(link)))
+        });
+        Some(match *link? {
             Link::Class(class) => host::Link::Class(ShapeId(class.shape)),
             Link::Field(field) => {
                 let statics = field.is_static().then(|| self.constants.borrow_mut().statics(field.class));
@@ -263,7 +276,7 @@ impl Host for VmHost<'_> {
 
     fn counters(&self, context: &[Site], class: ShapeId) -> usize {
         let context: Vec<_> = context.iter().map(|site| (method_of(site.method), site.bci)).collect();
-        self.thread.vm.census.counters(&context, class_of(class), true).address()
+        self.thread.vm.census.counters(&context, class_of(class), Some(self.tier)).address()
     }
 
     fn placeholder(&self) -> ObjectHandle {

@@ -58,18 +58,19 @@ pub fn describe_class(class: &'static Class) -> ClassInfo {
     }
 }
 
+/// A loop that calls through a mutable call site has to see a new target, though the field is not declared volatile.
+fn is_call_target(field: &Field) -> bool {
+    (field.name, field.class.name) == ("target", "java/lang/invoke/CallSite")
+}
+
 /// Whether the field keeps the value that its class's initialiser or constructor gave it. The core of the class library
 /// is closed to reflection, and changes a few of its own final fields.
 pub fn never_changes(field: &Field) -> bool {
     let class = field.class;
     let is_core =
         || class.loader.is_boot() && matches!(class.package(), "java/lang" | "java/lang/invoke" | "sun/invoke/util");
-    let is_exception = || {
-        matches!(
-            (class.name, field.name),
-            ("java/lang/System", "in" | "out" | "err") | ("java/lang/invoke/CallSite", "target")
-        )
-    };
+    let is_exception =
+        || matches!((class.name, field.name), ("java/lang/System", "in" | "out" | "err")) || is_call_target(field);
     field.is_final() && (field.is_trusted_final() || is_core()) && !is_exception()
 }
 
@@ -83,7 +84,7 @@ pub fn describe_field(field: &'static Field) -> FieldInfo {
         statics: None,
         is_final: field.is_final(),
         is_immutable: !field.is_static() && never_changes(field),
-        is_volatile: field.is_volatile(),
+        is_volatile: field.is_volatile() || is_call_target(field),
         is_referent: field.is_referent(),
     }
 }
