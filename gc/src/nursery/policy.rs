@@ -15,6 +15,8 @@ const FIRST_EDEN: usize = 64 << 20;
 const SMALLEST_CHOSEN_EDEN: usize = 4 << 20;
 const SMALLEST_EDEN_FOR_GOAL: usize = 1 << 20;
 const LARGEST_CHOSEN_EDEN: usize = 1 << 30;
+/// In a small heap, the bytes that a collection must copy before eden takes more than a third of it.
+const MUCH_COPYING: usize = 8 << 20;
 /// Eden is this many times the part of a survivor space that is used.
 const SURVIVOR_RATIO: usize = 8;
 /// From this size, an array of primitives is born mature if full collections are cheap.
@@ -122,7 +124,7 @@ impl Policy {
             None => free / 2,
         };
         // More than a third of the heap is worth its memory only while a smaller eden would mean much copying.
-        let is_modest = self.fixed_eden.is_none() && self.recently_copied < capacity / 32;
+        let is_modest = self.fixed_eden.is_none() && self.recently_copied < (capacity / 32).max(MUCH_COPYING);
         let share = if is_modest { share.min(capacity / 3) } else { share };
         let size = self.desired_eden.min(share).min(contiguous) / GRAIN * GRAIN;
         if size < (free / 64).min(self.desired_eden / GRAIN * GRAIN) { 0 } else { size }
