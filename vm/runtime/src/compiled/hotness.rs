@@ -59,7 +59,9 @@ mod tests {
     #[test]
     fn counters_are_halved_once_for_each_period_that_has_begun() {
         let (counters, counted_in) = ([AtomicU32::new(800), AtomicU32::new(4000)], AtomicU16::new(u16::MAX));
-        for (period, expected) in [(u16::MAX, [800, 4000]), (0, [400, 2000]), (0, [400, 2000]), (3, [50, 250]), (99, [1, 1])] {
+        for (period, expected) in
+            [(u16::MAX, [800, 4000]), (0, [400, 2000]), (0, [400, 2000]), (3, [50, 250]), (99, [1, 1])]
+        {
             decay(counters.each_ref(), &counted_in, period);
             assert_eq!(counters.each_ref().map(|counter| counter.load(Relaxed)), expected);
         }
