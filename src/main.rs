@@ -39,6 +39,18 @@ enum Command {
         #[command(flatten)]
         java: JavaStyle,
     },
+    /// Show the header, fields and padding of a class's instances
+    #[command(
+        override_usage = "heapsmith layout [--vtable] [OPTIONS] CLASS",
+        after_help = help("heapsmith layout -XX:+UseCompactObjectHeaders java.util.HashMap"),
+    )]
+    Layout {
+        /// List the virtual methods too
+        #[arg(long)]
+        vtable: bool,
+        #[command(flatten)]
+        java: JavaStyle,
+    },
     /// Print the settings that a run with these options would have, as TOML
     #[command(
         override_usage = "heapsmith config [OPTIONS]",
@@ -85,6 +97,11 @@ fn main() -> ExitCode {
         Command::Run(JavaStyle { words }) => Invocation::parse_with_environment(&words).and_then(launch::run),
         Command::Explain { json, java } => Invocation::parse_with_environment(&java.words).and_then(|invocation| {
             launch::run(Invocation { explain: Some(if json { Format::Json } else { Format::Text }), ..invocation })
+        }),
+        Command::Layout { vtable, java } => Invocation::parse_with_environment(&java.words).and_then(|invocation| {
+            let report =
+                if vtable { views::blueprint::print_fields_and_vtable } else { views::blueprint::print_fields };
+            launch::run(Invocation { describe: Some(report), ..invocation })
         }),
         Command::Config(JavaStyle { words }) => print_settings(&words),
         Command::Experiment(JavaStyle { words }) => lab::experiment(&words),

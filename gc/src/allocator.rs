@@ -2,15 +2,16 @@
 //!
 //! A buffer's unused end becomes a gap when the buffer is retired, and every buffer is retired when a pause begins.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
+use crossbeam_utils::CachePadded;
 use heapsmith_heap_layout::Address;
 
 use crate::machine::Machine;
 use crate::memory::Region;
 use crate::snippet::{Arithmetic, Relation, Test, Width};
 use crate::spaces::Request;
-use crate::{Mutator, Settings, Strategy, Zeroing};
+use crate::{Mutator, Settings, SlowPaths, Strategy, Zeroing};
 
 /// The largest object that compiled code allocates inline.
 pub const MAX_INLINE_SIZE: usize = 16 << 10;
@@ -37,6 +38,15 @@ struct SharedBuffer {
 /// A `top` above every limit.
 const CLOSED: usize = 1 << 62;
 
+/// As in [`SlowPaths`].
+#[derive(Default)]
+struct Counts {
+    refills: AtomicU64,
+    direct: AtomicU64,
+    retries: AtomicU64,
+    waste: AtomicU64,
+}
+
 pub struct Allocator {
     strategy: Strategy,
     zeroing: Zeroing,
@@ -44,6 +54,7 @@ pub struct Allocator {
     smallest_buffer: usize,
     largest_buffer: usize,
     shared: Box<SharedBuffer>,
+    counts: CachePadded<Counts>,
 }
 
 /// Takes `size` bytes from the thread's buffer, up to the limit at that offset in its [`Mutator`].
@@ -80,6 +91,7 @@ impl Allocator {
             smallest_buffer,
             largest_buffer,
             shared,
+            counts: CachePadded::default(),
         }
     }
 
@@ -132,7 +144,26 @@ impl Allocator {
 
     /// Whether the fast path can have failed only by losing a race.
     pub fn is_worth_retrying(&self, size: usize) -> bool {
-        self.strategy == Strategy::Cas && self.shared_rest() >= size
+        let lost_race = self.strategy == Strategy::Cas && self.shared_rest() >= size;
+        if lost_race {
+            self.counts.retries.fetch_add(1, Ordering::Relaxed);
+        }
+        lost_race
+    }
+
+    pub fn slow_paths(&self) -> SlowPaths {
+        let Counts { refills, direct, retries, waste } = &*self.counts;
+        let [refills, direct, retries, waste] =
+            [refills, direct, retries, waste].map(|count| count.load(Ordering::Relaxed));
+        SlowPaths { refills, direct, retries, waste }
+    }
+
+    /// # Safety
+    /// Nothing has been allocated in the region, and nothing can be.
+    unsafe fn waste(&self, rest: Region) {
+        self.counts.waste.fetch_add(rest.size() as u64, Ordering::Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { rest.make_gap() };
     }
 
     /// Takes `size` bytes from `space`, alone or at the start of a new buffer. The caller holds the heap's lock.
@@ -151,6 +182,7 @@ impl Allocator {
         let mut region = space(if alone { Request::exactly(size) } else { Request::buffer(size, buffer_size) })?;
         let object = region.take(size);
         mutator.count(size);
+        (if region.is_empty() { &self.counts.direct } else { &self.counts.refills }).fetch_add(1, Ordering::Relaxed);
         mutator.buffer_size.set((mutator.buffer_size.get() * 2).min(self.largest_buffer));
         match self.strategy {
             _ if region.is_empty() => {}
@@ -164,7 +196,7 @@ impl Allocator {
                 self.shared.top.store(region.start.0, Ordering::SeqCst);
             }
             // SAFETY: nothing was allocated in the rest of the old buffer, and now nothing can be.
-            _ => unsafe { mutator.replace_buffer(region).make_gap() },
+            _ => unsafe { self.waste(mutator.replace_buffer(region)) },
         }
         Some(object.start)
     }
@@ -173,7 +205,7 @@ impl Allocator {
     pub fn retire(&self, mutator: &Mutator) {
         let rest = mutator.replace_buffer(Region::default());
         // SAFETY: as in `slow_path`.
-        unsafe { rest.make_gap() };
+        unsafe { self.waste(rest) };
         mutator
             .buffer_size
             .set((mutator.buffer_size.get() / 4).next_multiple_of(self.alignment).max(self.smallest_buffer));
@@ -185,7 +217,7 @@ impl Allocator {
         if top != CLOSED {
             let end = self.shared.limit.load(Ordering::SeqCst) + self.alignment;
             // SAFETY: the swap took the rest of the buffer from every other thread.
-            unsafe { Region { start: Address(top), end: Address(end) }.make_gap() };
+            unsafe { self.waste(Region { start: Address(top), end: Address(end) }) };
         }
     }
 

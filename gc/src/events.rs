@@ -88,6 +88,19 @@ pub struct Usage {
     pub max: usize,
 }
 
+/// What the allocation slow path has done since the start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SlowPaths {
+    /// Buffers handed out.
+    pub refills: u64,
+    /// Objects allocated outside any buffer.
+    pub direct: u64,
+    /// Races lost for the shared buffer.
+    pub retries: u64,
+    /// Bytes left unused in buffers that were given up.
+    pub waste: u64,
+}
+
 /// A collector has the same spaces, in the same order, all its life.
 #[derive(Clone, Copy, Debug)]
 pub struct SpaceUsage {

@@ -19,6 +19,7 @@ pub struct Pause<'a> {
     /// The size of the allocation that waits for this collection.
     pub wanted: usize,
     pub work: Work,
+    pub(crate) marked_objects: usize,
     pub(crate) ages: Option<Ages>,
     pub(crate) world: &'a mut dyn World,
     pub(crate) barrier: &'a dyn AnyBarrier,

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use heapsmith_heap_layout::MarkWord;
+use heapsmith_heap_layout::{MarkWord, Packing};
 use serde::{Deserialize, Serialize};
 
 use crate::ByteSize;
@@ -179,6 +179,7 @@ pub struct LayoutSettings {
     pub compressed_class_pointers: bool,
     pub compact_headers: bool,
     pub alignment: usize,
+    pub fields: Packing,
 }
 
 impl Default for LayoutSettings {
@@ -189,6 +190,7 @@ impl Default for LayoutSettings {
             compressed_class_pointers: true,
             compact_headers: false,
             alignment: 8,
+            fields: Packing::default(),
         }
     }
 }

@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Layout, ReferenceRun};
 
 /// Two cache lines, since processors fetch them in pairs.
@@ -37,13 +39,25 @@ impl Storage {
     }
 }
 
+/// The order in which a class's fields are placed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Packing {
+    /// As in HotSpot 17: primitives from wide to narrow and then references, each in the smallest gap that takes it,
+    /// a superclass's gaps included.
+    #[default]
+    Packed,
+    /// As in JDK 8: the same, but a class starts after its superclass, at a multiple of a reference's size.
+    Grouped,
+    /// As they are declared, with no gap filled.
+    Declared,
+}
+
 /// The bytes that a class and its superclasses occupy. A subclass starts from a clone of its parent's.
-///
-/// Fields are packed to the offsets that HotSpot 17 gives them: primitives from wide to narrow and then references,
-/// each in the smallest gap that takes it, a superclass's gaps included.
 #[derive(Clone, Debug)]
 pub struct FieldLayout {
     layout: Layout,
+    packing: Packing,
     end: usize,
     /// Padding below `end`, in ascending order.
     gaps: Vec<Range<usize>>,
@@ -54,15 +68,31 @@ pub struct FieldLayout {
 impl FieldLayout {
     /// A header and no fields.
     pub fn new(layout: Layout) -> FieldLayout {
-        FieldLayout { layout, end: layout.header_size(), gaps: Vec::new(), references: Vec::new() }
+        FieldLayout::with_packing(layout, Packing::default())
+    }
+
+    pub fn with_packing(layout: Layout, packing: Packing) -> FieldLayout {
+        FieldLayout { layout, packing, end: layout.header_size(), gaps: Vec::new(), references: Vec::new() }
     }
 
     /// Places one class's fields and returns their offsets, in the order given.
     pub fn place(&mut self, fields: &[Storage]) -> Vec<u32> {
         let mut order: Vec<usize> = (0..fields.len()).collect();
-        order.sort_by_key(|&index| (fields[index] == Storage::Reference, Reverse(fields[index].size(&self.layout))));
+        if self.packing != Packing::Declared {
+            order
+                .sort_by_key(|&index| (fields[index] == Storage::Reference, Reverse(fields[index].size(&self.layout))));
+        }
+        if self.packing == Packing::Grouped {
+            self.gaps.clear();
+            if self.end > self.layout.header_size() {
+                self.end = self.end.next_multiple_of(self.layout.reference_size());
+            }
+        }
         let mut offsets = vec![0; fields.len()];
         for index in order {
+            if self.packing == Packing::Declared {
+                self.gaps.clear();
+            }
             offsets[index] = self.occupy(fields[index].size(&self.layout)) as u32;
             if fields[index] == Storage::Reference {
                 self.references.push(offsets[index]);
@@ -162,6 +192,20 @@ mod tests {
         assert_eq!(fields.place(&[I64]), [16]);
         assert_eq!(fields.place(&[Reference]), [12]);
         assert_eq!(fields.instance_size(), 24);
+    }
+
+    #[test]
+    fn the_other_packings_leave_more_gaps() {
+        let layout = Layout { encoding: COMPRESSED, class_pointer: ClassPointer::Narrow, alignment: 8 };
+        let expected = [
+            (Packing::Packed, [12, 16, 13], 14),
+            (Packing::Grouped, [12, 16, 13], 24),
+            (Packing::Declared, [12, 16, 24], 25),
+        ];
+        for (packing, parent, child) in expected {
+            let mut fields = FieldLayout::with_packing(layout, packing);
+            assert_eq!((fields.place(&[I8, I64, I8]), fields.place(&[I8])), (parent.to_vec(), vec![child]));
+        }
     }
 
     #[test]

@@ -9,7 +9,7 @@ mod mark_word;
 mod shape;
 
 pub use address::{Address, ObjectRef};
-pub use fields::{FieldLayout, Storage};
+pub use fields::{FieldLayout, Packing, Storage};
 pub use layout::{ClassPointer, Encoding, Layout};
 pub use mark_word::{LockState, MarkWord};
 pub use shape::{ReferenceRun, Shape, ShapeKind, SlotMap, Strength, VmWords};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use heapsmith_runtime::AssertionScope;
+use heapsmith_runtime::{AssertionScope, Blueprint};
 
 use crate::config::{Assignment, Configuration};
 
@@ -25,6 +25,8 @@ pub struct Invocation {
     pub histo: bool,
     /// Reports on the allocation sites at exit.
     pub explain: Option<crate::views::allocation_sites::Format>,
+    /// Reports the layout of the main class, in place of running it.
+    pub describe: Option<fn(&Blueprint)>,
     pub show_version: bool,
     pub enable_preview: bool,
     pub print_set_flags: bool,

@@ -45,6 +45,11 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
             (Main::Class(compiled.main_class), entries.join(":"))
         }
     };
+    let main = match (main, invocation.describe) {
+        (main, None) => main,
+        (Main::Class(name), Some(report)) => Main::Describe(name, report),
+        (_, Some(_)) => anyhow::bail!("name a class, such as java.lang.String, and use -cp to say where it is"),
+    };
     properties.push(("java.class.path".to_owned(), class_path));
 
     gc_log::subscribe(&heap, settings.log)?;

@@ -1,6 +1,7 @@
 //! What a run tells of its heap.
 
 pub mod allocation_sites;
+pub mod blueprint;
 pub mod gc_log;
 pub mod histogram;
 mod summary;

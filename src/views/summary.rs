@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
-use heapsmith_gc::{Effort, Event, Heap, PauseReport};
+use heapsmith_gc::{Effort, Event, Heap, PauseReport, SlowPaths};
 use heapsmith_runtime::Ending;
 use parking_lot::Mutex;
 
@@ -95,6 +95,7 @@ impl Summary {
     pub fn render(&self, ending: &mut dyn Ending) -> String {
         let (allocated, elapsed) = (ending.allocated_bytes(), self.start.elapsed());
         let (usage, gc) = (ending.heap().usage(), &ending.heap().settings().gc);
+        let SlowPaths { refills, direct, retries, waste } = ending.heap().slow_paths();
         let nursery = if gc.generational == Some(true) { ", behind a nursery" } else { "" };
         let threads = if gc.threads > 1 { format!(", on {} threads", gc.threads) } else { String::new() };
         let rate = mebibytes((allocated as f64 / elapsed.as_secs_f64()) as usize);
@@ -104,6 +105,7 @@ impl Summary {
         let mut text = format!(
             "Collector: {}{nursery}{threads}\n\
              Allocated: {allocated} bytes, {rate}/s\n\
+             Slow path: {refills} buffers with {waste} bytes wasted, {direct} objects alone, {retries} retries\n\
              Heap:      {used} used of {committed}, at most {max}\n\
              Paused:    {} ms of {} ms, {:.1}%\n",
             gc.collector,

@@ -118,6 +118,7 @@ impl Heap {
             effort,
             wanted: demand.map(|demand| demand.size).filter(|&size| size <= self.max).unwrap_or(0),
             work: Work::default(),
+            marked_objects: 0,
             ages: None,
             world,
             barrier: &*self.barrier,

@@ -17,7 +17,9 @@ use crate::memory::{Mapping, Region};
 use crate::sizing::Sizing;
 use crate::snippet::FastPaths;
 use crate::workers::Workers;
-use crate::{Cause, Effort, Event, Host, Mutator, Settings, SettingsError, SpaceUsage, Usage, Zeroing, placement};
+use crate::{
+    Cause, Effort, Event, Host, Mutator, Settings, SettingsError, SlowPaths, SpaceUsage, Usage, Zeroing, placement,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OutOfMemory;
@@ -198,6 +200,10 @@ impl Heap {
 
     pub fn usage(&self) -> Usage {
         self.guarded.lock().usage(self.max)
+    }
+
+    pub fn slow_paths(&self) -> SlowPaths {
+        self.allocator.slow_paths()
     }
 
     pub fn spaces(&self) -> Vec<SpaceUsage> {

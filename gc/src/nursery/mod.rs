@@ -149,7 +149,8 @@ impl Generational {
         let regions = vec![self.eden.occupied(), self.survivors.occupied()];
         let mut young = Young { regions, starts: &self.starts, arrivals: Vec::new() };
         self.mature.collect(pause, Some(&mut young));
-        if young.regions.is_empty() {
+        let took_nursery_in = young.regions.is_empty();
+        if took_nursery_in {
             self.eden.clear();
             self.survivors.clear();
             self.cards.take_dirty(Region { start: self.start, end: self.cards.boundary() });
@@ -166,6 +167,9 @@ impl Generational {
         }
         self.resize(pause.wanted);
         self.policy.note_full(self.free(), pause.work.marked);
+        // A collection that the program asked for says nothing of its usual live data.
+        let is_typical = took_nursery_in && matches!(pause.cause, Cause::AllocationFailure | Cause::PromotionFailure);
+        self.policy.weigh_compaction(self.capacity(), is_typical.then_some((pause.work.marked, pause.marked_objects)));
     }
 
     /// Eden is empty, and all that the mature space uses is live.

@@ -21,6 +21,7 @@ const MUCH_COPYING: usize = 8 << 20;
 const SURVIVOR_RATIO: usize = 8;
 /// From this size, an array of primitives is born mature if full collections are cheap.
 const LARGE_OBJECT: usize = 256 << 10;
+const LONGEST_FULL_STREAK: usize = 16;
 
 /// What a collection spends on each thing, in rough nanoseconds.
 const COST_OF_OBJECT: usize = 5;
@@ -28,6 +29,8 @@ const COST_OF_CARD: usize = 20;
 const COST_OF_THREAD: usize = 4000;
 const COST_OF_WAKING: usize = 100_000;
 const CONCURRENT_COST_GOAL: usize = 1_000_000;
+/// A pause goal allows for survivors that are not in the cache.
+const COST_OF_CACHE_MISS: usize = 100;
 const BYTES_COPIED_PER_COST: usize = 16;
 /// Allocating this many bytes outside the cache, rather than in it, costs one.
 const EDEN_BYTES_PER_COST: usize = 128;
@@ -39,6 +42,8 @@ pub struct Survival {
     pub allocated: usize,
     pub threads: usize,
     pub cards: usize,
+    /// The slots under them that held young objects.
+    pub remembered: usize,
     pub objects: usize,
     /// Of the objects that stay young, by their new age.
     pub bytes_by_age: [usize; MarkWord::MAX_AGE as usize + 1],
@@ -50,6 +55,7 @@ impl Survival {
     /// Adds what one thread copied.
     pub fn add(&mut self, part: &Survival) {
         self.objects += part.objects;
+        self.remembered += part.remembered;
         self.promoted += part.promoted;
         self.promotion_failed |= part.promotion_failed;
         self.bytes_by_age.iter_mut().zip(part.bytes_by_age).for_each(|(sum, bytes)| *sum += bytes);
@@ -71,6 +77,10 @@ pub struct Policy {
     free_after_full: usize,
     full_is_cheap: bool,
     avoids_full: bool,
+    /// The cost of nursery collections and the bytes that they emptied, fading by a quarter with each.
+    young_record: (usize, usize),
+    /// How many collections in a row have been made full because that was the cheaper, the next included.
+    full_streak: usize,
     /// The most that a nursery collection should cost.
     cost_goal: Option<usize>,
 }
@@ -95,6 +105,8 @@ impl Policy {
             free_after_full: 0,
             full_is_cheap: true,
             avoids_full: false,
+            young_record: (0, 0),
+            full_streak: 0,
             cost_goal: settings.gc.pause_goal_us.map(|microseconds| microseconds as usize * 1000),
         }
     }
@@ -118,16 +130,23 @@ impl Policy {
 
     /// Zero if an eden would be too small to be worth collecting. `contiguous` is the part of `free` that it can have.
     pub fn eden_size(&self, capacity: usize, free: usize, contiguous: usize) -> usize {
+        if self.full_streak > 0 {
+            return contiguous.min(LARGEST_CHOSEN_EDEN) / GRAIN * GRAIN;
+        }
         let share = match self.fixed_eden {
             Some(_) => free,
             None if self.survival_is_low => free / 4 * 3,
             None => free / 2,
         };
         // More than a third of the heap is worth its memory only while a smaller eden would mean much copying.
-        let is_modest = self.fixed_eden.is_none() && self.recently_copied < (capacity / 32).max(MUCH_COPYING);
-        let share = if is_modest { share.min(capacity / 3) } else { share };
+        let share =
+            if self.fixed_eden.is_none() && !self.copies_much(capacity) { share.min(capacity / 3) } else { share };
         let size = self.desired_eden.min(share).min(contiguous) / GRAIN * GRAIN;
         if size < (free / 64).min(self.desired_eden / GRAIN * GRAIN) { 0 } else { size }
+    }
+
+    fn copies_much(&self, capacity: usize) -> bool {
+        self.recently_copied >= (capacity / 32).max(MUCH_COPYING)
     }
 
     pub fn survivor_capacity(&self, eden: usize) -> usize {
@@ -157,12 +176,26 @@ impl Policy {
 
     /// It is when promotion has taken most of what the last one freed, and eden feels that.
     pub fn is_full_due(&self, free: usize) -> bool {
-        !self.avoids_full && free < (self.free_after_full / 3).min(2 * self.desired_eden)
+        self.full_streak > 0 || !self.avoids_full && free < (self.free_after_full / 3).min(2 * self.desired_eden)
     }
 
     pub fn note_full(&mut self, free: usize, marked: usize) {
         self.free_after_full = free;
         self.full_is_cheap = marked < free / 4;
+    }
+
+    /// When objects outlive any eden but die soon after, compacting all of the heap frees a byte more cheaply than the
+    /// nursery does. It is then done every time, but for a nursery collection now and then to see if that still holds.
+    /// `marked` is the bytes and the objects of a compaction that is typical.
+    pub fn weigh_compaction(&mut self, capacity: usize, marked: Option<(usize, usize)>) {
+        let Some((marked, objects)) = marked else { return self.full_streak = 0 };
+        let (full_cost, (young_cost, emptied)) =
+            (objects * COST_OF_OBJECT + marked / BYTES_COPIED_PER_COST, self.young_record);
+        let is_cheaper = 1.25 * full_cost as f64 * (emptied as f64) < young_cost as f64 * self.free_after_full as f64;
+        let is_free_to_choose = self.fixed_eden.is_none() && self.cost_goal.is_none();
+        let goes_on =
+            is_free_to_choose && is_cheaper && self.copies_much(capacity) && self.full_streak < LONGEST_FULL_STREAK;
+        self.full_streak = if goes_on { self.full_streak + 1 } else { 0 };
     }
 
     pub fn note_young(&mut self, survival: &Survival, survivor_capacity: usize) -> Ages {
@@ -181,12 +214,15 @@ impl Policy {
             + survival.threads * COST_OF_THREAD
             + copied / BYTES_COPIED_PER_COST;
         self.last_cost = cost;
+        let (earlier_cost, emptied) = self.young_record;
+        self.young_record = (earlier_cost / 4 * 3 + cost, emptied / 4 * 3 + survival.allocated);
         self.recently_copied = copied.max(self.recently_copied / 4 * 3);
         // It grows at once and shrinks by steps, since a phase with much survival tends to come again.
         let balanced = (cost * EDEN_BYTES_PER_COST).max(self.desired_eden / 4 * 3);
         let mut chosen = balanced.clamp(SMALLEST_CHOSEN_EDEN, LARGEST_CHOSEN_EDEN);
         if let Some(goal) = self.cost_goal {
-            let affordable = (survival.allocated as f64 * goal as f64 / cost.max(1) as f64) as usize;
+            let cold_cost = 2 * cost + survival.remembered * COST_OF_CACHE_MISS;
+            let affordable = (survival.allocated as f64 * goal as f64 / cold_cost.max(1) as f64) as usize;
             chosen = chosen.min(affordable.min(2 * self.desired_eden).max(SMALLEST_EDEN_FOR_GOAL));
         }
         self.desired_eden = self.fixed_eden.unwrap_or(chosen);

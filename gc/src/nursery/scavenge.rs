@@ -208,6 +208,11 @@ impl<const SHARED: bool> Itinerary for Tenuring<'_, '_, SHARED> {
         }
     }
 
+    #[inline(always)]
+    fn found_root(&mut self) {
+        self.survival.remembered += 1;
+    }
+
     fn young(&self) -> Address {
         self.boundary
     }

@@ -38,6 +38,9 @@ pub trait Itinerary: Send {
     /// Told of each slot in the heap that has been brought up to date.
     fn updated(&mut self, _slot: Address, _target: ObjectRef) {}
 
+    /// Told of each slot in the heap that is found to be a root.
+    fn found_root(&mut self) {}
+
     /// The address from which objects are young.
     fn young(&self) -> Address {
         Address(0)
@@ -117,19 +120,31 @@ impl<F: Format, I: Itinerary> Evacuator<F, I> {
                 object,
                 shape,
                 #[inline(always)]
-                |slots| {
-                    self.format.each_target(slots.overlap(window), |slot, target| {
-                        if self.itinerary.condemns(target) {
-                            self.enqueue(slot, target);
-                        } else {
-                            self.itinerary.updated(slot, target);
-                        }
-                    });
-                },
+                |slots| self.scan_roots(slots.overlap(window)),
             );
         }
         if !I::SHARED && self.worklist.stack.len() >= BACKLOG {
             self.drain_alone();
+        }
+    }
+
+    /// Treats as roots the slots that start in the region, which starts with one.
+    ///
+    /// # Safety
+    /// They are reference slots of an object that is not condemned.
+    #[inline(always)]
+    pub unsafe fn scan_roots(&mut self, slots: Region) {
+        let slots = Region::new(slots.start, slots.size().next_multiple_of(self.format.layout().reference_size()));
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.format.each_target(slots, |slot, target| {
+                if self.itinerary.condemns(target) {
+                    self.itinerary.found_root();
+                    self.enqueue(slot, target);
+                } else {
+                    self.itinerary.updated(slot, target);
+                }
+            });
         }
     }
 

@@ -91,6 +91,7 @@ impl Marks {
                 last.worklist.discovered.append(&mut marker.worklist.discovered);
                 self.seams.append(&mut marker.seams);
                 last.bytes += marker.bytes;
+                last.objects += marker.objects;
             }
             pause.work.by_helpers += last.bytes - markers[0].bytes;
             last.conclude(pause)
@@ -131,11 +132,12 @@ pub struct Marker<'a, F, S> {
     pub worklist: Worklist<ObjectRef>,
     seams: Vec<Address>,
     pub bytes: usize,
+    objects: usize,
 }
 
 impl<'a, F: Format, S: Style> Marker<'a, F, S> {
     pub fn new(format: F, live: &'a Bitmap, style: &'a mut S, worklist: Worklist<ObjectRef>) -> Self {
-        Marker { format, live, style, worklist, seams: Vec::new(), bytes: 0 }
+        Marker { format, live, style, worklist, seams: Vec::new(), bytes: 0, objects: 0 }
     }
 
     /// Marks until the list is empty, or `go_on`, which is asked after each batch, says no.
@@ -152,6 +154,7 @@ impl<'a, F: Format, S: Style> Marker<'a, F, S> {
             pause.update_weak_roots(RootScope::All, ALL_YOUNG, |object| self.survivor(object));
         });
         pause.work.marked += self.bytes;
+        pause.marked_objects += self.objects;
         self.bytes
     }
 
@@ -201,6 +204,7 @@ impl<'a, F: Format, S: Style> Marker<'a, F, S> {
                 self.seams.push(region.end);
             }
             self.bytes += region.size();
+            self.objects += 1;
             self.worklist.discover_if_weak(object, shape);
             if let Some(held) = shape.held() {
                 self.keep(held);

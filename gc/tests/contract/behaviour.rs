@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::mpsc::{Receiver, channel};
 
 use heapsmith_gc::testing::TestVm;
-use heapsmith_gc::{ByteSize, CompressedMode, Effort, Event, PauseReport};
+use heapsmith_gc::{ByteSize, CompressedMode, Effort, Event, PauseReport, SlowPaths};
 use heapsmith_heap_layout::Encoding;
 
 use crate::capacity::{lengthen_chain, links};
@@ -171,4 +171,36 @@ fn immix_evacuates_the_sparse_blocks_of_a_fragmented_heap() {
         assert_eq!(links(thread).count(), 4000);
         assert!(reports.try_iter().all(|report| report.phases.iter().all(|&(name, _)| name != "compact")));
     }
+}
+
+#[test]
+fn the_slow_path_counts_buffers_and_their_waste() {
+    let mut settings = settings("epsilon", false, 4 * MIB);
+    settings.allocation.tlab_size = Some(ByteSize(4096));
+    let vm = boot(&settings);
+    let thread = &vm.attach(1);
+    // Four of the first fill a buffer but for 32 bytes. The last is more than half a buffer.
+    for longs in [125; 8].into_iter().chain([300]) {
+        thread.allocate(0, vm.shapes.longs, longs).expect("it fits");
+    }
+    assert_eq!(vm.heap.slow_paths(), SlowPaths { refills: 2, direct: 1, retries: 0, waste: 32 });
+}
+
+#[test]
+fn the_nursery_steps_aside_while_objects_outlive_it_and_returns_afterwards() {
+    let mut settings = settings("mark-compact", true, 32 * MIB);
+    settings.gc.verify = false;
+    let vm = boot(&settings);
+    let (reports, thread) = (subscribe(&vm), &vm.attach(4000));
+    let young_share = |lifetime: usize| {
+        for index in 0..400_000 {
+            thread.allocate(index % lifetime, vm.shapes.longs, 200).expect("it fits");
+        }
+        let efforts = Vec::from_iter(reports.try_iter().map(|report| report.effort));
+        100 * efforts.iter().filter(|&&effort| effort == Effort::Young).count() / efforts.len()
+    };
+    assert!(young_share(4000) < 50);
+    thread.state.roots.iter().for_each(|root| root.set(None));
+    young_share(1);
+    assert_eq!(young_share(1), 100);
 }

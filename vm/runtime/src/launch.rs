@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use heapsmith_classfile::{ClassFile, Image, access};
 use heapsmith_gc::Heap;
 
+use crate::blueprint::{Blueprint, PlacedField};
 use crate::jni::Library;
 use crate::options::{Main, Options};
 use crate::release::Release;
@@ -64,7 +65,7 @@ fn add_launcher_properties(options: &mut Options) {
     let command = std::iter::once(what).chain(&options.arguments).cloned().collect::<Vec<_>>().join(" ");
     options.properties.push(("sun.java.command".into(), command));
     options.properties.extend(match &options.main {
-        Main::Class(_) | Main::Version => None,
+        Main::Class(_) | Main::Describe(..) | Main::Version => None,
         Main::Jar(jar) => Some(("java.class.path".into(), jar.clone())),
         Main::Module(module) => module.split('/').next().map(|name| ("jdk.module.main".into(), name.into())),
     });
@@ -102,6 +103,7 @@ fn call_main(thread: &mut Thread) -> Result<()> {
     }
     let (mode, what): (i32, _) = match &options.main {
         Main::Version => return Ok(()),
+        Main::Describe(name, report) => return describe(thread, name).map(|blueprint| report(&blueprint)),
         Main::Class(name) => (1, name),
         Main::Jar(path) => (2, path),
         Main::Module(name) => (3, name),
@@ -128,6 +130,36 @@ fn call_main(thread: &mut Thread) -> Result<()> {
         arguments.push(thread.string_array(&options.arguments)?.into());
     }
     thread.call(main, &arguments).map(drop)
+}
+
+/// Loads a class as the application would, and does not initialise it.
+fn describe(thread: &mut Thread, name: &str) -> Result<Blueprint> {
+    let loader =
+        thread.call_static("java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
+    let arguments = [thread.new_string(name)?.into(), false.into(), loader];
+    let descriptor = "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;";
+    let mirror = thread.call_static("java/lang/Class", "forName", descriptor, &arguments)?;
+    let (class, layout) = (mirror.reference().ok_or_else(Thrown::null_pointer)?.get(thread).mirrored(), thread.layout);
+    let fields = class.ancestry().flat_map(|class| class.fields.iter()).filter(|field| !field.is_static());
+    let fields = fields.map(|field| PlacedField {
+        offset: field.offset as usize,
+        size: crate::model::storage_of(field.basic_type).size(&layout),
+        name: format!("{}.{}", field.class, field.name),
+        descriptor: field.descriptor,
+        injected: field.injected,
+    });
+    Ok(Blueprint {
+        class: class.to_string(),
+        layout,
+        size: class.shape.base_size as usize,
+        element_size: class.shape.is_array().then_some(1 << class.shape.element_shift),
+        fields: fields.collect(),
+        vtable: class
+            .vtable
+            .iter()
+            .map(|method| format!("{}.{}{}", method.class, method.name, method.descriptor))
+            .collect(),
+    })
 }
 
 fn shut_down(thread: &mut Thread) -> Result<()> {

@@ -4,6 +4,7 @@
 //! `loading` and `sync`, `lifecycle`, `monitoring`, `interpreter`, `jni`, `natives` and `compiled`, `boot`, `launch`. The ways back
 //! up are in `state::tier`.
 
+mod blueprint;
 mod boot;
 mod compiled;
 mod histogram;
@@ -21,6 +22,7 @@ mod release;
 mod state;
 mod sync;
 
+pub use blueprint::Blueprint;
 pub use histogram::Histogram;
 pub use launch::{LaunchError, run};
 pub use options::{AllocationRow, AssertionScope, Ending, ExitHook, HistogramRow, Main, Options, RuntimeSettings};

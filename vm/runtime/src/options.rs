@@ -6,6 +6,7 @@ use heapsmith_gc::{ByteSize, Heap};
 use heapsmith_jit::{EscapeSettings, JitSettings};
 use serde::{Deserialize, Serialize};
 
+use crate::blueprint::Blueprint;
 pub use crate::histogram::HistogramRow;
 
 /// The `[runtime]` table of a configuration.
@@ -53,6 +54,8 @@ pub enum Main {
     Jar(String),
     /// `module` or `module/class`.
     Module(String),
+    /// None: the class is loaded, and its layout is reported.
+    Describe(String, fn(&Blueprint)),
     /// None: the VM starts, prints its version and ends.
     Version,
 }

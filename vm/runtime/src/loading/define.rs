@@ -193,7 +193,8 @@ impl Thread {
     ) -> Result<&'static Class> {
         let (vm, loader) = (self.vm, definition.loader);
         let honours_contended = definition.trusted || !vm.options.runtime.restrict_contended;
-        let fields = DeclaredFields::lay_out(self.layout, honours_contended, file, definition, superclass)?;
+        let empty = FieldLayout::with_packing(self.layout, vm.heap.settings().layout.fields);
+        let fields = DeclaredFields::lay_out(empty, honours_contended, file, definition, superclass)?;
         if name == "java/lang/ref/Reference" && loader.is_boot() {
             let [referent, next, discovered] = ["referent", "next", "discovered"].map(|name| fields.offset_of(name));
             vm.reference_fields.set(ReferenceFields { referent, next, discovered });

@@ -1,7 +1,7 @@
 //! The records of the fields and methods that a class file declares.
 
 use heapsmith_classfile::{Attributes, BasicType, ClassFile, access, descriptor};
-use heapsmith_heap_layout::{FieldLayout, Layout, Shape};
+use heapsmith_heap_layout::{FieldLayout, Shape};
 
 use super::Definition;
 use super::define::shape_table_full;
@@ -29,7 +29,7 @@ pub(super) struct DeclaredFields {
 
 impl DeclaredFields {
     pub fn lay_out(
-        layout: Layout,
+        empty: FieldLayout,
         honours_contended: bool,
         file: &'static ClassFile,
         definition: &Definition,
@@ -64,9 +64,8 @@ impl DeclaredFields {
                 |&&(name, _): &&(&str, &str)| file.fields.iter().all(|field| file.pool.utf8(field.name) != Ok(name));
             fields.extend(injected_fields(file.name()?).iter().filter(missing).map(inject));
         }
-        let mut instance =
-            superclass.map_or_else(|| FieldLayout::new(layout), |superclass| superclass.field_layout.clone());
-        let mut statics = FieldLayout::new(layout);
+        let mut instance = superclass.map_or(&empty, |superclass| &superclass.field_layout).clone();
+        let mut statics = empty;
         for (placed, flag) in [(&mut instance, 0), (&mut statics, access::STATIC)] {
             let group: Vec<_> = fields.iter_mut().filter(|field| field.access & access::STATIC == flag).collect();
             let pads = honours_contended && flag == 0;
