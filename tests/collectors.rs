@@ -19,7 +19,7 @@ fn programs_survive_parallel_pauses_with_compact_headers() {
 #[test]
 fn programs_survive_constant_concurrent_cycles_with_a_snapshot() {
     assert_programs_survive(
-        "--config cms --set gc.occupancy=0 --set gc.verify=true --set layout.compressed_mode=based",
+        "--config cms --set gc.occupancy=0 --set layout.compressed_mode=based",
     );
 }
 

@@ -123,21 +123,22 @@ fn mark_sweep_compacts_only_to_avoid_running_out() {
 
 #[test]
 fn helper_threads_take_a_share_of_evacuation_and_of_marking() {
-    let mut settings = settings("mark-compact", true, 64 * MIB);
+    let mut settings = settings("mark-compact", true, 128 * MIB);
+    settings.heap.initial = settings.heap.max;
     (settings.gc.threads, settings.gc.verify) = (2, false);
     let vm = boot(&settings);
     let (reports, thread) = (subscribe(&vm), &vm.attach(2));
     let mut shared = Vec::new();
-    // Whether a helper gets any work in one pause is up to the scheduler.
+    // Whether a helper gets any work in one pause is up to the scheduler, so each pause outlasts a time slice.
     for _ in 0..200 {
-        thread.allocate(1, vm.shapes.references, 50_000).expect("it fits");
-        for index in 0..50_000 {
+        thread.allocate(1, vm.shapes.references, 600_000).expect("it fits");
+        for index in 0..600_000 {
             let element = node(thread, 0);
             thread.set(root(thread, 1), index, Some(element));
         }
         churn(thread);
         collect(thread);
-        assert_eq!(count_objects(thread), 50_001);
+        assert_eq!(count_objects(thread), 600_001);
         shared.extend(reports.try_iter().filter(|report| report.work.by_helpers > 0).map(|report| report.effort));
         if shared.contains(&Effort::Young) && shared.contains(&Effort::Full) {
             return;
