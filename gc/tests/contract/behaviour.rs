@@ -189,10 +189,10 @@ fn the_slow_path_counts_buffers_and_their_waste() {
 
 #[test]
 fn the_nursery_steps_aside_while_objects_outlive_it_and_returns_afterwards() {
-    let mut settings = settings("mark-compact", true, 32 * MIB);
+    let mut settings = settings("mark-compact", true, 48 * MIB);
     settings.gc.verify = false;
     let vm = boot(&settings);
-    let (reports, thread) = (subscribe(&vm), &vm.attach(4000));
+    let (reports, thread) = (subscribe(&vm), &vm.attach(6000));
     let young_share = |lifetime: usize| {
         for index in 0..400_000 {
             thread.allocate(index % lifetime, vm.shapes.longs, 200).expect("it fits");
@@ -200,7 +200,7 @@ fn the_nursery_steps_aside_while_objects_outlive_it_and_returns_afterwards() {
         let efforts = Vec::from_iter(reports.try_iter().map(|report| report.effort));
         100 * efforts.iter().filter(|&&effort| effort == Effort::Young).count() / efforts.len()
     };
-    assert!(young_share(4000) < 50);
+    assert!(young_share(6000) < 50);
     thread.state.roots.iter().for_each(|root| root.set(None));
     young_share(1);
     assert_eq!(young_share(1), 100);
