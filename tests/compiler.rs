@@ -116,6 +116,12 @@ fn objects_in_frames_are_traced_and_survive_deoptimization() {
     }
 }
 
+#[test]
+fn a_moved_allocation_that_fails_reaches_its_handler() {
+    let outcome = support::run(&classes(), &format!("{PROMPT} -Xmx16m Exhaustion"));
+    assert_eq!(outcome.success(), "caught\n".repeat(3));
+}
+
 /// The rows of `heapsmith explain --json` for the sites in one method of `Escapes`.
 fn explain(options: &str, method: &str) -> Vec<serde_json::Value> {
     let words = format!("explain --json {PROMPT} {options} -cp {} Driver Escapes", classes().display());

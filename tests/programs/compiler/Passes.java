@@ -92,6 +92,12 @@ public class Passes {
         return x;
     }
 
+    // Poll: 1, or 1 without jit.inlining
+    public static int aLoopThatCallsPollsSinceItsCalleeMayNot(int x) {
+        while (x > 0) x -= counter.step + Integer.signum(x);
+        return x;
+    }
+
     // Poll: 1
     public static int anyOtherLoopPolls(int x) {
         int steps = 0;

@@ -17,5 +17,6 @@ pub mod side_tables;
 pub mod x86_64;
 
 pub use compilation::Bailout;
+pub use parse::live_in_handlers;
 pub use pipeline::optimise;
 pub use settings::{EscapeSettings, HotSpots, JitSettings, Mode, Tier, Tiers};

@@ -44,3 +44,12 @@ impl Liveness {
         self.rows[instruction * self.width + local / 64] >> (local % 64) & 1 != 0
     }
 }
+
+/// For each local, whether a handler for an exception at `bci` may read it. The code has been compiled.
+pub fn live_in_handlers(code: &Code, bci: u16) -> Vec<bool> {
+    let instructions: Vec<_> = code.instructions().flatten().collect();
+    let liveness = Liveness::new(code, &instructions);
+    let is_live =
+        |local| handlers_at(code, bci).any(|handler| liveness.is_live(index_of(&instructions, handler.handler), local));
+    (0..code.max_locals.into()).map(is_live).collect()
+}

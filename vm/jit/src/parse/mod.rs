@@ -26,6 +26,7 @@ use heapsmith_heap_layout::Storage;
 use rustc_hash::FxHashMap;
 
 pub use inlining::{Scope, should_inline};
+pub use liveness::live_in_handlers;
 pub use objects::{element_access, field_access};
 pub use summaries::only_borrows;
 

@@ -50,7 +50,7 @@ pub fn optimise<'a>(compilation: &Compilation<'a, '_>, graph: &mut Graph<'a>, fl
             editor.hoist_invariants();
         }
         let is_short = editor.remove_range_checks(compilation.jit.range_check_elimination) && cycle.is_innermost;
-        if is_short || editor.always_calls() {
+        if is_short {
             let graph = &mut *editor.graph;
             graph.blocks[latch.index()].nodes.retain(|node| graph.nodes[node.index()].operation != Operation::Poll);
         }
@@ -77,12 +77,6 @@ impl<'a> LoopEditor<'_, 'a> {
 
     fn is_invariant(&self, value: Value) -> bool {
         self.homes.get(value.index()).is_none_or(|home| !self.flow.contains(self.id, home.index()))
-    }
-
-    /// Every callee polls on entry.
-    fn always_calls(&self) -> bool {
-        let mut nodes = self.spine.iter().flat_map(|&block| &self.graph[block].nodes);
-        nodes.any(|&node| matches!(self.graph[node].operation, Operation::Call { .. }))
     }
 
     /// Adds a node before the loop.

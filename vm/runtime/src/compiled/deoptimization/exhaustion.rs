@@ -5,8 +5,9 @@
 //! does a frame lose its handlers. Either way its locks are released.
 
 use heapsmith_classfile::{Code, Instruction, Kind};
+use heapsmith_jit::live_in_handlers;
 
-use super::capture::{Captured, CapturedFrame, Ending};
+use super::capture::{Captured, CapturedFrame, Ending, Slot};
 use crate::state::{Thread, Thrown};
 
 pub fn abandon_frames(thread: &mut Thread, state: &mut Captured, out_of_memory: Thrown) {
@@ -19,7 +20,15 @@ pub fn abandon_frames(thread: &mut Thread, state: &mut Captured, out_of_memory: 
         abandon_innermost(state);
     }
     if let Some(innermost) = state.frames.last_mut() {
+        // Only a handler runs next in this frame, so objects that no handler reads need no room.
         innermost.stack.clear();
+        let live = live_in_handlers(code_of(innermost), innermost.bci);
+        innermost
+            .locals
+            .iter_mut()
+            .zip(live)
+            .filter(|(_, is_live)| !is_live)
+            .for_each(|(slot, _)| *slot = Slot::Bits(0));
     }
 }
 
