@@ -1,7 +1,6 @@
 //! Where the heap's address range lies, which decides how references compress.
 //!
-//! There is one range, above the table of shapes. Collectors carve it from the bottom up, and their side tables
-//! cover all of it, so anything else that references may point at, such as object stacks, belongs inside it too.
+//! There is one range, above the table of shapes. A collector carves it from the bottom up.
 
 use std::io::ErrorKind;
 
