@@ -52,9 +52,23 @@ pub struct Allocator {
     zeroing: Zeroing,
     alignment: usize,
     smallest_buffer: usize,
-    largest_buffer: usize,
+    largest_buffer: AtomicUsize,
     shared: Box<SharedBuffer>,
     counts: CachePadded<Counts>,
+}
+
+/// The smallest and the largest, in a heap of this size.
+fn buffer_sizes(settings: &Settings, capacity: usize) -> [usize; 2] {
+    let (alignment, stress) = (settings.layout.alignment, Some(settings.gc.stress.0).filter(|&bytes| bytes != 0));
+    // An object that is to be born mature has to miss its buffer, and stress is counted in buffers.
+    let bounds = [settings.gc.pretenure_size.map(|size| size.0), stress.map(|bytes| bytes / 4)];
+    let bounded = |size: usize| (bounds.into_iter().flatten().fold(size, usize::min) / alignment).max(1) * alignment;
+    let share = settings.heap.nursery_bytes().unwrap_or(capacity) / BUFFERS_PER_HEAP;
+    match settings.allocation.tlab_size {
+        Some(size) => [size.0; 2],
+        None => [SMALLEST_BUFFER.min(share), LARGEST_BUFFER.min(share)],
+    }
+    .map(bounded)
 }
 
 /// Takes `size` bytes from the thread's buffer, up to the limit at that offset in its [`Mutator`].
@@ -72,27 +86,22 @@ fn bump<M: Machine>(machine: &mut M, size: M::Value, limit: i32) -> Option<M::Va
 impl Allocator {
     /// `capacity` is the heap's size at the start.
     pub fn new(settings: &Settings, capacity: usize) -> Allocator {
-        let (alignment, stress) = (settings.layout.alignment, Some(settings.gc.stress.0).filter(|&bytes| bytes != 0));
-        // An object that is to be born mature has to miss its buffer, and stress is counted in buffers.
-        let bounds = [settings.gc.pretenure_size.map(|size| size.0), stress.map(|bytes| bytes / 4)];
-        let bounded =
-            |size: usize| (bounds.into_iter().flatten().fold(size, usize::min) / alignment).max(1) * alignment;
-        let share = settings.heap.nursery_bytes().unwrap_or(capacity) / BUFFERS_PER_HEAP;
-        let [smallest_buffer, largest_buffer] = match settings.allocation.tlab_size {
-            Some(size) => [size.0; 2],
-            None => [SMALLEST_BUFFER.min(share), LARGEST_BUFFER.min(share)],
-        }
-        .map(bounded);
+        let [smallest_buffer, largest_buffer] = buffer_sizes(settings, capacity);
         let shared = Box::new(SharedBuffer { top: CLOSED.into(), limit: 0.into() });
         Allocator {
             zeroing: settings.allocation.zeroing,
             strategy: settings.allocation.strategy,
-            alignment,
+            alignment: settings.layout.alignment,
             smallest_buffer,
-            largest_buffer,
+            largest_buffer: largest_buffer.into(),
             shared,
             counts: CachePadded::default(),
         }
+    }
+
+    /// Lets buffers grow and shrink with the heap, which is never smaller than at the start.
+    pub fn fit_to(&self, settings: &Settings, capacity: usize) {
+        self.largest_buffer.store(buffer_sizes(settings, capacity)[1], Ordering::Relaxed);
     }
 
     pub fn attach(&self, mutator: &Mutator) {
@@ -175,7 +184,7 @@ impl Allocator {
     ) -> Option<Address> {
         let (rest, buffer_size, reserve) = match self.strategy {
             Strategy::Tlab => (mutator.buffer().size(), mutator.buffer_size.get(), 0),
-            Strategy::Cas => (self.shared_rest(), self.largest_buffer, self.alignment),
+            Strategy::Cas => (self.shared_rest(), self.largest_buffer.load(Ordering::Relaxed), self.alignment),
             Strategy::Lock => (0, 0, 0),
         };
         let alone = size + reserve > buffer_size / 2 || rest > buffer_size / WASTE_FRACTION;
@@ -183,7 +192,7 @@ impl Allocator {
         let object = region.take(size);
         mutator.count(size);
         (if region.is_empty() { &self.counts.direct } else { &self.counts.refills }).fetch_add(1, Ordering::Relaxed);
-        mutator.buffer_size.set((mutator.buffer_size.get() * 2).min(self.largest_buffer));
+        mutator.buffer_size.set((mutator.buffer_size.get() * 2).min(self.largest_buffer.load(Ordering::Relaxed)));
         match self.strategy {
             _ if region.is_empty() => {}
             Strategy::Cas => {

@@ -147,6 +147,7 @@ impl Heap {
         if effort > Effort::Young {
             guarded.memory_is_short = after.used > self.max / 8 * 7;
         }
+        self.allocator.fit_to(&self.settings, after.committed);
         guarded.collector.resume();
         self.collections.fetch_add(1, Ordering::Relaxed);
         let event = Event::Pause(PauseReport {
