@@ -18,9 +18,7 @@ fn programs_survive_parallel_pauses_with_compact_headers() {
 
 #[test]
 fn programs_survive_constant_concurrent_cycles_with_a_snapshot() {
-    assert_programs_survive(
-        "--config cms --set gc.occupancy=0 --set layout.compressed_mode=based",
-    );
+    assert_programs_survive("--config cms --set gc.occupancy=0 --set layout.compressed_mode=based");
 }
 
 #[test]
