@@ -4,6 +4,7 @@
 mod config;
 mod lab;
 mod launch;
+mod record;
 mod views;
 
 use std::ffi::OsString;
@@ -12,7 +13,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use clap::{Args, Parser};
+use clap::{Args, CommandFactory, Parser};
 
 use crate::launch::Invocation;
 use crate::views::allocation_sites::Format;
@@ -53,16 +54,31 @@ enum Command {
     },
     /// Print the settings that a run with these options would have, as TOML
     #[command(
-        override_usage = "heapsmith config [OPTIONS]",
+        override_usage = "heapsmith config [--json] [OPTIONS]",
         after_help = help("heapsmith config --config semispace -Xmx1g > mine.toml"),
     )]
     Config(JavaStyle),
     /// List the built-in experiments, or run one
-    #[command(
-        override_usage = "heapsmith experiment [NAME] [OPTIONS]",
-        after_help = help("heapsmith experiment heap-count --set layout.compressed_class_pointers=false"),
-    )]
-    Experiment(JavaStyle),
+    #[command(after_help = example("heapsmith experiment heap-count -XX:-UseCompressedClassPointers"))]
+    Experiment(lab::experiments::Arguments),
+    /// Run one program under several configurations, and compare them
+    #[command(after_help = example("heapsmith compare --with serial --with 'hotspot=java -XX:+UseSerialGC' -Xmx256m App.java"))]
+    Compare(lab::compare::Arguments),
+    /// Find the smallest heap in which a program runs
+    #[command(after_help = example("heapsmith minheap --with serial --with semispace -jar app.jar"))]
+    Minheap(lab::minheap::Arguments),
+    /// Run a study of programs, configurations, heap sizes and settings, or go on with it
+    #[command(after_help = example("heapsmith sweep study.toml --jobs | parallel"))]
+    Sweep(lab::sweep::Arguments),
+    /// Write a page of plots from a record or a sweep
+    #[command(after_help = example("heapsmith report run.jsonl --export figures"))]
+    Report(lab::report::Arguments),
+    /// Repeat the run that a record describes
+    #[command(after_help = example("heapsmith rerun run.jsonl --record again.jsonl"))]
+    Rerun(lab::rerun::Arguments),
+    /// Print a shell's completions
+    #[command(after_help = example("heapsmith completions bash > ~/.local/share/bash-completion/completions/heapsmith"))]
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Words in the syntax of `java`, which `Invocation` parses.
@@ -72,15 +88,27 @@ struct JavaStyle {
     words: Vec<String>,
 }
 
-fn help(example: &str) -> String {
-    format!("{}\nExample:\n  {example}", launch::options_help())
+fn help(line: &str) -> String {
+    format!("{}\n{}", launch::options_help(), example(line))
 }
 
-fn print_settings(words: &[String]) -> Result<()> {
-    let invocation = Invocation::parse_with_environment(words)?;
+fn example(line: &str) -> String {
+    format!("Example:\n  {line}")
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "heapsmith", &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
+}
+
+fn print_settings(mut words: Vec<String>) -> Result<()> {
+    let as_json = words.extract_if(.., |word| word == "--json").count() > 0;
+    let invocation = Invocation::parse_with_environment(&words)?;
     ensure!(invocation.program.is_none(), "`heapsmith config` takes options and no program");
     let (settings, _) = invocation.configuration()?.resolve()?;
-    Ok(write!(std::io::stdout(), "{}", toml::to_string(&settings)?)?)
+    let text = if as_json { serde_json::to_string_pretty(&settings)? + "\n" } else { toml::to_string(&settings)? };
+    Ok(std::io::stdout().write_all(text.as_bytes())?)
 }
 
 /// Called through a link named `java`, the command is `heapsmith run`.
@@ -103,8 +131,14 @@ fn main() -> ExitCode {
                 if vtable { views::blueprint::print_fields_and_vtable } else { views::blueprint::print_fields };
             launch::run(Invocation { describe: Some(report), ..invocation })
         }),
-        Command::Config(JavaStyle { words }) => print_settings(&words),
-        Command::Experiment(JavaStyle { words }) => lab::experiment(&words),
+        Command::Config(JavaStyle { words }) => print_settings(words),
+        Command::Experiment(arguments) => lab::experiments::run(arguments),
+        Command::Compare(arguments) => lab::compare::run(arguments),
+        Command::Minheap(arguments) => lab::minheap::run(arguments),
+        Command::Sweep(arguments) => lab::sweep::run(arguments),
+        Command::Report(arguments) => lab::report::run(arguments),
+        Command::Rerun(arguments) => lab::rerun::run(arguments),
+        Command::Completions { shell } => print_completions(shell),
     };
     outcome.inspect_err(|error| eprintln!("heapsmith: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

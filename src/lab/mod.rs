@@ -1,43 +1,35 @@
-//! The built-in experiments. Each row of an experiment's table comes from a fresh process of this same executable.
+//! The lab: from a question to a table or a plot. Every measurement comes from a fresh process.
+//!
+//! A `study` unfolds into `trial`s, and `measure` runs one. `compare`, `minheap`, `sweep` and the `experiments` are ways
+//! of choosing trials and showing what came out.
 
-mod heap_count;
-mod subject;
+pub mod compare;
+pub mod experiments;
+mod measure;
+pub mod minheap;
+pub mod report;
+pub mod rerun;
+mod results;
+mod statistics;
+mod study;
+pub mod sweep;
+mod trial;
+mod units;
 
 use std::io::Write;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
 
-use self::subject::Subject;
-use crate::config::one_of;
-use crate::launch::{Invocation, Program};
-
-struct Experiment {
-    name: &'static str,
-    question: &'static str,
-    /// The name and text of a Java source file.
-    source: (&'static str, &'static str),
-    /// Returns a table, and how to read it.
-    conduct: fn(&Subject) -> Result<String>,
+/// On standard error, and only if that is a terminal.
+fn progress_bar(runs: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} runs, {eta} left  {wide_msg}")
+        .expect("the template is valid");
+    ProgressBar::new(runs as u64).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
 }
 
-const EXPERIMENTS: &[Experiment] = &[heap_count::EXPERIMENT];
-
-/// `words` are an experiment's name and options for all its runs, or nothing for the list.
-pub fn experiment(words: &[String]) -> Result<()> {
-    let mut out = std::io::stdout();
-    if words.is_empty() {
-        return Ok(EXPERIMENTS.iter().try_for_each(|each| writeln!(out, "{:<14}{}", each.name, each.question))?);
-    }
-    let names: Vec<&str> = EXPERIMENTS.iter().map(|experiment| experiment.name).collect();
-    // The name stands where a run has its program, so options may come before it as well as after.
-    let before = Invocation::parse(words)?;
-    let Some(Program::Class(name)) = &before.program else { bail!("name an experiment{}", one_of("", &names)) };
-    let experiment = EXPERIMENTS.iter().find(|experiment| experiment.name.eq_ignore_ascii_case(name));
-    let experiment = experiment.with_context(|| format!("unknown experiment `{name}`{}", one_of(name, &names)))?;
-    let invocation = Invocation::parse(&[before.options, before.arguments].concat())?;
-    ensure!(invocation.program.is_none(), "an experiment takes options and no program");
-
-    let subject = Subject::prepare(experiment.source, invocation)?;
-    writeln!(out, "{}\n", experiment.question)?;
-    Ok(write!(out, "{}", (experiment.conduct)(&subject)?)?)
+/// Prints one of two forms of a result.
+fn print(as_json: bool, json: &impl serde::Serialize, text: impl FnOnce() -> String) -> Result<()> {
+    let text = if as_json { serde_json::to_string_pretty(json)? + "\n" } else { text() };
+    Ok(std::io::stdout().write_all(text.as_bytes())?)
 }

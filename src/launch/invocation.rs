@@ -27,6 +27,7 @@ pub struct Invocation {
     pub explain: Option<crate::views::allocation_sites::Format>,
     /// Reports the layout of the main class, in place of running it.
     pub describe: Option<fn(&Blueprint)>,
+    pub record: Option<PathBuf>,
     pub show_version: bool,
     pub enable_preview: bool,
     pub print_set_flags: bool,
@@ -44,7 +45,36 @@ pub struct Invocation {
     pub arguments: Vec<String>,
 }
 
+impl Program {
+    /// As it is written on a command line.
+    pub fn words(&self) -> Vec<String> {
+        match self {
+            Program::Class(name) | Program::Source(name) => vec![name.clone()],
+            Program::Jar(file) => vec!["-jar".into(), file.clone()],
+            Program::Module(name) => vec!["-m".into(), name.clone()],
+            Program::Version => vec!["-version".into()],
+        }
+    }
+}
+
 impl Invocation {
+    /// Those of its options that also matter for compiling a source file.
+    pub fn javac_options(&self) -> Vec<String> {
+        const SHARED: [(&str, &str); 3] = [
+            ("jdk.module.path", "--module-path"),
+            ("jdk.module.addmods.", "--add-modules"),
+            ("jdk.module.addexports.", "--add-exports"),
+        ];
+        let option = |(name, value): &(String, String)| {
+            Some(format!("{}={value}", SHARED.iter().find(|shared| name.starts_with(shared.0))?.1))
+        };
+        self.properties
+            .iter()
+            .filter_map(option)
+            .chain(self.enable_preview.then(|| "--enable-preview".into()))
+            .collect()
+    }
+
     pub fn set(&mut self, key: &str, value: &str, flag: &str) {
         self.assignments.push(Assignment::from_flag(key, value, flag));
     }

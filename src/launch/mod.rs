@@ -15,12 +15,14 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+pub use class_path::expand as expand_class_path;
 use heapsmith_runtime::{Ending, Histogram, Main, Options};
 pub use invocation::{Invocation, Program};
 pub use jdk::Jdk;
 pub use options::options_help;
-pub use source::{Compiled, compile};
+pub use source::{compile, private_cache};
 
+use crate::record::{FORMAT, JdkInfo, Machine, Recorder, Start};
 use crate::views::{Summary, allocation_sites, gc_log, histogram};
 
 /// Returns only if the VM cannot start.
@@ -29,10 +31,28 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
     let configuration = invocation.configuration()?;
     let (settings, heap) = configuration.resolve()?;
     std::io::stdout().write_all(hotspot_flags::report(&mut invocation, &settings, &configuration)?.as_bytes())?;
+    let recorded = invocation.record.is_some().then(|| [program.words(), invocation.arguments.clone()].concat());
+    let javac_options = invocation.javac_options();
     let Invocation { mut properties, histo, explain, enable_preview, show_version, .. } = invocation;
     let jdk = Jdk::find(invocation.jdk)?;
 
-    let given = invocation.class_path.or_else(|| std::env::var("CLASSPATH").ok()).map(|path| class_path::expand(&path));
+    let from_variable = std::env::var("CLASSPATH").ok().filter(|_| invocation.class_path.is_none());
+    let recorder = invocation.record.zip(recorded).map(|(file, program)| {
+        let class_path = from_variable.iter().map(|path| format!("--class-path={path}"));
+        let start = Start {
+            format: FORMAT,
+            heapsmith: env!("CARGO_PKG_VERSION").into(),
+            unix_time: std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
+            directory: std::env::current_dir()?,
+            options: invocation.options.iter().cloned().chain(class_path).collect(),
+            program,
+            settings: serde_json::to_value(&settings)?,
+            jdk: JdkInfo { home: jdk.home.clone(), version: jdk.version.clone() },
+            machine: Machine::this_one(),
+        };
+        anyhow::Ok((file, start))
+    });
+    let given = invocation.class_path.or(from_variable).map(|path| class_path::expand(&path));
     let (main, class_path) = match program {
         Program::Class(name) => (Main::Class(name), given.unwrap_or_else(|| ".".to_owned())),
         Program::Jar(jar) => (Main::Jar(jar), String::new()),
@@ -40,7 +60,7 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
         Program::Version => (Main::Version, String::new()),
         Program::Source(file) => {
             let text = std::fs::read(&file).with_context(|| format!("cannot read {file}"))?;
-            let compiled = compile(&jdk, Path::new(&file), &text, given.as_deref(), enable_preview)?;
+            let compiled = compile(&jdk, Path::new(&file), &text, given.as_deref(), &javac_options)?;
             let entries: Vec<String> = [compiled.classes].into_iter().chain(given).collect();
             (Main::Class(compiled.main_class), entries.join(":"))
         }
@@ -54,7 +74,10 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
 
     gc_log::subscribe(&heap, settings.log)?;
     let summary = invocation.summary.then(|| Summary::subscribe(&heap));
+    let recorder = recorder.transpose()?.map(|(file, start)| Recorder::start(&file, start, &heap)).transpose()?;
+    let observer = recorder.clone().map(Recorder::observer);
     let at_exit = move |ending: &mut dyn Ending| {
+        recorder.iter().for_each(|recorder| recorder.finish(ending));
         let mut text = summary.as_ref().map(|summary| summary.render(ending)).unwrap_or_default();
         if histo {
             text += &histogram::render(&Histogram(ending.histogram()), ending.heap().collections());
@@ -77,6 +100,7 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
         runtime: settings.runtime,
         jit: settings.jit,
         escape: settings.escape,
+        observer,
         at_exit: Box::new(at_exit),
     };
     match heapsmith_runtime::run(options, heap)? {}

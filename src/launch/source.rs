@@ -26,16 +26,19 @@ pub struct Compiled {
 }
 
 /// `text` is the source, and `file` its name, which need not exist.
-pub fn compile(jdk: &Jdk, file: &Path, text: &[u8], class_path: Option<&str>, preview: bool) -> Result<Compiled> {
+pub fn compile(jdk: &Jdk, file: &Path, text: &[u8], class_path: Option<&str>, options: &[String]) -> Result<Compiled> {
     let (cache, name) = (private_cache()?, Path::new(file.file_name().context("a source file needs a name")?));
-    let options: &[&str] = if preview { &["--enable-preview", "--release", jdk.release()] } else { &[] };
+    let mut options = Vec::from_iter(options.iter().map(String::as_str));
+    if options.contains(&"--enable-preview") {
+        options.extend(["-source", jdk.release()]);
+    }
     let entry = cache.join(digest(jdk, &format!("{name:?} {options:?}"), text, class_path));
     if !entry.join(MAIN_CLASS).is_file() {
         let scratch = tempfile::tempdir_in(&cache).with_context(|| format!("cannot write to {}", cache.display()))?;
         // This follows a byte-order mark, which javac would refuse.
         let (source, classes) = (scratch.path().join(name), scratch.path().join("classes"));
         std::fs::write(&source, &*encoding_rs::UTF_8.decode(text).0)?;
-        run_javac(jdk, options, &source, file, &classes, class_path)?;
+        run_javac(jdk, &options, &source, file, &classes, class_path)?;
         std::fs::write(classes.join(MAIN_CLASS), main_class(&classes, file)?)?;
         // Another process may have got there first, with the same classes.
         let moved = std::fs::rename(&classes, &entry);
@@ -50,7 +53,7 @@ pub fn compile(jdk: &Jdk, file: &Path, text: &[u8], class_path: Option<&str>, pr
     Ok(Compiled { classes: classes.to_owned(), main_class })
 }
 
-fn private_cache() -> Result<PathBuf> {
+pub fn private_cache() -> Result<PathBuf> {
     let cache = dirs::cache_dir()
         .context("there is no home folder for compiled classes; set XDG_CACHE_HOME")?
         .join("heapsmith");
@@ -96,7 +99,15 @@ fn run_javac(
     let mut command = Command::new(&javac);
     command.env_remove("JAVA_TOOL_OPTIONS").args(options);
     // A short compilation ends sooner without HotSpot's second compiler and its concurrent collector.
-    command.args(["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-g", "-proc:none", "-encoding", "UTF-8"]);
+    command.args([
+        "-J-XX:TieredStopAtLevel=1",
+        "-J-XX:+UseSerialGC",
+        "-g",
+        "-proc:none",
+        "-XDignore.symbol.file",
+        "-encoding",
+        "UTF-8",
+    ]);
     command
         .arg("-sourcepath")
         .arg(classes)
@@ -139,8 +150,9 @@ fn main_class(classes: &Path, source: &Path) -> Result<String> {
 fn has_main(bytes: &[u8]) -> bool {
     ClassFile::parse(bytes).is_ok_and(|class| {
         class.methods.iter().any(|method| {
-            (class.pool.utf8(method.name), class.pool.utf8(method.descriptor))
-                == (Ok("main"), Ok("([Ljava/lang/String;)V"))
+            // The JDK's launcher says which of these its release allows.
+            class.pool.utf8(method.name) == Ok("main")
+                && matches!(class.pool.utf8(method.descriptor), Ok("([Ljava/lang/String;)V" | "()V"))
         })
     })
 }

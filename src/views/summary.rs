@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
-use heapsmith_gc::{Effort, Event, Heap, PauseReport, SlowPaths};
+use heapsmith_gc::{Event, Heap, PauseReport, SlowPaths};
 use heapsmith_runtime::Ending;
 use parking_lot::Mutex;
 
@@ -85,7 +85,7 @@ impl Summary {
         let summary = Summary { start: Instant::now(), kinds: Arc::default(), concurrent: Arc::default() };
         let (kinds, concurrent) = (summary.kinds.clone(), summary.concurrent.clone());
         heap.subscribe(move |Event::Pause(report)| {
-            let kind = if report.effort == Effort::Young { "young" } else { "full" };
+            let kind = super::pause_kind(report);
             kinds.lock().entry(kind).or_insert_with(Pauses::new).add(report);
             concurrent.lock().add(&report.concurrent_phases);
         });

@@ -29,7 +29,7 @@ public class Introspection {
 
     static List<String> descend(int depth) {
         if (depth > 0) return descend(depth - 1);
-        return StackWalker.getInstance().walk(frames -> frames.map(f -> f.getMethodName() + f.getDescriptor() + ":" + f.getLineNumber()).collect(Collectors.toList()));
+        return StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE).walk(frames -> frames.map(f -> f.getMethodName() + f.getDescriptor() + ":" + f.getLineNumber()).collect(Collectors.toList()));
     }
 
     public static Class<?> caller() {
@@ -60,6 +60,8 @@ public class Introspection {
         Class<?> anonymous = new Object() {}.getClass();
         System.out.println(anonymous.getEnclosingMethod().getName() + " " + anonymous.isAnonymousClass() + " " + Pair[][].class.getModifiers());
 
+        java.lang.reflect.Proxy.newProxyInstance(null, new Class<?>[] {Runnable.class}, (proxy, method, arguments) -> null);
+        System.out.println(Arrays.stream(Package.getPackages()).map(Package::getName).anyMatch("java.lang.invoke"::equals));
         byte[] bytes = Introspection.class.getResourceAsStream("Introspection$Template.class").readAllBytes();
         WeakReference<Class<?>> hidden = useHiddenClass(bytes);
         for (int tries = 0; tries < 100 && !hidden.refersTo(null); tries++) {

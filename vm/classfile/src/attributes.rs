@@ -204,7 +204,7 @@ impl Code<'_> {
     }
 
     /// The rows of every table with this name.
-    fn rows<const N: usize>(&self, pool: &ConstantPool, name: &str) -> impl Iterator<Item = [u16; N]> {
+    pub(crate) fn rows<const N: usize>(&self, pool: &ConstantPool, name: &str) -> impl Iterator<Item = [u16; N]> {
         let tables = self.attributes.iter().filter(move |&(index, _)| pool.utf8(index) == Ok(name));
         let rows = tables.flat_map(|(_, body)| body.get(2..).unwrap_or_default().chunks_exact(2 * N));
         rows.map(|row| std::array::from_fn(|column| u16::from_be_bytes([row[2 * column], row[2 * column + 1]])))

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::access::*;
-use crate::descriptor::is_field_descriptor;
+use crate::descriptor::{class_name_in, is_field_descriptor};
 use crate::{Attributes, BasicType, ClassFile, Constant, Member, Result, Signature, malformed};
 
 const BRIDGE: u16 = 0x0040;
@@ -13,20 +13,21 @@ const ENUM: u16 = 0x4000;
 const MODULE: u16 = 0x8000;
 const VISIBILITY: u16 = PUBLIC | PRIVATE | PROTECTED;
 
-/// The attributes of which there may be only one.
-const SINGLE: [&str; 12] = [
-    "BootstrapMethods",
-    "Code",
-    "ConstantValue",
-    "EnclosingMethod",
-    "Exceptions",
-    "InnerClasses",
-    "NestHost",
-    "NestMembers",
-    "PermittedSubclasses",
-    "Record",
-    "SourceFile",
-    "StackMapTable",
+/// The attributes of which there may be only one, each with the first version in which it means anything.
+const SINGLE: [(&str, u16); 13] = [
+    ("BootstrapMethods", 51),
+    ("Code", 45),
+    ("ConstantValue", 45),
+    ("EnclosingMethod", 49),
+    ("Exceptions", 45),
+    ("InnerClasses", 45),
+    ("NestHost", 55),
+    ("NestMembers", 55),
+    ("PermittedSubclasses", 61),
+    ("Record", 60),
+    ("Signature", 49),
+    ("SourceFile", 45),
+    ("StackMapTable", 50),
 ];
 
 fn require(holds: bool, cause: impl FnOnce() -> String) -> Result<()> {
@@ -45,14 +46,22 @@ fn is_class_name(name: &str) -> bool {
     name.split('/').all(is_field_name)
 }
 
+fn names_legal_class(descriptor: &str) -> bool {
+    is_class_name(class_name_in(descriptor.trim_start_matches('[')))
+}
+
 fn check_field(name: &str, descriptor: &str) -> Result<()> {
     require(is_field_name(name), || format!("Illegal field name \"{name}\""))?;
-    require(is_field_descriptor(descriptor), || format!("Field \"{name}\" has illegal signature \"{descriptor}\""))
+    require(is_field_descriptor(descriptor) && names_legal_class(descriptor), || {
+        format!("Field \"{name}\" has illegal signature \"{descriptor}\"")
+    })
 }
 
 fn check_method<'a>(name: &str, descriptor: &'a str) -> Result<Signature<'a>> {
     require(is_method_name(name), || format!("Illegal method name \"{name}\""))?;
     let signature = Signature::parse(descriptor).filter(|signature| signature.result == "V" || !name.starts_with('<'));
+    let signature =
+        signature.filter(|signature| signature.parameters().chain([signature.result]).all(names_legal_class));
     signature.map_or_else(|| malformed(format!("Method \"{name}\" has illegal signature \"{descriptor}\"")), Ok)
 }
 
@@ -96,7 +105,11 @@ impl ClassFile<'_> {
         match *pool.get(index) {
             Constant::Class(name) => {
                 let name = pool.utf8(name)?;
-                let is_legal = if name.starts_with('[') { is_field_descriptor(name) } else { is_class_name(name) };
+                let is_legal = if name.starts_with('[') {
+                    is_field_descriptor(name) && names_legal_class(name)
+                } else {
+                    is_class_name(name)
+                };
                 require(is_legal, || format!("Illegal class name \"{name}\""))
             }
             Constant::String(text) => pool.utf8(text).map(drop),
@@ -140,9 +153,9 @@ impl ClassFile<'_> {
         }
     }
 
-    fn check_header(&self) -> Result<()> {
-        let (pool, flags, modern) = (&self.pool, self.access, self.major_version >= 49);
-        let is_legal = match self.is_interface() {
+    fn check_class_modifiers(&self, flags: u16) -> Result<()> {
+        let modern = self.major_version >= 49;
+        let is_legal = match flags & INTERFACE != 0 {
             true => {
                 flags & FINAL == 0
                     && (flags & ABSTRACT != 0 || self.major_version < 50)
@@ -150,7 +163,12 @@ impl ClassFile<'_> {
             }
             false => flags & (FINAL | ABSTRACT) != FINAL | ABSTRACT && (!modern || flags & ANNOTATION == 0),
         };
-        require(is_legal, || format!("Illegal class modifiers {flags:#X}"))?;
+        require(is_legal, || format!("Illegal class modifiers {flags:#X}"))
+    }
+
+    fn check_header(&self) -> Result<()> {
+        let (pool, flags) = (&self.pool, self.access);
+        self.check_class_modifiers(flags)?;
         let is_root = self.super_class == 0 && (self.name()? == "java/lang/Object" || flags & MODULE != 0);
         let mut seen = HashSet::new();
         for &index in [self.this_class].iter().chain((!is_root).then_some(&self.super_class)).chain(&self.interfaces) {
@@ -226,6 +244,10 @@ impl ClassFile<'_> {
                 "Catch type in exception table has bad constant type".into()
             })?;
         }
+        let in_code = |&[start, _]: &[u16; 2]| usize::from(start) < code.bytes.len();
+        require(code.rows(&self.pool, "LineNumberTable").all(|row| in_code(&row)), || {
+            "Invalid pc in LineNumberTable".into()
+        })?;
         self.check_attributes(code.attributes)
     }
 
@@ -235,7 +257,10 @@ impl ClassFile<'_> {
         let (class, text) = (|index| pool.class_name(index).map(drop), |index| pool.utf8(index).map(drop));
         for (name, body) in attributes.iter() {
             let name = pool.utf8(name)?;
-            if let Some(position) = SINGLE.iter().position(|&single| single == name) {
+            if let Some(position) = SINGLE.iter().position(|single| single.0 == name) {
+                if self.major_version < SINGLE[position].1 {
+                    continue;
+                }
                 require(!std::mem::replace(&mut seen[position], true), || format!("Multiple '{name}' attributes"))?;
             }
             let has_rows_of = |size: usize| {
@@ -249,6 +274,8 @@ impl ClassFile<'_> {
                     attributes.indices(pool, name)?.into_iter().flatten().try_for_each(class)?
                 }
                 "InnerClasses" => attributes.inner_classes(pool)?.into_iter().try_for_each(|entry| {
+                    require(entry.inner != entry.outer, || "Class is both outer and inner class".into())?;
+                    self.check_class_modifiers(entry.access)?;
                     class(entry.inner).and(optional(entry.outer, &class)).and(optional(entry.name, &text))
                 })?,
                 "EnclosingMethod" => {

@@ -11,6 +11,7 @@ pub mod descriptor;
 mod flow;
 mod format;
 mod image;
+mod listing;
 pub mod mutf8;
 mod null_message;
 mod pool;

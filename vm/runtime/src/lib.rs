@@ -7,6 +7,7 @@
 mod blueprint;
 mod boot;
 mod compiled;
+mod events;
 mod histogram;
 mod interpreter;
 mod jni;
@@ -23,6 +24,7 @@ mod state;
 mod sync;
 
 pub use blueprint::Blueprint;
+pub use events::{ClassStep, Event, Observer};
 pub use histogram::Histogram;
 pub use launch::{LaunchError, run};
 pub use options::{AllocationRow, AssertionScope, Ending, ExitHook, HistogramRow, Main, Options, RuntimeSettings};

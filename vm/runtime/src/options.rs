@@ -18,6 +18,8 @@ pub struct RuntimeSettings {
     pub verify_boot_classes: bool,
     /// Writes a line to standard output for each class that is loaded or unloaded.
     pub verbose_class: bool,
+    /// Writes a line to standard error for each instruction that methods with this `Class.name` run.
+    pub trace: String,
     /// The most memory that class metadata may take.
     pub max_metaspace: Option<ByteSize>,
     /// Whether `@Contended` counts only in the JDK's own classes.
@@ -37,6 +39,7 @@ impl Default for RuntimeSettings {
             verify: true,
             verify_boot_classes: false,
             verbose_class: false,
+            trace: String::new(),
             max_metaspace: None,
             restrict_contended: true,
             biased_locking: false,
@@ -140,6 +143,7 @@ pub struct Options {
     pub runtime: RuntimeSettings,
     pub jit: JitSettings,
     pub escape: EscapeSettings,
+    pub observer: Option<crate::events::Observer>,
     /// Runs once, just before the process ends.
     pub at_exit: ExitHook,
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::instructions::Checker;
 use super::types::{Frame, OBJECT, Type, Types};
 use super::{Failure, Hierarchy, Outcome, reject, stack_map};
-use crate::{ClassFile, Member, Signature, access};
+use crate::{ClassFile, FormatError, Member, Signature, access};
 
 /// The first version with stack maps, and the only one that may fall back on inference.
 const STACK_MAPS: u16 = 50;
@@ -68,7 +68,7 @@ impl<H: Hierarchy> Flow<'_, '_, H> {
                 .iter()
                 .any(|&bci| self.starts.get(usize::from(bci)) == Some(&false))
             {
-                return reject("Illegal exception table range");
+                return Err(Failure::Malformed(FormatError("Illegal exception table range".into())));
             }
             let caught = if handler.catch_type == 0 {
                 throwable
@@ -85,7 +85,16 @@ impl<H: Hierarchy> Flow<'_, '_, H> {
 
     fn check(&mut self, initial: &Frame) -> Outcome<(), H> {
         let Checker { code, file, ref mut types, .. } = self.checker;
-        self.frames = stack_map::parse(code, &file.pool, initial, &self.starts, types)?;
+        self.frames =
+            stack_map::parse(code, &file.pool, initial, &self.starts, types).map_err(|failure| match failure {
+                Failure::Rejected(cause) => {
+                    Failure::Malformed(FormatError(format!("StackMapTable format error: {cause}")))
+                }
+                other => other,
+            })?;
+        if self.frames.keys().any(|&bci| self.starts.get(usize::from(bci)) != Some(&true)) {
+            return reject("StackMapTable error: bad offset");
+        }
         self.checker.frame = initial.clone();
         let (mut bci, mut falls_in) = (0, true);
         while usize::from(bci) < code.bytes.len() {

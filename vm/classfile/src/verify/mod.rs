@@ -30,6 +30,8 @@ pub trait Hierarchy {
 pub enum Failure<E> {
     /// A VerifyError, with its message.
     Rejected(String),
+    /// A ClassFormatError, in a part of the file that only the verifier reads.
+    Malformed(FormatError),
     Hierarchy(E),
 }
 

@@ -29,9 +29,9 @@ pub fn parse<H: Hierarchy>(
                     bci if is_start(bci.into()) && matches!(code.instruction_at(bci)?.0, Instruction::New(_)) => {
                         Type::Uninitialized(bci)
                     }
-                    _ => return reject("StackMapTable error: bad offset for Uninitialized"),
+                    _ => return reject("bad offset for Uninitialized"),
                 },
-                _ => return reject("StackMapTable error: bad verification type"),
+                _ => return reject("bad verification type"),
             };
             into.extend(read.slots());
         }
@@ -44,7 +44,7 @@ pub fn parse<H: Hierarchy>(
         match tag {
             0..64 | 251 => {}
             64..128 | 247 => read(reader, 1, &mut stack)?,
-            128..247 => return reject("StackMapTable error: reserved frame type"),
+            128..247 => return reject("reserved frame type"),
             248..251 => {
                 for _ in tag..251 {
                     if locals
@@ -52,7 +52,7 @@ pub fn parse<H: Hierarchy>(
                         .and_then(|last| if last == Type::High { locals.pop() } else { Some(last) })
                         .is_none()
                     {
-                        return reject("StackMapTable error: bad chop");
+                        return reject("bad chop");
                     }
                 }
             }
@@ -65,17 +65,14 @@ pub fn parse<H: Hierarchy>(
                 }
             }
         }
-        if !is_start(bci) {
-            return reject("StackMapTable error: bad offset");
-        }
         if locals.len() > code.max_locals.into() || stack.len() > code.max_stack.into() {
-            return reject("StackMapTable error: frame is larger than the method's");
+            return reject("frame is larger than the method's");
         }
         frames.insert(
-            bci as u16,
+            bci.try_into().unwrap_or(u16::MAX),
             Frame { this_uninitialized: locals.contains(&Type::UninitializedThis), locals: locals.clone(), stack },
         );
         next = bci + 1;
     }
-    if reader.0.is_empty() { Ok(frames) } else { reject("StackMapTable error: wrong attribute size") }
+    if reader.0.is_empty() { Ok(frames) } else { reject("wrong attribute size") }
 }

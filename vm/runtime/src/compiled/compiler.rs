@@ -102,6 +102,7 @@ impl Compiler {
         let outcome = thread.scope(|thread| self.translate(thread, &Bump::with_capacity(FIRST_CHUNK), unit));
         match outcome {
             Ok(bytes) => {
+                vm.emit(|| crate::Event::Compiled { method: unit.to_string(), bytes, duration: began.elapsed() });
                 log::note(vm, format_args!("compiled {unit}: {bytes} bytes in {} us", began.elapsed().as_micros()))
             }
             Err(cause) => {

@@ -88,7 +88,9 @@ unsafe fn enter_bytecode(thread: &mut Thread, method: &'static Method, base: *mu
         method.calls.store(calls.wrapping_add(1), Ordering::Relaxed);
         if calls.is_multiple_of(<dyn CompiledTier>::TICK) {
             holding_arguments(thread, method, base, |thread| {
-                tier.on_calls(thread, method);
+                if !method.hints.traced {
+                    tier.on_calls(thread, method);
+                }
                 Ok(())
             })?;
         }

@@ -242,6 +242,11 @@ unsafe fn run(thread: &mut Thread, outermost: *mut Frame) -> Result<u64> {
                 current = &raw const once;
                 continue;
             }
+            Trace => {
+                save!();
+                super::trace::trace(thread, &frame!());
+                next!()
+            }
             Move => set_slot!(slot!(operation.b)),
             Constant => set_slot!(operation.x()),
             Object => {
@@ -560,7 +565,8 @@ enum AfterTick {
 #[inline(never)]
 unsafe fn on_loop_tick(thread: &mut Thread, stack_is_empty: bool) -> Result<AfterTick> {
     thread.poll();
-    if !stack_is_empty {
+    // SAFETY: the caller's promise.
+    if !stack_is_empty || unsafe { (*thread.stack.top.get()).method() }.hints.traced {
         return Ok(AfterTick::Unchanged);
     }
     let frame = thread.stack.top.get();

@@ -12,6 +12,7 @@ mod operation;
 mod program;
 mod quicken;
 mod resume;
+mod trace;
 mod unwind;
 
 pub use calls::{does_not_implement, holding_arguments, invoke, invoke_at};

@@ -11,6 +11,8 @@ pub enum Opcode {
     /// Resolves the instruction's site, and rewrites the operation.
     Link,
     Move,
+    /// Shows the instruction that follows, and the frame.
+    Trace,
     /// `a = x`.
     Constant,
     /// `a` gets the object of the handle at `x`.

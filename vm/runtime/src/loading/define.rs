@@ -227,7 +227,15 @@ impl Thread {
         self.check_supertypes(class)?;
         class.fields.set(fields.into_fields(class));
         let entry = vm.tier.interpreter_entry();
-        dispatch_tables::link(class, declared_methods(class, definition.trusted, entry)?, entry)?;
+        let mut methods = declared_methods(class, definition.trusted, entry)?;
+        if let Some((_, traced)) =
+            vm.options.runtime.trace.rsplit_once('.').filter(|(owner, _)| *owner == class.to_string())
+        {
+            for method in methods.iter_mut().filter(|method| method.name == traced) {
+                (method.hints.traced, method.hints.dont_inline) = (true, true);
+            }
+        }
+        dispatch_tables::link(class, methods, entry)?;
         if definition.hidden {
             class
                 .link(file.this_class)
@@ -264,6 +272,7 @@ impl Thread {
                 self.send(loader, "addClass", "(Ljava/lang/Class;)V", &[self.mirror(class).into()])?;
             }
         }
+        self.announce(class, crate::events::ClassStep::Loaded);
         if self.vm.options.runtime.verbose_class {
             let source = match &class.module.name {
                 Some(module) if class.loader.is_boot() && !class.hidden => format!("jrt:/{module}"),

@@ -41,7 +41,8 @@ impl Thread {
             Initialisation::Failed => return throw(NO_CLASS_DEF_FOUND, format!("Could not initialize class {class}")),
             Initialisation::NotStarted | Initialisation::Running => {}
         }
-        let outcome = self.run_initialisers(class);
+        let outcome =
+            self.run_initialisers(class).inspect(|()| self.announce(class, crate::events::ClassStep::Initialised));
         let _guard = lock.lock();
         set(if outcome.is_ok() { Initialisation::Done } else { Initialisation::Failed }, 0);
         changed.notify_all();

@@ -7,6 +7,7 @@ use heapsmith_classfile::verify::{Failure, Hierarchy, verify};
 use heapsmith_classfile::{BasicType, Signature, access};
 
 use super::access_control::is_generated_accessor;
+use crate::events::{ClassStep, Event};
 use crate::model::{Class, Loader, Method};
 use crate::state::error::{LINKAGE, VERIFY};
 use crate::state::{Result, Thread, Thrown, throw};
@@ -49,6 +50,12 @@ impl Hierarchy for Neighbours<'_> {
 }
 
 impl Thread {
+    pub(super) fn announce(&self, class: &Class, step: ClassStep) {
+        if !class.loader.is_boot() {
+            self.vm.emit(|| Event::Class { step, name: class.to_string(), loader: self.describe_loader(class.loader) });
+        }
+    }
+
     /// Whether a class of this loader has its format checked and its bytecode verified.
     pub(super) fn distrusts(&self, loader: &Loader) -> bool {
         let settings = &self.vm.options.runtime;
@@ -65,13 +72,16 @@ impl Thread {
         if self.distrusts(class.loader) && !is_generated_accessor(class) && !class.file.methods.is_empty() {
             verify(class.file, &mut Neighbours { thread: self, class }).map_err(|failure| match failure {
                 Failure::Rejected(cause) => Thrown::new(VERIFY, cause),
+                Failure::Malformed(error) => error.into(),
                 Failure::Hierarchy(thrown) => thrown,
             })?;
         }
         if !class.loader.is_boot() && !class.is_interface() {
             self.constrain_overrides(class)?;
         }
-        class.linked.store(true, Ordering::Release);
+        if !class.linked.swap(true, Ordering::AcqRel) {
+            self.announce(class, ClassStep::Linked);
+        }
         Ok(())
     }
 

@@ -1,9 +1,11 @@
 //! Finding a class by name, through a loader (JVMS 5.3).
 
+use std::borrow::Cow;
+
 use heapsmith_classfile::BasicType;
 use heapsmith_classfile::descriptor::{self, class_name_in};
 
-use super::Definition;
+use super::{Definition, boot_path};
 use crate::model::{Class, Loader};
 use crate::state::error::{CLASS_NOT_FOUND, NO_CLASS_DEF_FOUND, NO_SUCH_METHOD};
 use crate::state::{Local, Result, Thread, Thrown, Value};
@@ -23,16 +25,25 @@ impl Thread {
         }
         match loader.loaded(name) {
             Some(class) => Ok(Some(class)),
-            None if loader.is_boot() => self.find_in_image(name),
+            None if loader.is_boot() => self.find_boot_class(name),
             None => self.scope(|thread| thread.ask_loader(loader, name)),
         }
     }
 
-    fn find_in_image(&mut self, name: &str) -> Result<Option<&'static Class>> {
+    fn find_boot_class(&mut self, name: &str) -> Result<Option<&'static Class>> {
         let (vm, loader) = (self.vm, self.vm.boot_loader);
         let module = self.module_of_class(loader, name).name.as_deref();
-        let Some(module) = module else { return Ok(None) };
-        let Some(bytes) = vm.image.resource(module, &format!("{name}.class"))? else { return Ok(None) };
+        let file = format!("{name}.class");
+        let bytes: Cow<[u8]> = match (boot_path::read(&vm.options, module, &file), module) {
+            (Some((bytes, _)), Some(_)) => bytes.into(),
+            (Some((bytes, place)), None) => {
+                let package = name.rsplit_once('/').map_or("", |(package, _)| package);
+                vm.appended_packages.lock().entry(package.into()).or_insert_with(|| place.display().to_string());
+                bytes.into()
+            }
+            (None, Some(module)) if let Some(bytes) = vm.image.resource(module, &file)? => bytes.into(),
+            (None, _) => return Ok(None),
+        };
         self.scope(|thread| thread.define(Definition { name: Some(name), ..Definition::new(loader, bytes) })).map(Some)
     }
 

@@ -2,6 +2,7 @@
 
 mod access_control;
 mod backtrace;
+mod boot_path;
 mod boxes;
 mod define;
 mod derived;

@@ -1,7 +1,10 @@
 //! New objects.
 
+use std::ops::ControlFlow;
+
 use heapsmith_heap_layout::{ObjectRef, Shape, ShapeKind};
 
+use crate::events::Event;
 use crate::model::Class;
 use crate::state::error::{NEGATIVE_ARRAY_SIZE, OUT_OF_MEMORY};
 use crate::state::{Local, Result, Thread, throw};
@@ -27,10 +30,41 @@ impl Thread {
             ..0 => throw(NEGATIVE_ARRAY_SIZE, length.to_string()),
             0..=MAX_ARRAY_LENGTH => {
                 let thread = self.data();
+                if thread.vm.options.observer.is_some() {
+                    self.sample(shape, length as usize);
+                }
                 Ok(thread.vm.heap.allocate(&thread.state.mutator, &self.as_host(), shape, length as usize)?)
             }
             _ => throw(OUT_OF_MEMORY, "Requested array size exceeds VM limit"),
         }
+    }
+
+    /// An allocation is slow if it ends a buffer, which is as likely as the object is large. Samples grow rarer as a
+    /// thread allocates more, so that they cost next to nothing.
+    fn sample(&self, shape: &'static Shape, length: usize) {
+        const INTERVALS: std::ops::RangeInclusive<u64> = 16 << 10..=16 << 20;
+        let size = self.layout.size_for(shape, length);
+        let (total, last) = (self.state.mutator.allocated_bytes() + size as u64, self.sampled_bytes.get());
+        if total < last + (last / 256).clamp(*INTERVALS.start(), *INTERVALS.end())
+            || size > self.vm.heap.settings().heap.max_bytes()
+        {
+            return;
+        }
+        self.sampled_bytes.set(total);
+        let mut site = String::from("the VM");
+        self.walk(|frame| {
+            if frame.method.hints.hidden {
+                return ControlFlow::Continue(());
+            }
+            site = frame.to_string();
+            ControlFlow::Break(())
+        });
+        self.vm.emit(|| Event::AllocationSample {
+            site,
+            class: Class::of(shape).to_string(),
+            size,
+            weight: total - last,
+        });
     }
 
     /// An instance on which no constructor has run.

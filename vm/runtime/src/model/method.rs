@@ -47,6 +47,8 @@ pub struct Hints {
     pub caller_sensitive: bool,
     pub force_inline: bool,
     pub dont_inline: bool,
+    /// Not an annotation: `runtime.trace` names the method.
+    pub traced: bool,
 }
 
 #[repr(C)]

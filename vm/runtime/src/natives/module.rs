@@ -29,12 +29,17 @@ natives! {
         };
         "getSystemPackageNames"(thread) => {
             let packages: std::collections::BTreeSet<_> = thread.vm.boot_loader.classes.lock().values().map(|class| class.package()).collect();
-            thread.string_array(packages)?
+            thread.string_array(Vec::from_iter(packages.into_iter().filter(|package| boot_location(thread, package).is_some())))?
         };
-        "getSystemPackageLocation"(thread, package: String) => {
-            thread.vm.boot_loader.packages.lock().get(&package).and_then(|module| module.location.if_set().cloned())
-        };
+        "getSystemPackageLocation"(thread, package: String) => boot_location(thread, &package);
     }
+}
+
+/// `None` for a package whose classes were all generated.
+fn boot_location(thread: &Thread, package: &str) -> Option<String> {
+    let in_module =
+        thread.vm.boot_loader.packages.lock().get(package).and_then(|module| module.location.if_set().cloned());
+    in_module.or_else(|| thread.vm.appended_packages.lock().get(package).cloned())
 }
 
 fn loader_of(thread: &Thread, module: Local) -> &'static crate::model::Loader {

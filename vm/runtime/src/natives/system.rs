@@ -134,7 +134,9 @@ fn properties(thread: &mut Thread) -> Result<Local> {
         ("java.vm.specification.version", &vm.release.feature.to_string()),
         ("jdk.debug", "release"),
     ];
+    let compiler =
+        (vm.options.jit.mode != heapsmith_jit::Mode::Interpreted).then_some(("sun.management.compiler", "heapsmith"));
     let given = vm.options.properties.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-    let all = own.into_iter().chain(given).chain([("java.security.manager", "disallow")]);
+    let all = own.into_iter().chain(compiler).chain(given).chain([("java.security.manager", "disallow")]);
     thread.string_array(all.flat_map(|(key, value)| [key, value]))
 }

@@ -70,6 +70,7 @@ impl ThreadList {
         data.resize_lock_stack(0, 16);
         data.permit.take();
         data.wait_counts.take();
+        data.sampled_bytes.take();
         self.started += 1;
         data.hash_seed.set((self.started as u32).wrapping_mul(0x9e37_79b9) | 1);
         vm.heap.attach(&data.state.mutator);

@@ -49,6 +49,8 @@ pub struct ThreadData {
     /// How often it has blocked on a monitor, and how often waited in any other way.
     pub wait_counts: Cell<[i64; 2]>,
     pub last_monitor: LastMonitor,
+    /// How many bytes it had allocated at the last sample.
+    pub sampled_bytes: Cell<u64>,
     /// The state of the generator of identity hashes.
     pub hash_seed: Cell<u32>,
     /// The loader and name of each class that this thread is defining, to detect a circular hierarchy.
@@ -90,6 +92,7 @@ impl ThreadData {
             awaited: Cell::new(None),
             wait_counts: Cell::default(),
             last_monitor: LastMonitor::default(),
+            sampled_bytes: Cell::new(0),
             hash_seed: Cell::new(0),
             defining: RefCell::default(),
             jni_functions: Cell::new(0),

@@ -63,6 +63,8 @@ pub struct Vm {
     pub release: &'static Release,
     pub boot_loader: &'static Loader,
     pub java_base: &'static Module,
+    /// Where each package of the boot loader's unnamed module was first found.
+    pub appended_packages: Mutex<FxHashMap<String, String>>,
     /// Every class, in the order of definition.
     pub classes: Mutex<Vec<&'static Class>>,
     /// Also held while a loader records a class.
@@ -112,6 +114,7 @@ impl Vm {
             constraints: Mutex::default(),
             boot_loader: Loader::new(None, Metaspace::new(true)),
             java_base: Box::leak(Box::new(Module::new(Some("java.base".into())))),
+            appended_packages: Mutex::default(),
             classes: Mutex::default(),
             core: Late::new(),
             initialisation: Default::default(),
@@ -128,6 +131,14 @@ impl Vm {
             reference_fields: Late::new(),
             main_group: Late::new(),
             spare_out_of_memory: Late::new(),
+        }
+    }
+
+    /// The event is made only if somebody observes it.
+    #[inline]
+    pub fn emit(&self, event: impl FnOnce() -> crate::events::Event) {
+        if let Some(observer) = &self.options.observer {
+            observer(event());
         }
     }
 

@@ -27,6 +27,10 @@ pub unsafe fn deoptimize(thread: &mut Thread, frame: CompiledFrame, reason: Opti
     let mut state = unsafe { Captured::of(thread, frame) };
     let (innermost, origin) = (state.frames.last().expect("a site has a frame"), &frame.code.owner);
     let (unit, method, bci) = (origin.unit, innermost.method, innermost.bci);
+    vm.emit(|| crate::Event::Deoptimized {
+        method: unit.to_string(),
+        reason: reason.map(|reason| format!("{reason:?}")),
+    });
     match reason {
         Some(reason) => {
             log::note(vm, format_args!("deoptimized {unit}: {reason:?} at {bci} in {method}"));

@@ -40,7 +40,7 @@ pub fn translate(method: &'static Method, body: &'static Body, outline: &Outline
     let mut translator = Translator {
         method,
         body,
-        form,
+        form: if method.hints.traced { Form::Literal } else { form },
         stack_base: stack_base(method, body) as u16,
         stack: Vec::new(),
         operations: Vec::with_capacity(outline.steps.len()),
@@ -143,6 +143,9 @@ impl<'a> Translator<'a> {
         let start = self.operations.len();
         if step.is_loop_header {
             self.emit(LoopHeader, 0, (depth == 0).into(), 0, 0);
+        }
+        if self.method.hints.traced {
+            self.emit(Trace, 0, 0, 0, 0);
         }
         let first = depth - usize::from(step.pops);
         match step.instruction {

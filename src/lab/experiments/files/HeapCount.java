@@ -1,4 +1,4 @@
-/** Creates a million objects, none of which outlives the call that made it, and prints the microseconds that took. */
+/** Creates a million objects, none of which outlives the call that made it, and prints the time that took. */
 public final class HeapCount {
     static final class User {
         int id;
@@ -20,6 +20,6 @@ public final class HeapCount {
         if (sum != 499_999_500_000L) {
             throw new AssertionError(sum);
         }
-        System.out.println(nanos / 1000);
+        System.out.println("ms=" + nanos / 1e6);
     }
 }

@@ -1,0 +1,126 @@
+//! `heapsmith sweep`: every trial of a study, with each result saved as it comes.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use heapsmith_gc::ByteSize;
+
+use super::minheap;
+use super::results::{self, SUMMARY_HEADER, path_of, write_whole};
+use super::study::{Study, shuffle};
+use super::trial::{Trial, digest};
+use crate::views::table;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The study, as TOML
+    study: PathBuf,
+    /// The folder for the results [default: the study's name with `.results`]
+    #[arg(long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// Print a command for each run that is left to do, for GNU parallel or a Slurm array
+    #[arg(long, conflicts_with_all = ["only", "json"])]
+    jobs: bool,
+    /// Do only the run with this id, as those commands do
+    #[arg(long, value_name = "ID")]
+    only: Option<String>,
+    /// The smallest heap of each program in turn, as those commands pass it on
+    #[arg(long, value_name = "SIZE", value_delimiter = ',', requires = "only")]
+    min_heaps: Vec<ByteSize>,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let mut study = Study::open(&arguments.study)?;
+    let folder = arguments.out.unwrap_or_else(|| arguments.study.with_extension("results"));
+    study.min_heap.extend(study.programs.keys().cloned().zip(arguments.min_heaps.iter().map(|size| size.0)));
+    find_min_heaps(&mut study, &folder)?;
+    let mut trials = study.trials();
+    if let Some(id) = &arguments.only {
+        trials.retain(|trial| trial.id() == *id);
+        ensure!(!trials.is_empty(), "{} has no run {id}; print the jobs again", arguments.study.display());
+    }
+    let mut remaining = Vec::new();
+    for trial in &trials {
+        remaining.extend((!is_done(&folder, trial)?).then(|| trial.clone()));
+    }
+    shuffle(&mut remaining);
+    if arguments.jobs {
+        return print_jobs(&study, &arguments.study, &folder, &remaining);
+    }
+    let bar = super::progress_bar(remaining.len());
+    for trial in bar.wrap_iter(remaining.iter()) {
+        bar.set_message(format!("{}, {}", trial.program, trial.variant()));
+        write_whole(&path_of(&folder, trial), &serde_json::to_vec(&study.bench.run(trial)?.measurement)?)?;
+    }
+    drop(bar);
+    if arguments.only.is_some() && !arguments.json {
+        return Ok(());
+    }
+    let measurements =
+        trials.iter().map(|trial| results::read(&path_of(&folder, trial))).collect::<Result<Vec<_>>>()?;
+    super::print(arguments.json, &measurements, || {
+        format!(
+            "{}\nThe results are in {}; `heapsmith report` plots them.\n",
+            table(SUMMARY_HEADER, results::summary(&measurements)),
+            folder.display()
+        )
+    })
+}
+
+fn is_done(folder: &Path, trial: &Trial) -> Result<bool> {
+    let path = path_of(folder, trial);
+    let is_same = !path.exists() || results::read(&path)?.trial == *trial;
+    ensure!(
+        is_same,
+        "{} has results for {} under {} from before the study changed; use another --out",
+        folder.display(),
+        trial.program,
+        trial.variant()
+    );
+    Ok(path.exists())
+}
+
+/// Those that the study does not give are measured under its first configuration, once, and kept with the results.
+fn find_min_heaps(study: &mut Study, folder: &Path) -> Result<()> {
+    let unknown = study
+        .programs
+        .keys()
+        .filter(|program| !study.heap_multiples.is_empty() && !study.min_heap.contains_key(*program));
+    for program in Vec::from_iter(unknown.cloned()) {
+        let path = folder.join(format!("min-heap-{}.json", digest(&program)));
+        if !path.exists() {
+            let trial = study.trials_of(&program, None).next().expect("a study has trials");
+            let _spinner = super::progress_bar(1)
+                .with_message(format!("finding the smallest heap for {program}"))
+                .with_position(0);
+            let search = minheap::search(&study.bench, &trial, minheap::DEFAULT_LIMIT.0)?;
+            let smallest = search.smallest.with_context(|| {
+                format!("{program} has no smallest heap: {}\n{}", search.obstacle(), search.message)
+            })?;
+            write_whole(&path, smallest.to_string().as_bytes())?;
+        }
+        let smallest = serde_json::from_slice(&std::fs::read(&path)?)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        study.min_heap.insert(program, smallest);
+    }
+    Ok(())
+}
+
+/// The lines hold paths, ids and numbers, and none of the study's names.
+fn print_jobs(study: &Study, file: &Path, folder: &Path, trials: &[Trial]) -> Result<()> {
+    let paths = [std::env::current_exe()?, std::path::absolute(file)?, std::path::absolute(folder)?];
+    let [heapsmith, file, folder] = paths.map(|path| path.to_string_lossy().into_owned());
+    let mut start = shlex::try_join([&heapsmith, "sweep", &file, "--out", &folder])?;
+    ensure!(!start.contains('\n'), "a path with a line break cannot be in a list of jobs");
+    if !study.heap_multiples.is_empty() {
+        start += &format!(
+            " --min-heaps {}",
+            Vec::from_iter(study.programs.keys().map(|program| study.min_heap[program].to_string())).join(",")
+        );
+    }
+    Ok(trials.iter().try_for_each(|trial| writeln!(std::io::stdout(), "{start} --only {}", trial.id()))?)
+}
