@@ -186,7 +186,7 @@ impl Study {
         })?;
         let mut ids = std::collections::HashSet::new();
         ensure!(
-            self.trials_of(&names[0], Some(1)).all(|trial| ids.insert(trial.id())),
+            self.trials_of(names[0], Some(1)).all(|trial| ids.insert(trial.id())),
             "a configuration's name, a heap multiple or a setting's value is there twice"
         );
         Ok(self)

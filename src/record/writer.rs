@@ -17,7 +17,7 @@ use super::{End, Line, Pause, Sample, Space, Start};
 const INTERVAL: Duration = Duration::from_millis(100);
 
 enum Queued {
-    Pause(PauseReport),
+    Pause(Box<PauseReport>),
     Runtime(Instant, Event),
 }
 
@@ -39,7 +39,7 @@ impl Recorder {
         heap.subscribe(move |event| {
             #[allow(irrefutable_let_patterns)]
             if let heapsmith_gc::Event::Pause(report) = event {
-                listener.queue.lock().push(Queued::Pause(report.clone()));
+                listener.queue.lock().push(Queued::Pause(Box::new(report.clone())));
             }
         });
         std::thread::Builder::new().name("recorder".into()).spawn(move || {

@@ -25,8 +25,8 @@ pub unsafe fn trace(thread: &Thread, frame: &Frame) {
                 Some(Kind::Long) => format!("{}L", i64::from_slot(slot)),
                 Some(Kind::Float) => format!("{:?}f", f32::from_slot(slot)),
                 Some(Kind::Double) => format!("{:?}", f64::from_slot(slot)),
-                // SAFETY: as above.
                 Some(Kind::Reference) => {
+                    // SAFETY: as above.
                     unsafe { thread.object(slot) }.map_or("null".into(), |object| object.class().to_string())
                 }
             }

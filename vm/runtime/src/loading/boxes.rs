@@ -23,7 +23,7 @@ fn value_field(class: &Class) -> &'static Field {
 
 impl Thread {
     /// A reference stays as it is, and void becomes null.
-    pub fn to_object(&mut self, basic_type: BasicType, value: Value) -> Result<Option<Local>> {
+    pub fn boxed(&mut self, basic_type: BasicType, value: Value) -> Result<Option<Local>> {
         match value {
             Value::Void => Ok(None),
             Value::Reference(reference) => Ok(reference),

@@ -125,7 +125,7 @@ impl Thread {
                 _ => BasicType::Reference,
             };
             let value = thread.constant(class, index)?;
-            thread.to_object(basic_type, value)
+            thread.boxed(basic_type, value)
         })?;
         let index = self.vm.release.bootstrap_takes_index.then(|| i32::from(index).into());
         Ok([self.mirror(class).into()]

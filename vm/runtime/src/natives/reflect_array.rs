@@ -18,7 +18,7 @@ natives! {
         };
         "get"(thread, array: Local, index: i32) => {
             let element = component(thread, array)?.basic_type();
-            thread.to_object(element, get(thread, array, index, element)?)?
+            thread.boxed(element, get(thread, array, index, element)?)?
         };
         "getBoolean"(thread, array: Local, index: i32) => get(thread, array, index, Boolean)?;
         "getByte"(thread, array: Local, index: i32) => get(thread, array, index, Byte)?;

@@ -149,7 +149,7 @@ fn invoke(
         let cause = thread.catch(thrown);
         thread.wrap("java/lang/reflect/InvocationTargetException", cause)
     })?;
-    thread.to_object(method.result, value)
+    thread.boxed(method.result, value)
 }
 
 /// Checks an object against a reference type, or unboxes and widens it to a primitive one.

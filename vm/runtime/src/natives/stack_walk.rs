@@ -71,10 +71,8 @@ fn frame_of(info: Object) -> Result<JavaFrame> {
     let (holder, target) = if has_member { (&MEMBER, &MEMBER_TARGET) } else { (&CLASS_OR_METHOD, &RESOLVED_TARGET) };
     let address = info.field(holder).reference().ok_or_else(Thrown::null_pointer)?.field(target).get::<i64>();
     // SAFETY: `Batch::fill` wrote it.
-    Ok(JavaFrame {
-        method: unsafe { Method::from_address(address as usize) },
-        bci: info.field(&BCI).get::<i32>() as u16,
-    })
+    let method = unsafe { Method::from_address(address as usize) };
+    Ok(JavaFrame { method, bci: info.field(&BCI).get::<i32>() as u16 })
 }
 
 /// The frames that a walk has not handed out yet.

@@ -40,7 +40,10 @@ functions! {
         thread.critical_regions.update(|open| open + 1);
         Ok(elements.0 as i64)
     });
-    [223] => |env| env.enter(|thread| Ok(thread.critical_regions.update(|open| open.saturating_sub(1))));
+    [223] => |env| env.enter(|thread| {
+        thread.critical_regions.update(|open| open.saturating_sub(1));
+        Ok(())
+    });
 }
 
 /// `New<Type>Array`.
@@ -64,7 +67,10 @@ fn store<'t>(array: Object<'t>, index: i32, value: Option<Object<'t>>) -> Result
     let place = array.checked_element(index)?;
     match value.zip(array.class().component()) {
         Some((value, element)) if !value.is_instance_of(element) => throw(ARRAY_STORE, value.class().to_string()),
-        _ => Ok(place.set_reference(value)),
+        _ => {
+            place.set_reference(value);
+            Ok(())
+        }
     }
 }
 

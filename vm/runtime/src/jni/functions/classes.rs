@@ -50,7 +50,10 @@ functions! {
     (104..=112).chain(154..=162) => |env, object: Handle, field: &Field, integer: u64, float: f64| env.enter(|thread| {
         let bits = if matches!(field.basic_type, BasicType::Float | BasicType::Double) { float.to_bits() } else { integer };
         thread.write(place(thread, object, field)?, field.basic_type, from_c(thread, field.basic_type, bits));
-        Ok(if field.is_volatile() { fence(Ordering::SeqCst) })
+        if field.is_volatile() {
+            fence(Ordering::SeqCst);
+        }
+        Ok(())
     });
     [215] => |env, class: Handle, methods: *const Registration, count: i32| env.enter_or(FAILED.into(), |thread| {
         // SAFETY: C code passes that many.

@@ -8,7 +8,10 @@ use crate::memory::Object;
 use crate::state::Thread;
 
 functions! {
-    [19] => |env| env.enter(|thread| Ok(push_frame(thread)));
+    [19] => |env| env.enter(|thread| {
+        push_frame(thread);
+        Ok(())
+    });
     [20] => |env, result: Handle| env.attend(|thread| AnyResult::new(pop_frame(thread, result).0 as u64));
     [21] => |env, handle: Handle| env.enter(|thread| Ok(new_handle(thread, handle, |object| HandleKind::Global(object.keep_globally()))));
     [226] => |env, handle: Handle| env.enter(|thread| {
