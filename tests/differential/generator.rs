@@ -72,6 +72,8 @@ const GRAMMAR: &[Rule] = &[
         "for (int $K = 0; $k < 3; $k++) $B", "for (int $K = 0; $k < a0.length && $k < 12; $k++) $B",
         "for (int $K = 0; $k < (x & 7); $k++) $B", "for (int $K = y & 7; $k >= 0; $k--) $B",
         "for (int $K = 1; $k <= (tick & 15); $k += 3) $B", "for (int $K = 0; $k < 20; $k += (y & 3) + 1) { table[$k + (x & 3)] += $i; $s$}",
+        "{ o2 = null; for (int $K = 0; $k < (x & 7); $k++) { if (o2 == null || $c) o2 = new Node($k); $s$} if (o2 == null) o2 = o0; }",
+        "for (int $K = 0; $k < (y & 7); $k++) { if ($c) $P = Pair.of($i); b0 += $P.value & 255; $s$}",
         "for (int $K = Integer.MAX_VALUE - 4; $k > 0; $k++) $B", "for (int $K : new int[] {1, 0, 2}) $B",
     ]),
     rule('b', 1, &["{ $s }", "{ $s $s }", "{ $s $s $s }"]),

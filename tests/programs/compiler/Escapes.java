@@ -49,6 +49,29 @@ public class Escapes {
         return total.x * total.y;
     }
 
+    // Scalar: Escapes$Point: 1
+    public static int aSuccessionStartsWithNull(int x) {
+        Point best = null;
+        for (int rest = x; rest != 0; rest >>= 2) {
+            if (best == null || (rest & 3) > best.x) best = new Point(rest & 3, rest);
+        }
+        return best == null ? -1 : best.y;
+    }
+
+    // = New: 0
+    public static int aLoopCarriesABox(int x) {
+        Integer sum = 0;
+        for (int rest = x; rest != 0; rest >>= 2) sum += rest & 255;
+        return sum;
+    }
+
+    // = New: 0
+    public static int aSmallMatrixIsItsElements(int x) {
+        int[][] matrix = new int[2][3];
+        matrix[1][2] = x;
+        return matrix[1][2] + matrix[0][2];
+    }
+
     // Scalar: Escapes$Point: 2
     public static int aCycleStaysVirtual(int x) {
         Point first = new Point(x, 1), second = new Point(2, x);

@@ -68,5 +68,7 @@ public class Library {
         return TOTAL.getAndAdd(x) + " " + TOTAL.compareAndSet(x, 3) + SLOT.compareAndSet(OBJECTS[x % 3], OBJECTS[x % 2]) + SLOT.getAndSet(OBJECTS[x % 3]);
     }
 
+    public static int smallMatrices(int x) { return Arrays.deepToString(new int[2][3][x % 5 - 1]).length() + new String[2][x % 3][].length; }
+
     public static int arraysOfArrays(int x) { return new int[x % 3][x % 5 - 1][].length; }
 }

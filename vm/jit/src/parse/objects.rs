@@ -9,6 +9,9 @@ use crate::emit::Reached;
 use crate::host::{FieldInfo, INITIALISED, Link, Offset, Routine};
 use crate::ir::{Access, Binary, Condition, Location, Operation, Order, Reason, ShapeId, Stamp, Test, Type, Value};
 
+/// Of a `multianewarray` that becomes ordinary allocations.
+const MOST_ROWS: i64 = 8;
+
 /// Booleans are bytes here, as they are to `baload`.
 pub fn element_access(layout: &Layout, element: BasicType) -> Access {
     use Storage::*;
@@ -208,8 +211,35 @@ impl Parser<'_, '_, '_> {
         Ok(self.append_before(Operation::NewArray { shape, fields: &[] }, Type::Reference, &[length]))
     }
 
+    /// All the lengths but the last are known.
+    fn allocate_rows(&mut self, class: ShapeId, lengths: &[Value]) -> Reached<Value> {
+        let array = self.allocate_array(class, lengths[0])?;
+        let Some((row_class, _)) = self.emitter.host.class(class).element.filter(|_| lengths.len() > 1) else {
+            return Ok(array);
+        };
+        for index in 0..self.emitter.known(lengths[0]).unwrap_or(0) {
+            let (row, index) = (self.allocate_rows(row_class, &lengths[1..])?, self.emitter.constant(Type::Int, index));
+            self.emitter.store(
+                element_access(&self.emitter.compilation.layout, BasicType::Reference),
+                array,
+                Some(index),
+                row,
+            );
+        }
+        Ok(array)
+    }
+
     pub(super) fn new_multi_array(&mut self, dimensions: u8) -> Reached<Value> {
         let class = self.linked_class()?;
+        let operands = self.frame.top - usize::from(dimensions)..self.frame.top;
+        let lengths: Vec<_> = operands.clone().map(|slot| self.frame.get(slot)).collect();
+        let mut outer =
+            lengths[..lengths.len() - 1].iter().map(|&length| self.emitter.known(length).filter(|&length| length > 0));
+        let rows = outer.try_fold(1, |rows, length| Some(rows * length?).filter(|&rows| rows <= MOST_ROWS));
+        if rows.is_some() {
+            self.frame.top = operands.start;
+            return self.allocate_rows(class, &lengths);
+        }
         let count = self.emitter.int(dimensions.into());
         let lengths = self.allocate_array(self.primitive_array_class(BasicType::Int), count)?;
         let access = element_access(&self.emitter.compilation.layout, BasicType::Int);

@@ -36,6 +36,8 @@ pub struct Assumptions {
     /// The objects from outside that start a succession.
     consumed: Vec<ObjectId>,
     phis: Vec<Value>,
+    /// Of the fields of real objects that start a succession, for the preheader.
+    loads: Vec<Value>,
     aliases: Vec<(Value, Slot)>,
 }
 
@@ -48,6 +50,7 @@ impl Walk<'_, '_> {
             }
         };
         assumptions.aliases.iter().for_each(|&(phi, slot)| self.alias(phi, slot));
+        self.blocks[preheader.index()].nodes.append(&mut assumptions.loads);
         self.blocks[header.index()].phis = std::mem::take(&mut assumptions.phis);
         let mut state = State { objects: assumptions.objects.clone(), ..State::default() };
         self.start_epoch(&mut state);
@@ -105,31 +108,46 @@ impl Walk<'_, '_> {
         cell: Cell,
         initial: Slot,
     ) -> Result<Slot, ObjectId> {
-        let (first, object) = match entry.resolve(initial) {
-            Ok(found) => found,
-            Err(value) => {
-                let phi = self.graph.add_node(Operation::Phi, self.graph[value].ty, &[value]);
-                assumptions.phis.push(phi);
-                assumptions.cells.push((cell, Expectation::Real(phi)));
-                return Ok(Slot::Value(phi));
-            }
-        };
         let id = self.decisions.id(match cell {
             Cell::Phi(phi) => Origin::Phi(phi),
             Cell::Field(holder, field) => Origin::Field(header, holder, field),
         });
-        let is_shared = assumptions.consumed.contains(&first) || assumptions.survivors.contains(&first);
-        let is_simple = object.alternative.is_none() && object.locks == 0 && self.compilation.escape.scalar_replacement;
-        if is_shared || !is_simple || self.decisions.is_real(header, id) {
-            return Err(first);
-        }
-        assumptions.consumed.push(first);
+        let is_possible = self.compilation.escape.scalar_replacement && !self.decisions.is_real(header, id);
+        let mixture = match cell {
+            Cell::Phi(phi) if is_possible => self.predict_mixture(phi, entry, initial),
+            _ => None,
+        };
+        let first = match entry.resolve(initial) {
+            Ok((first, object)) => {
+                let is_shared = assumptions.consumed.contains(&first) || assumptions.survivors.contains(&first);
+                let fits = mixture.map_or(object.alternative.is_none(), |mixture| object.others_within(mixture.others));
+                if is_shared || !fits || object.locks > 0 || !is_possible {
+                    return Err(first);
+                }
+                assumptions.consumed.push(first);
+                Virtual::clone(object)
+            }
+            Err(value) => match mixture.and_then(|mixture| self.as_first(mixture, value, &mut assumptions.loads)) {
+                Some(first) => first,
+                None => {
+                    let phi = self.graph.add_node(Operation::Phi, self.graph[value].ty, &[value]);
+                    assumptions.phis.push(phi);
+                    assumptions.cells.push((cell, Expectation::Real(phi)));
+                    return Ok(Slot::Value(phi));
+                }
+            },
+        };
         assumptions.cells.push((cell, Expectation::Successor(id)));
-        let object = Virtual {
+        let mut object = Virtual {
             merged_at: Some(header),
             birth: None,
-            ..self.open_fields(assumptions, header, entry, id, object)?
+            ..self.open_fields(assumptions, header, entry, id, &first)?
         };
+        if let Some(mixture) = mixture {
+            let reference = first.alternative.map_or_else(|| self.placeholder(), |alternative| alternative.0);
+            let phi = *assumptions.phis.push_mut(self.graph.add_node(Operation::Phi, Type::Reference, &[reference]));
+            object.alternative = Some((phi, mixture.others));
+        }
         assumptions.objects.push((id, Object::Virtual(Rc::new(object))));
         Ok(Slot::Object(id))
     }
@@ -227,8 +245,17 @@ impl Walk<'_, '_> {
             };
             let is_shared =
                 !assumptions.survivors.contains(id) && bound.iter().any(|pair| pair.0 != *id && pair.1 == slot);
+            let mixture = object.alternative.filter(|_| !assumptions.survivors.contains(id));
+            let fits = |next: &Virtual| {
+                mixture.map_or(next.alternative == object.alternative, |(_, others)| next.others_within(others))
+            };
             match exit.resolve(slot) {
-                Ok((_, next)) if next.is_like(object) && next.alternative == object.alternative && !is_shared => {
+                Ok((_, next)) if next.is_like(object) && fits(next) && !is_shared => {
+                    if let Some((phi, _)) = mixture {
+                        let reference =
+                            next.alternative.map_or_else(|| self.placeholder(), |alternative| alternative.0);
+                        self.graph[phi].inputs.push(reference);
+                    }
                     let new_fields =
                         next.fields.iter().filter(|field| object.field(field.0).is_none() && !self.is_zero(field.1));
                     for field in new_fields.map(|field| field.0).collect::<Vec<_>>() {

@@ -145,7 +145,7 @@ impl Walk<'_, '_> {
     }
 
     /// How a real object compares with virtual ones of this class. It is `own` if it is one of them, materialised.
-    fn classify(&mut self, real: Value, shape: ShapeId, own: bool, is_rare: bool) -> Others {
+    pub(super) fn classify(&mut self, real: Value, shape: ShapeId, own: bool, is_rare: bool) -> Others {
         let fields = self.declared_fields(shape);
         let node = &self.graph[real];
         if self.graph.bits(real).is_some() {

@@ -14,6 +14,7 @@ mod last_uses;
 mod loops;
 mod materialise;
 mod merges;
+mod mixtures;
 mod nodes;
 mod objects;
 mod snapshots;
