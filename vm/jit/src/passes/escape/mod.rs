@@ -10,7 +10,7 @@
 
 mod accesses;
 mod conditionals;
-mod last_uses;
+mod liveness;
 mod loops;
 mod materialise;
 mod merges;
@@ -24,6 +24,7 @@ use rustc_hash::FxHashMap;
 use crate::compilation::Compilation;
 use crate::ir::{BlockId, ControlFlow, Escape, Graph, MethodId, StateId, StateValue, Terminator, Value};
 use conditionals::Conditional;
+use liveness::Liveness;
 use objects::{Decisions, ObjectId, Origin, Slot, State};
 
 /// After so many walks the graph is left as it is.
@@ -59,15 +60,15 @@ struct Walk<'w, 'a> {
     graph: &'w mut Graph<'a>,
     compilation: &'w Compilation<'a, 'w>,
     flow: &'w ControlFlow,
-    last_uses: &'w [usize],
+    liveness: &'w Liveness,
     decisions: &'w mut Decisions,
     /// Makes the ids in this pass's snapshots differ from those that earlier passes left.
     first_id: u32,
 
     /// What stands for each value that has been replaced.
     aliases: Vec<Option<Slot>>,
-    /// The last position in the order at which each object's aliases are used.
-    lifetimes: FxHashMap<ObjectId, usize>,
+    /// The values that stand for each object.
+    names: FxHashMap<ObjectId, Vec<Value>>,
     blocks: Vec<Rewritten>,
     /// The state at the end of each block.
     exits: Vec<State>,
@@ -97,13 +98,13 @@ pub fn analyse<'a>(
     if sites.is_empty() {
         return Outcome::Unchanged;
     }
-    let (last_uses, mut decisions) = (last_uses::find(graph, flow), Decisions::default());
+    let (liveness, mut decisions) = (Liveness::new(graph, flow), Decisions::default());
     let (node_count, state_count) = (graph.nodes.len(), graph.states.len());
     for _ in 0..MOST_WALKS {
         decisions.changed = false;
         let mut walk = Walk {
             aliases: vec![None; node_count],
-            lifetimes: FxHashMap::default(),
+            names: FxHashMap::default(),
             blocks: vec![Rewritten::default(); graph.blocks.len()],
             exits: vec![State::default(); graph.blocks.len()],
             assumptions: Vec::new(),
@@ -118,7 +119,7 @@ pub fn analyse<'a>(
             graph: &mut *graph,
             compilation,
             flow,
-            last_uses: &last_uses,
+            liveness: &liveness,
             decisions: &mut decisions,
         };
         flow.order.iter().for_each(|&block| walk.visit(BlockId::at(block)));

@@ -179,14 +179,13 @@ impl<'a> Walk<'_, 'a> {
     pub(super) fn alias(&mut self, value: Value, slot: Slot) {
         self.aliases[value.index()] = Some(slot);
         if let Slot::Object(id) = slot {
-            let lifetime = self.lifetimes.entry(id).or_default();
-            *lifetime = self.last_uses[value.index()].max(*lifetime);
+            self.names.entry(id).or_default().push(value);
         }
     }
 
     /// Whether anything but a phi or another object leads to the object, from the start of this block on.
     pub(super) fn is_used_from(&self, block: BlockId, (id, object): &(ObjectId, Object)) -> bool {
-        self.lifetimes.get(id).is_some_and(|&last| last >= self.flow.position(block.index()))
+        self.names.get(id).is_some_and(|names| names.iter().any(|&name| self.liveness.is_live(block, name)))
             || matches!(object, Object::Virtual(object) if object.locks > 0)
     }
 
