@@ -33,8 +33,8 @@ pub fn heap_count(runs: &Runs) -> Result<Answer> {
         (_, 0) => format!("{without}\nWith it on, none was removed: only compiled code does that."),
         _ => format!(
             "{without}\nWith it on, the compiler sees that the object never leaves its method, and keeps its field in a register: {} objects \
-             ({:.1}%) were never allocated. The other {} were made by the interpreter before the compiled code arrived, so that number \
-             changes from run to run.",
+             ({:.1}%) were never allocated. The other {} were made before the optimised code arrived, so that number \
+             changes from run to run.\nWith stack allocation alone the objects are still built, but in the method's frame.",
             removed.separate_with_commas(),
             100.0 * removed as f64 / CREATED as f64,
             on.instances.separate_with_commas(),
