@@ -42,13 +42,16 @@ enum Command {
     },
     /// Show the header, fields and padding of a class's instances
     #[command(
-        override_usage = "heapsmith layout [--vtable] [OPTIONS] CLASS",
+        override_usage = "heapsmith layout [--vtable] [--json] [OPTIONS] CLASS",
         after_help = help("heapsmith layout -XX:+UseCompactObjectHeaders java.util.HashMap"),
     )]
     Layout {
         /// List the virtual methods too
         #[arg(long)]
         vtable: bool,
+        /// Print all of it as JSON
+        #[arg(long)]
+        json: bool,
         #[command(flatten)]
         java: JavaStyle,
     },
@@ -126,11 +129,16 @@ fn main() -> ExitCode {
         Command::Explain { json, java } => Invocation::parse_with_environment(&java.words).and_then(|invocation| {
             launch::run(Invocation { explain: Some(if json { Format::Json } else { Format::Text }), ..invocation })
         }),
-        Command::Layout { vtable, java } => Invocation::parse_with_environment(&java.words).and_then(|invocation| {
-            let report =
-                if vtable { views::blueprint::print_fields_and_vtable } else { views::blueprint::print_fields };
-            launch::run(Invocation { describe: Some(report), ..invocation })
-        }),
+        Command::Layout { vtable, json, java } => {
+            Invocation::parse_with_environment(&java.words).and_then(|invocation| {
+                let report = match (json, vtable) {
+                    (true, _) => views::blueprint::print_json,
+                    (false, true) => views::blueprint::print_fields_and_vtable,
+                    (false, false) => views::blueprint::print_fields,
+                };
+                launch::run(Invocation { describe: Some(report), ..invocation })
+            })
+        }
         Command::Config(JavaStyle { words }) => print_settings(words),
         Command::Experiment(arguments) => lab::experiments::run(arguments),
         Command::Compare(arguments) => lab::compare::run(arguments),

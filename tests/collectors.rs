@@ -58,3 +58,11 @@ fn the_layout_of_a_class_accounts_for_every_byte() {
     assert_eq!(layout("-XX:-UseCompressedClassPointers [I")[4..], ["16 4 length", "20 4 (padding)"]);
     assert!(layout("--vtable java.lang.Long").iter().any(|line| line.ends_with("java.lang.Long.hashCode()I")));
 }
+
+#[test]
+fn the_layout_of_a_class_comes_as_json() {
+    let layout: serde_json::Value = serde_json::from_str(&layout("--json java.lang.Long").concat()).unwrap();
+    let sizes = layout["parts"].as_array().unwrap().iter().map(|part| part["bytes"].as_u64().unwrap());
+    assert_eq!(Vec::from_iter(sizes), [8, 4, 4, 8]);
+    assert_eq!(layout["bytes"], 24);
+}

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use comfy_table::{Table, presets};
 use heapsmith_runtime::Blueprint;
+use serde_json::json;
 
 const MARK_WORD: usize = 8;
 const LENGTH: usize = 4;
@@ -17,7 +18,23 @@ pub fn print_fields_and_vtable(blueprint: &Blueprint) {
     _ = write!(std::io::stdout(), "{}\n slot  virtual method\n{}", fields(blueprint), String::from_iter(slots));
 }
 
-fn fields(blueprint: &Blueprint) -> String {
+pub fn print_json(blueprint: &Blueprint) {
+    let part = |(offset, bytes, kind, holds)| json!({"offset": offset, "bytes": bytes, "holds": holds, "type": kind});
+    let object = json!({
+        "class": blueprint.class,
+        "bytes": blueprint.size,
+        "element_bytes": blueprint.element_size,
+        "parts": Vec::from_iter(parts(blueprint).0.into_iter().map(part)),
+        "vtable": blueprint.vtable,
+    });
+    _ = writeln!(std::io::stdout(), "{object:#}");
+}
+
+/// Offset, size, type and meaning.
+type Part = (usize, usize, &'static str, String);
+
+/// The parts by offset, and how many of their bytes are padding.
+fn parts(blueprint: &Blueprint) -> (Vec<Part>, usize) {
     let header = blueprint.layout.header_size();
     let mut parts = match header - MARK_WORD {
         0 => vec![(0, MARK_WORD, "", "mark word, with the class".to_owned())],
@@ -36,7 +53,11 @@ fn fields(blueprint: &Blueprint) -> String {
     let gaps = parts.iter().map(|part| part.0 + part.1).zip(next_starts).filter(|(end, next)| end < next);
     parts.extend(Vec::from_iter(gaps.map(|(end, next)| (end, next - end, "", "(padding)".to_owned()))));
     parts.sort();
+    (parts, padding)
+}
 
+fn fields(blueprint: &Blueprint) -> String {
+    let (parts, padding) = parts(blueprint);
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).set_header(["offset", "bytes", "holds", "type"]);
     table.add_rows(
@@ -44,7 +65,7 @@ fn fields(blueprint: &Blueprint) -> String {
             .into_iter()
             .map(|(offset, size, kind, name)| [format!("{offset:>6}"), format!("{size:>5}"), name, kind.to_owned()]),
     );
-    let (class, size) = (&blueprint.class, blueprint.size);
+    let (class, size, header) = (&blueprint.class, blueprint.size, blueprint.layout.header_size());
     let total = match blueprint.element_size {
         Some(element) => format!(
             "{size} bytes and {element} for each element, rounded up to a multiple of {}",

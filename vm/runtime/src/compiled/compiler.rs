@@ -100,6 +100,7 @@ impl Compiler {
     fn compile(&self, thread: &mut Thread, unit: Unit) {
         let (vm, began) = (thread.vm, Instant::now());
         let outcome = thread.scope(|thread| self.translate(thread, &Bump::with_capacity(FIRST_CHUNK), unit));
+        let has_failed = outcome.is_err();
         match outcome {
             Ok(bytes) => {
                 vm.emit(|| crate::Event::Compiled { method: unit.to_string(), bytes, duration: began.elapsed() });
@@ -111,7 +112,7 @@ impl Compiler {
             }
         }
         self.finished.notify_all();
-        if registry::lock().is_worth_sweeping(&vm.options.jit) {
+        if registry::lock().is_worth_sweeping(&vm.options.jit, has_failed) {
             frames::sweep_code(thread);
         }
     }

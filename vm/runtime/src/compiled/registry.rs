@@ -279,8 +279,9 @@ impl Registry {
         }
     }
 
-    pub fn is_worth_sweeping(&self, settings: &JitSettings) -> bool {
-        self.retired_since_sweep >= SWEEP_THRESHOLD.min(settings.code_cache.0 / 4)
+    /// After a failed compilation, which may have lacked room, any retired code is worth freeing.
+    pub fn is_worth_sweeping(&self, settings: &JitSettings, after_failure: bool) -> bool {
+        self.retired_since_sweep >= if after_failure { 1 } else { SWEEP_THRESHOLD.min(settings.code_cache.0 / 4) }
     }
 
     /// Frees the retired code whose entry is not in `running`.
