@@ -33,8 +33,8 @@ macro_rules! areas {
             #[test]
             #[ignore = "needs JDK 21 and 25, in JDK21_HOME and JDK25_HOME"]
             fn programs_behave_the_same_on_later_class_libraries() {
-                for variable in ["JDK21_HOME", "JDK25_HOME"] {
-                    assert_expected_outputs($folder, &format!("--jdk {}", std::env::var(variable).expect(variable)));
+                for home in support::later_jdks() {
+                    assert_expected_outputs($folder, &format!("--jdk {home}"));
                 }
             }
         }

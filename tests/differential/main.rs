@@ -69,8 +69,6 @@ fn compare(seeds: Range<u64>) {
 
 #[test]
 fn generated_programs_agree_with_the_interpreter() {
-    let seeds = std::env::var("HEAPSMITH_SEEDS").unwrap_or("0..200".into());
-    let (first, end) =
-        seeds.split_once("..").map(|(first, end)| (first.parse().unwrap(), end.parse().unwrap())).unwrap();
+    let Range { start: first, end } = support::seeds(0..200);
     (first..end).step_by(200).for_each(|first: u64| compare(first..(first + 200).min(end)));
 }

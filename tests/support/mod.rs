@@ -1,13 +1,16 @@
 //! Compiling the Java programs in `tests/programs`, and running the VM on them.
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+pub mod cases;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 /// Only a hang takes this long.
-const TIME_LIMIT: Duration = Duration::from_secs(300);
+pub const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 /// The JDK that the VM uses by default.
 pub fn jdk_home() -> PathBuf {
@@ -98,21 +101,20 @@ pub fn run(classes: &Path, line: &str) -> Outcome {
 }
 
 /// Runs each program in a folder of `tests/programs` that has a `NAME.out` beside it, and compares its standard
-/// output and exit code with that file. A first line `// flags: ...` gives a program's own options.
+/// output and exit code with that file.
 #[track_caller]
 pub fn assert_expected_outputs(folder: &str, options: &str) {
-    let classes = classes(folder.split('/').next().unwrap());
-    let mut expectations = sources_in(&programs(folder));
-    expectations.retain(|source| source.with_extension("out").exists());
-    assert!(!expectations.is_empty(), "{folder} has no programs");
-    let faults = expectations.iter().filter_map(|source| {
-        let (name, text) = (source.file_stem()?.to_str()?, std::fs::read_to_string(source).unwrap());
-        let flags = text.lines().next().and_then(|line| line.strip_prefix("// flags:")).unwrap_or_default();
-        let outcome = run(&classes, &format!("{options} {flags} {name}"));
-        let found = format!("{}[exit {}]\n", outcome.stdout, outcome.code.unwrap_or(-1));
-        let expected = std::fs::read_to_string(source.with_extension("out")).unwrap();
-        (found != expected).then(|| format!("{name} gave\n{found}{}instead of\n{expected}", outcome.stderr))
-    });
-    let faults = Vec::from_iter(faults);
-    assert!(faults.is_empty(), "with `{options}`:\n{}", faults.join("\n"));
+    cases::assert_all_pass(&cases::Case::all_in(folder), options);
+}
+
+/// The seeds in `HEAPSMITH_SEEDS`, which is `FIRST..END` or one number, or else the usual ones.
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("HEAPSMITH_SEEDS") else { return usual };
+    let number = |text: &str| text.parse::<u64>().expect("HEAPSMITH_SEEDS is FIRST..END, or one number");
+    text.split_once("..").map_or_else(|| number(&text)..number(&text) + 1, |(first, end)| number(first)..number(end))
+}
+
+/// The homes of JDK 21 and 25.
+pub fn later_jdks() -> [String; 2] {
+    ["JDK21_HOME", "JDK25_HOME"].map(|variable| std::env::var(variable).expect(variable))
 }
