@@ -124,6 +124,11 @@ impl Instruction {
         !matches!(self, Goto(_) | Ret(_) | Switch(_) | Return(_) | Throw)
     }
 
+    /// How many locals there are up to the last that it stores to.
+    pub(crate) fn written_locals(&self) -> usize {
+        if let Instruction::Store(kind, local) = self { usize::from(*local) + kind.slots() } else { 0 }
+    }
+
     /// Where it can jump.
     pub fn targets(&self) -> impl Iterator<Item = u16> + '_ {
         use Instruction::*;

@@ -90,6 +90,7 @@ fn slots_of(kind: Kind) -> impl Iterator<Item = Option<Kind>> {
 /// The kinds on entry to each reachable block of a method that has no subroutines.
 #[derive(Debug)]
 pub struct Flow {
+    /// Without the last locals, if nothing ever sets them.
     entries: BTreeMap<u16, FrameKinds>,
 }
 
@@ -97,10 +98,11 @@ impl Flow {
     /// `parameters` includes the receiver.
     pub fn analyse(code: &Code, pool: &ConstantPool, parameters: impl Iterator<Item = Kind>) -> Result<Flow> {
         let mut locals: Vec<_> = parameters.flat_map(slots_of).collect();
-        locals.resize(code.max_locals.into(), None);
         let mut leaders: BTreeSet<u16> = code.handlers.iter().map(|handler| handler.handler).collect();
         for instruction in code.instructions() {
-            leaders.extend(instruction?.1.targets());
+            let (_, instruction) = instruction?;
+            leaders.extend(instruction.targets());
+            locals.resize(locals.len().max(instruction.written_locals()), None);
         }
         let mut flow = Flow { entries: BTreeMap::from([(0, FrameKinds { locals, stack: Vec::new() })]) };
         let mut work = BTreeSet::from([0]);
@@ -152,6 +154,7 @@ impl Flow {
     pub fn kinds_at(&self, code: &Code, pool: &ConstantPool, bci: u16) -> Result<FrameKinds> {
         let (&start, entry) = self.entries.range(..=bci).next_back().expect("index zero is a block");
         let (mut at, mut frame) = (start, entry.clone());
+        frame.locals.resize(code.max_locals.into(), None);
         while at < bci {
             let (instruction, next) = code.instruction_at(at)?;
             frame.apply(&instruction, pool)?;

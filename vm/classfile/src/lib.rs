@@ -5,6 +5,7 @@
 
 pub mod access;
 mod attributes;
+mod budget;
 mod bytecode;
 mod class;
 pub mod descriptor;

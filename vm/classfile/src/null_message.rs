@@ -1,12 +1,16 @@
 //! The message of a NullPointerException that the VM raised (JEP 358): what failed, and where the null came from.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
+use crate::budget::{Budget, KEPT_SLOT, SEARCH};
 use crate::descriptor::in_source_form;
 use crate::{BasicType, Code, ConstantPool, Instruction, Kind, Signature};
 
 /// How deeply an expression is spelt out.
 const MAX_DEPTH: u8 = 5;
+/// How many of its parts are, since indices within indices do not count as depth.
+const MAX_PARTS: u8 = 100;
 
 /// What is known before an instruction.
 #[derive(Clone, Default)]
@@ -23,6 +27,7 @@ struct Analysis<'a> {
     has_receiver: bool,
     signature: Signature<'a>,
     before: BTreeMap<u16, Sources>,
+    parts_left: Cell<u8>,
 }
 
 impl Code<'_> {
@@ -50,7 +55,8 @@ impl Code<'_> {
             }
             _ => return None,
         };
-        let mut analysis = Analysis { code: self, pool, has_receiver, signature, before: BTreeMap::new() };
+        let (before, parts_left) = (BTreeMap::new(), Cell::new(MAX_PARTS));
+        let mut analysis = Analysis { code: self, pool, has_receiver, signature, before, parts_left };
         let cause = analysis.run().and_then(|()| {
             let source = analysis.source(bci, instruction.stack_effect(pool).ok()?.0)?;
             let is_call = matches!(self.instruction_at(source), Ok((Instruction::Invoke(..), _)));
@@ -84,6 +90,7 @@ impl Analysis<'_> {
         let handlers =
             self.code.handlers.iter().map(|handler| (handler.handler, Sources { stack: vec![None], written: 0 }));
         let mut work = Vec::from_iter(handlers.chain([(0, Sources::default())]));
+        let budget = Budget::for_code(self.code.bytes.len());
         while let Some((bci, mut sources)) = work.pop() {
             if let Some(known) = self.before.get(&bci) {
                 sources.stack.iter_mut().zip(&known.stack).for_each(|(new, old)| *new = new.filter(|_| new == old));
@@ -104,6 +111,7 @@ impl Analysis<'_> {
                 Instruction::Store(_, local) => sources.written |= 1_u64.unbounded_shl(local.into()),
                 _ => sources.stack.extend(std::iter::repeat_n(Some(bci), pushed.map_or(0, Kind::slots))),
             }
+            budget.spend((1 + instruction.targets().count()) * (8 * SEARCH + KEPT_SLOT * sources.stack.len())).ok()?;
             work.extend(
                 instruction
                     .targets()
@@ -121,6 +129,7 @@ impl Analysis<'_> {
 
     /// The expression that the instruction at `bci` ends, whose value the one at `user` takes.
     fn spell(&self, bci: u16, user: u16, depth: u8) -> Option<String> {
+        self.parts_left.set(self.parts_left.get().checked_sub(1)?);
         let operand = |down| {
             self.source(bci, down)
                 .filter(|_| depth + 1 < MAX_DEPTH)

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::budget::{Budget, SEARCH};
 use crate::{Code, ExceptionHandler, Instruction, Result, malformed};
 
 const ACONST_NULL: u8 = 1;
@@ -39,6 +40,7 @@ struct Inliner<'c, 'a> {
     bytes: Vec<u8>,
     jumps: Vec<Jump>,
     origins: Vec<(u16, u16)>,
+    budget: Budget,
 }
 
 pub(crate) fn inline(code: Code) -> Result<Code> {
@@ -47,7 +49,8 @@ pub(crate) fn inline(code: Code) -> Result<Code> {
         return Ok(code);
     }
     let (extents, copies, bytes, jumps, origins) = Default::default();
-    let mut inliner = Inliner { code: &code, extents, copies, bytes, jumps, origins };
+    let budget = Budget::for_code(u16::MAX.into());
+    let mut inliner = Inliner { code: &code, extents, copies, bytes, jumps, origins, budget };
     inliner.add_copy(0, None)?;
     let mut next = 0;
     while next < inliner.copies.len() {
@@ -55,7 +58,7 @@ pub(crate) fn inline(code: Code) -> Result<Code> {
         next += 1;
     }
     inliner.patch_jumps()?;
-    let (handlers, Inliner { bytes, origins, .. }) = (inliner.handlers(), inliner);
+    let (handlers, Inliner { bytes, origins, .. }) = (inliner.handlers()?, inliner);
     Ok(Code { bytes: bytes.into(), handlers, origins, ..code })
 }
 
@@ -67,6 +70,7 @@ impl Inliner<'_, '_> {
     /// This copy, and then those that it was called from.
     fn chain(&self, copy: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(copy), |&copy| self.copies[copy].caller.map(|caller| caller.0))
+            .inspect(|_| self.budget.charge(2 * SEARCH))
     }
 
     fn owner(&self, copy: usize, bci: u16) -> Option<usize> {
@@ -82,6 +86,7 @@ impl Inliner<'_, '_> {
             while let Some(bci) = work.pop() {
                 if extent.insert(bci) {
                     let (instruction, next) = self.code.instruction_at(bci)?;
+                    let waiting = work.len();
                     work.extend(instruction.targets().filter(|_| !matches!(instruction, Instruction::Jsr(_))));
                     // A subroutine that never returns may be called by the last instruction.
                     work.extend(
@@ -91,6 +96,7 @@ impl Inliner<'_, '_> {
                     work.extend(
                         self.code.handlers.iter().filter(|handler| handler.covers(bci)).map(|handler| handler.handler),
                     );
+                    self.budget.spend(2 * SEARCH * (work.len() - waiting) + self.code.handlers.len())?;
                 }
             }
             self.extents.insert(entry, extent);
@@ -100,9 +106,11 @@ impl Inliner<'_, '_> {
     }
 
     fn emit_copy(&mut self, copy: usize) -> Result<()> {
-        let own =
-            self.extents[&self.copies[copy].entry].iter().copied().filter(|&bci| self.owner(copy, bci) == Some(copy));
-        let own = Vec::from_iter(own);
+        let mut own = Vec::new();
+        for &bci in &self.extents[&self.copies[copy].entry] {
+            own.extend(Some(bci).filter(|&bci| self.owner(copy, bci) == Some(copy)));
+            self.budget.spend(1)?;
+        }
         for (position, &bci) in own.iter().enumerate() {
             let (instruction, next) = self.code.instruction_at(bci)?;
             let start = self.bytes.len();
@@ -173,6 +181,7 @@ impl Inliner<'_, '_> {
     fn patch_jumps(&mut self) -> Result<()> {
         for Jump { instruction, operand, wide, copy, target } in std::mem::take(&mut self.jumps) {
             let Some(place) = self.place_of(copy, target) else { return malformed("Falling off the end of the code") };
+            self.budget.spend(1)?;
             let distance = place as i32 - instruction as i32;
             match i16::try_from(distance) {
                 _ if wide => self.bytes[operand..][..4].copy_from_slice(&distance.to_be_bytes()),
@@ -183,7 +192,8 @@ impl Inliner<'_, '_> {
         Ok(())
     }
 
-    fn handlers(&self) -> Vec<ExceptionHandler> {
+    fn handlers(&self) -> Result<Vec<ExceptionHandler>> {
+        self.budget.spend(2 * SEARCH * self.copies.len() * self.code.handlers.len())?;
         let copies = self
             .copies
             .iter()
@@ -192,13 +202,12 @@ impl Inliner<'_, '_> {
         let translate = |((index, copy), handler): ((usize, &Copy), &ExceptionHandler)| {
             let [start, end] = [handler.start, handler.end]
                 .map(|bci| copy.starts.range(bci..).next().map_or(copy.end, |entry| *entry.1) as u16);
-            (start < end).then_some(ExceptionHandler {
-                start,
-                end,
-                handler: self.place_of(index, handler.handler)? as u16,
-                ..*handler
-            })
+            let place = (start < end).then(|| self.place_of(index, handler.handler))??;
+            Some(ExceptionHandler { start, end, handler: place as u16, ..*handler })
         };
-        copies.filter_map(translate).collect()
+        let handlers =
+            Vec::from_iter(copies.take_while(|_| !self.budget.is_spent()).filter_map(translate).take(1 << 16));
+        self.budget.spend(1)?;
+        if handlers.len() > u16::MAX.into() { too_large() } else { Ok(handlers) }
     }
 }

@@ -168,6 +168,7 @@ impl<H: Hierarchy> Checker<'_, '_, H> {
         if end > self.code.max_locals.into() {
             return reject("Illegal local variable number");
         }
+        self.types.budget.spend(end.saturating_sub(locals.len()))?;
         locals.resize(locals.len().max(end), Type::Top);
         if let Some(cut) = locals[..index].last_mut().filter(|before| before.is_wide()) {
             *cut = Type::Top;
@@ -224,6 +225,7 @@ impl<H: Hierarchy> Checker<'_, '_, H> {
 
     fn new_object(&mut self, class: &str) -> Outcome<(), H> {
         let made = Type::Uninitialized(self.bci);
+        self.types.budget.spend(self.frame.size())?;
         if class.starts_with('[') || self.frame.stack.contains(&made) {
             return reject("Illegal use of new");
         }
@@ -273,6 +275,7 @@ impl<H: Hierarchy> Checker<'_, '_, H> {
         if matches!(instruction, Instruction::GetField(_) | Instruction::PutField(_)) {
             // A constructor may set its own class's fields before it calls the superclass's.
             let is_declared = || {
+                self.types.budget.charge(file.fields.len());
                 file.fields.iter().any(|own| {
                     pool.utf8(own.name) == Ok(field.name) && pool.utf8(own.descriptor) == Ok(field.descriptor)
                 })
@@ -361,6 +364,7 @@ impl<H: Hierarchy> Checker<'_, '_, H> {
             }
             _ => return reject(format!("Bad <init> method call on {}", self.types.describe(object))),
         };
+        self.types.budget.spend(self.frame.size())?;
         let Frame { locals, stack, .. } = &mut self.frame;
         locals.iter_mut().chain(stack).filter(|slot| **slot == object).for_each(|slot| *slot = initialised);
         Ok(())

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::instructions::Checker;
 use super::types::{Frame, OBJECT, Type, Types};
 use super::{Failure, Hierarchy, Outcome, reject, stack_map};
+use crate::budget::{Budget, KEPT_SLOT, SEARCH};
 use crate::{ClassFile, FormatError, Member, Signature, access};
 
 /// The first version with stack maps, and the only one that may fall back on inference.
@@ -14,6 +15,8 @@ struct Flow<'c, 'h, H> {
     checker: Checker<'c, 'h, H>,
     /// Whether an instruction starts at each index.
     starts: Vec<bool>,
+    /// The locals up to the last that is stored to. [`crate::Flow`] follows them all, whatever the frames declare.
+    written_locals: usize,
     /// The type that each handler catches.
     caught: Vec<Type>,
     /// Declared, or inferred so far.
@@ -26,6 +29,7 @@ pub fn verify<H: Hierarchy>(file: &ClassFile, method: &Member, types: &mut Types
     let (name, descriptor) = (file.pool.utf8(method.name)?, file.pool.utf8(method.descriptor)?);
     let Some(code) = file.code(method.attributes)? else { return Ok(()) };
     let Some(signature) = Signature::parse(descriptor) else { return reject("Illegal method signature") };
+    types.budget = Budget::for_code(code.bytes.len());
     let mut initial = Frame { this_uninitialized: name == "<init>" && file.name()? != OBJECT, ..Frame::default() };
     if method.access & access::STATIC == 0 && name != "<clinit>" {
         initial.locals.push(if initial.this_uninitialized { Type::UninitializedThis } else { Types::<H>::THIS });
@@ -37,6 +41,7 @@ pub fn verify<H: Hierarchy>(file: &ClassFile, method: &Member, types: &mut Types
     let mut flow = Flow {
         checker,
         starts: vec![false; code.bytes.len()],
+        written_locals: 0,
         caught: Vec::new(),
         frames: BTreeMap::new(),
         work: None,
@@ -60,7 +65,9 @@ impl<H: Hierarchy> Flow<'_, '_, H> {
     fn survey(&mut self) -> Outcome<(), H> {
         let Checker { code, file, ref mut types, .. } = self.checker;
         for decoded in code.instructions() {
-            self.starts[usize::from(decoded?.0)] = true;
+            let (bci, instruction) = decoded?;
+            self.starts[usize::from(bci)] = true;
+            self.written_locals = self.written_locals.max(instruction.written_locals());
         }
         let throwable = types.named("java/lang/Throwable");
         for handler in &code.handlers {
@@ -87,7 +94,7 @@ impl<H: Hierarchy> Flow<'_, '_, H> {
         let Checker { code, file, ref mut types, .. } = self.checker;
         self.frames =
             stack_map::parse(code, &file.pool, initial, &self.starts, types).map_err(|failure| match failure {
-                Failure::Rejected(cause) => {
+                Failure::Rejected(cause) if !types.budget.is_spent() => {
                     Failure::Malformed(FormatError(format!("StackMapTable format error: {cause}")))
                 }
                 other => other,
@@ -137,6 +144,8 @@ impl<H: Hierarchy> Flow<'_, '_, H> {
     /// Checks one instruction and its jumps. Gives the next one's index, and whether control goes on to it.
     fn step(&mut self) -> Outcome<(u16, bool), H> {
         let (instruction, next) = self.checker.code.instruction_at(self.checker.bci)?;
+        let Checker { code, bci, ref types, .. } = self.checker;
+        types.budget.spend(SEARCH + usize::from(next - bci) + code.handlers.len())?;
         self.reach_handlers()?;
         if self.checker.execute(&instruction)? {
             // A constructor that throws may or may not have initialised its object.
@@ -162,10 +171,12 @@ impl<H: Hierarchy> Flow<'_, '_, H> {
         if stack.len() > code.max_stack.into() {
             return reject("Operand stack overflow");
         }
+        types.budget.spend(SEARCH + self.written_locals.max(frame.locals.len()) + stack.len())?;
         let Some(known) = self.frames.get_mut(&target) else {
             let Some(work) = &mut self.work else {
                 return reject(format!("Expecting a stackmap frame at branch target {target}"));
             };
+            types.budget.spend(KEPT_SLOT * frame.size())?;
             work.insert(target);
             self.frames.insert(target, Frame { stack: stack.to_vec(), ..frame.clone() });
             return Ok(());
@@ -173,6 +184,7 @@ impl<H: Hierarchy> Flow<'_, '_, H> {
         if known.stack.len() != stack.len() {
             return reject(format!("Inconsistent stack height at {target}"));
         }
+        types.budget.charge(known.locals.len().saturating_sub(frame.locals.len()));
         let mut changed = frame.this_uninitialized && !known.this_uninitialized;
         known.this_uninitialized |= changed;
         let locals = known.locals.iter_mut().enumerate().map(|(index, declared)| (declared, frame.local(index), false));

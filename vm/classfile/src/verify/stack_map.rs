@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::types::{Frame, Type, Types};
 use super::{Hierarchy, Outcome, reject};
+use crate::budget::KEPT_SLOT;
 use crate::reader::Reader;
 use crate::{Code, ConstantPool, Instruction};
 
@@ -17,7 +18,7 @@ pub fn parse<H: Hierarchy>(
 ) -> Outcome<BTreeMap<u16, Frame>, H> {
     let reader = &mut Reader(code.attributes.find(pool, "StackMapTable").unwrap_or(&[0, 0]));
     let is_start = |bci: usize| starts.get(bci) == Some(&true);
-    let mut read = |reader: &mut Reader, count: u16, into: &mut Vec<Type>| -> Outcome<(), H> {
+    let read = |reader: &mut Reader, types: &mut Types<H>, count: u16, into: &mut Vec<Type>| -> Outcome<(), H> {
         for _ in 0..count {
             let read = match reader.u8()? {
                 tag @ 0..=6 => {
@@ -43,7 +44,7 @@ pub fn parse<H: Hierarchy>(
         let bci = next + usize::from(if tag < 128 { tag % 64 } else { reader.u16()? });
         match tag {
             0..64 | 251 => {}
-            64..128 | 247 => read(reader, 1, &mut stack)?,
+            64..128 | 247 => read(reader, types, 1, &mut stack)?,
             128..247 => return reject("reserved frame type"),
             248..251 => {
                 for _ in tag..251 {
@@ -56,18 +57,19 @@ pub fn parse<H: Hierarchy>(
                     }
                 }
             }
-            252..255 => read(reader, tag - 251, &mut locals)?,
+            252..255 => read(reader, types, tag - 251, &mut locals)?,
             _ => {
                 locals.clear();
                 for part in [&mut locals, &mut stack] {
                     let count = reader.u16()?;
-                    read(reader, count, part)?;
+                    read(reader, types, count, part)?;
                 }
             }
         }
         if locals.len() > code.max_locals.into() || stack.len() > code.max_stack.into() {
             return reject("frame is larger than the method's");
         }
+        types.budget.spend(KEPT_SLOT * (locals.len() + stack.len()))?;
         frames.insert(
             bci.try_into().unwrap_or(u16::MAX),
             Frame { this_uninitialized: locals.contains(&Type::UninitializedThis), locals: locals.clone(), stack },

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::{Failure, Hierarchy, Outcome};
+use crate::budget::{Budget, SEARCH};
 use crate::descriptor::class_name_in;
 use crate::{BasicType, Kind};
 
@@ -56,6 +57,10 @@ pub struct Frame {
 }
 
 impl Frame {
+    pub fn size(&self) -> usize {
+        self.locals.len() + self.stack.len()
+    }
+
     pub fn local(&self, index: usize) -> Type {
         self.locals.get(index).copied().unwrap_or(Type::Top)
     }
@@ -66,6 +71,8 @@ pub struct Types<'h, H> {
     numbers: HashMap<Rc<str>, u32>,
     assignable: HashMap<(u32, u32), bool>,
     pub hierarchy: &'h mut H,
+    /// Of the method under verification.
+    pub budget: Budget,
 }
 
 impl<'h, H: Hierarchy> Types<'h, H> {
@@ -73,12 +80,14 @@ impl<'h, H: Hierarchy> Types<'h, H> {
     pub const THIS: Type = Type::Named(0);
 
     pub fn new(this: &str, hierarchy: &'h mut H) -> Self {
-        let mut types = Types { names: Vec::new(), numbers: HashMap::new(), assignable: HashMap::new(), hierarchy };
+        let (names, numbers, assignable, budget) = Default::default();
+        let mut types = Types { names, numbers, assignable, hierarchy, budget };
         types.named(this);
         types
     }
 
     pub fn named(&mut self, name: &str) -> Type {
+        self.budget.charge(SEARCH + name.len());
         Type::Named(self.numbers.get(name).copied().unwrap_or_else(|| {
             let (name, number) = (Rc::<str>::from(name), self.names.len() as u32);
             self.names.push(name.clone());
@@ -113,6 +122,7 @@ impl<'h, H: Hierarchy> Types<'h, H> {
             _ if from == to => Ok(true),
             (_, Type::Top) | (Type::Null, Type::Named(_)) => Ok(true),
             (Type::Named(from), Type::Named(to)) => {
+                self.budget.spend(SEARCH)?;
                 if let Some(&known) = self.assignable.get(&(from, to)) {
                     return Ok(known);
                 }
@@ -149,6 +159,7 @@ impl<'h, H: Hierarchy> Types<'h, H> {
             (Type::Null, named @ Type::Named(_)) | (named @ Type::Named(_), Type::Null) => named,
             (Type::Named(first), Type::Named(second)) => {
                 let [first, second] = [first, second].map(|number| self.names[number as usize].clone());
+                self.budget.spend(8 * SEARCH + first.len() + second.len())?;
                 let merged = self.merge_names(&first, &second).map_err(Failure::Hierarchy)?;
                 self.named(&merged)
             }
