@@ -1,15 +1,14 @@
 //! The `heapsmith` command.
 #![forbid(unsafe_code)]
 
+mod command_line;
 mod config;
 mod lab;
 mod launch;
 mod record;
 mod views;
 
-use std::ffi::OsString;
 use std::io::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -60,7 +59,13 @@ enum Command {
         override_usage = "heapsmith config [--json] [OPTIONS]",
         after_help = help("heapsmith config --config semispace -Xmx1g > mine.toml"),
     )]
-    Config(JavaStyle),
+    Config {
+        /// Print them as JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        java: JavaStyle,
+    },
     /// List the built-in experiments, or run one
     #[command(after_help = example("heapsmith experiment heap-count -XX:-UseCompressedClassPointers"))]
     Experiment(lab::experiments::Arguments),
@@ -105,32 +110,26 @@ fn print_completions(shell: clap_complete::Shell) -> Result<()> {
     Ok(std::io::stdout().write_all(&script)?)
 }
 
-fn print_settings(mut words: Vec<String>) -> Result<()> {
-    let as_json = words.extract_if(.., |word| word == "--json").count() > 0;
-    let invocation = Invocation::parse_with_environment(&words)?;
+fn print_settings(words: &[String], as_json: bool) -> Result<()> {
+    let invocation = Invocation::parse_with_environment(words)?;
     ensure!(invocation.program.is_none(), "`heapsmith config` takes options and no program");
     let (settings, _) = invocation.configuration()?.resolve()?;
     let text = if as_json { serde_json::to_string_pretty(&settings)? + "\n" } else { toml::to_string(&settings)? };
     Ok(std::io::stdout().write_all(text.as_bytes())?)
 }
 
-/// Called through a link named `java`, the command is `heapsmith run`.
-fn arguments() -> Vec<OsString> {
-    let mut arguments = Vec::from_iter(std::env::args_os());
-    if arguments.first().is_some_and(|program| Path::new(program).ends_with("java")) {
-        arguments.splice(..1, ["heapsmith".into(), "run".into()]);
-    }
-    arguments
-}
-
 fn main() -> ExitCode {
-    let outcome = match Command::parse_from(arguments()) {
+    let outcome = match Command::parse_from(command_line::arguments(Command::command)) {
         Command::Run(JavaStyle { words }) => Invocation::parse_with_environment(&words).and_then(launch::run),
         Command::Explain { json, java } => Invocation::parse_with_environment(&java.words).and_then(|invocation| {
             launch::run(Invocation { explain: Some(if json { Format::Json } else { Format::Text }), ..invocation })
         }),
         Command::Layout { vtable, json, java } => {
             Invocation::parse_with_environment(&java.words).and_then(|invocation| {
+                ensure!(
+                    invocation.arguments.is_empty(),
+                    "`heapsmith layout` takes one class, after the options for the VM"
+                );
                 let report = match (json, vtable) {
                     (true, _) => views::blueprint::print_json,
                     (false, true) => views::blueprint::print_fields_and_vtable,
@@ -139,7 +138,7 @@ fn main() -> ExitCode {
                 launch::run(Invocation { describe: Some(report), ..invocation })
             })
         }
-        Command::Config(JavaStyle { words }) => print_settings(words),
+        Command::Config { json, java } => print_settings(&java.words, json),
         Command::Experiment(arguments) => lab::experiments::run(arguments),
         Command::Compare(arguments) => lab::compare::run(arguments),
         Command::Minheap(arguments) => lab::minheap::run(arguments),

@@ -1,73 +1,12 @@
 //! The command line: settings, finding the JDK, source files, the views at exit, and experiments.
 
+mod support;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use tempfile::TempDir;
-
-/// A folder to work in, with a cache of its own.
-struct Desk(TempDir);
-
-#[derive(Debug)]
-struct Outcome {
-    code: Option<i32>,
-    stdout: String,
-    stderr: String,
-}
-
-impl Desk {
-    fn new() -> Desk {
-        Desk(tempfile::Builder::new().prefix("heapsmith é ").tempdir().expect("a temporary folder"))
-    }
-
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.0.path().join(name);
-        fs::create_dir_all(path.parent().expect("a folder")).and_then(|()| fs::write(&path, contents)).expect("a file");
-        path
-    }
-
-    fn command(&self, line: &str) -> Command {
-        self.command_through(Path::new(env!("CARGO_BIN_EXE_heapsmith")), line)
-    }
-
-    fn command_through(&self, program: &Path, line: &str) -> Command {
-        let mut command = Command::new(program);
-        command.current_dir(self.0.path()).env("XDG_CACHE_HOME", self.0.path().join("cache")).env("LC_ALL", "C.UTF-8");
-        command
-            .env_remove("CLASSPATH")
-            .env_remove("JAVA_TOOL_OPTIONS")
-            .env_remove("JDK_JAVA_OPTIONS")
-            .args(line.split_whitespace());
-        command
-    }
-
-    #[track_caller]
-    fn succeed(&self, line: &str) -> Outcome {
-        let outcome = finish(&mut self.command(line));
-        assert_eq!(outcome.code, Some(0), "{outcome:?}");
-        outcome
-    }
-
-    #[track_caller]
-    fn refuse(&self, line: &str, expected: &[&str]) {
-        assert_refused(&mut self.command(line), expected);
-    }
-}
-
-fn finish(command: &mut Command) -> Outcome {
-    let output = command.output().expect("heapsmith starts");
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Outcome { code: output.status.code(), stdout, stderr }
-}
-
-#[track_caller]
-fn assert_refused(command: &mut Command, expected: &[&str]) {
-    let outcome = finish(command);
-    assert_eq!((outcome.code, outcome.stdout.as_str()), (Some(1), ""), "{outcome:?}");
-    assert!(expected.iter().all(|part| outcome.stderr.contains(part)), "{outcome:?} lacks one of {expected:?}");
-}
+use support::Outcome;
+use support::desk::Desk;
 
 #[track_caller]
 fn assert_lines(text: &str, expected: &[&str]) {
@@ -94,7 +33,8 @@ fn every_file_in_configs_is_a_preset_and_serial_is_the_default() {
     for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/configs")).expect("the folder exists") {
         let path = file.expect("an entry").path();
         let by_name = desk.succeed(&format!("config --config {}", path.file_stem().expect("a name").display()));
-        assert_eq!(by_name.stdout, finish(desk.command("config --config").arg(&path)).stdout);
+        desk.write("copy.toml", fs::read(path).expect("a file"));
+        assert_eq!(by_name.stdout, desk.succeed("config --config copy.toml").stdout);
     }
     assert_eq!(desk.succeed("config").stdout, desk.succeed("config --config serial").stdout);
 }
@@ -113,6 +53,53 @@ fn a_file_means_the_same_however_it_was_saved_or_typed() {
 }
 
 #[test]
+fn a_path_in_a_file_is_relative_to_that_file() {
+    let desk = Desk::new();
+    desk.write(
+        "mes réglages/log.toml",
+        "log.gc = true\nlog.output = 'journal é.log'\nruntime.heap_dump_path = '/dumps'",
+    );
+    desk.succeed("run --config 'mes réglages/log.toml' -version");
+    assert!(desk.read("mes réglages/journal é.log").contains("Using Serial"));
+    assert_eq!(desk.json("config --config 'mes réglages/log.toml' --json")["runtime"]["heap_dump_path"], "/dumps");
+
+    desk.write("mes réglages/stream.toml", "log.gc = true\nlog.output = 'STDOUT'");
+    assert!(desk.succeed("run --config 'mes réglages/stream.toml' -version").stdout.contains("Using Serial"));
+}
+
+#[test]
+fn text_in_another_encoding_is_refused_unless_it_is_a_comment() {
+    let desk = Desk::new();
+    desk.write("latin.toml", b"# r\xe9glages\nheap.max = '32m' # \xe9\n");
+    desk.write("latin.args", b"# r\xe9glages\r--config latin.toml\r");
+    assert_eq!(desk.json("config @latin.args --json")["heap"]["max"], "32m");
+    desk.write("latin.toml", b"\nlog.output = '\xe9.log'\n");
+    desk.refuse("config --config latin.toml", &["latin.toml:2", "not UTF-8"]);
+    desk.write("latin.args", b"-Dname=\xe9");
+    desk.refuse("config @latin.args", &["latin.args:1", "not UTF-8"]);
+
+    desk.write("App.java", b"class App { /* \xe9 */ public static void main(String[] a) {} }");
+    desk.succeed("run App.java");
+    desk.write("App.java", b"class App { public static void main(String[] a) { System.out.print(\"\xe9\"); } }");
+    desk.refuse("run App.java", &["App.java has text that is not UTF-8"]);
+}
+
+#[test]
+fn a_subcommands_own_options_mix_with_those_of_java() {
+    let desk = Desk::new();
+    desk.write("App.java", GREETER);
+    desk.write("arguments", "App.java");
+    for program in ["App.java", "@arguments"] {
+        let outcome = desk.succeed(&format!("explain -cp . --json -Dname=x {program} --json --help"));
+        assert_eq!(outcome.stdout, "GREETING x --json,--help false\n");
+        assert!(serde_json::from_str::<serde_json::Value>(&outcome.stderr).is_ok());
+    }
+    assert!(desk.json("layout -Xint java.lang.Integer --json").is_object());
+    assert!(desk.succeed("run -Xint --help").stdout.contains("Options of a run"));
+    desk.refuse("layout java.lang.Integer java.lang.Long", &["takes one class"]);
+}
+
+#[test]
 fn a_fault_in_a_file_names_the_line_and_the_nearest_choice() {
     let desk = Desk::new();
     for (text, expected) in [
@@ -121,7 +108,8 @@ fn a_fault_in_a_file_names_the_line_and_the_nearest_choice() {
         ("[gc]\ncollector = 'marksweep'", ["bad.toml:2", "did you mean `mark-sweep`?"]),
         ("allocation.strategy = 'tlb'", ["bad.toml:1", "did you mean `tlab`?"]),
         ("[gc]\nverify = 'yes'", ["bad.toml:2", "expected true or false"]),
-        ("[heap]\nmax = 256m", ["bad.toml:2", "in quotes"]),
+        ("[heap]\nmax = 256m", ["bad.toml:2", "did you mean `max = \"256m\"`?"]),
+        ("[heap]\nmax = '1g'\nMAX = '2g'", ["bad.toml:3", "set at bad.toml:2 too"]),
         ("[heap]\nmax = '8m'\ninitial = '9m'", ["bad.toml:3", "more than heap.max"]),
         ("[gc]\ncollector = 'epsilon'\ngenerational = true", ["bad.toml:3", "epsilon takes no nursery"]),
     ] {
@@ -156,8 +144,11 @@ fn a_missing_or_unsupported_jdk_gets_advice() {
     desk.refuse("run --jdk jdk11 Main", &["is JDK 11.0.2", "only JDK 17, 21 or 25", "JAVA_HOME"]);
     desk.refuse("run --jdk jdk17 Main", &["no lib/modules"]);
     desk.refuse("run --jdk . Main", &["is not a JDK"]);
-    assert_refused(desk.command("run Main").env("JAVA_HOME", "gone"), &["gone (JAVA_HOME) does not exist"]);
-    assert_refused(desk.command("run Main").env_remove("JAVA_HOME").env("PATH", ""), &["found no JDK", "--jdk"]);
+    for (home, expected) in [("gone", ["gone (JAVA_HOME) does not exist", "--jdk"]), ("", ["found no JDK", "--jdk"])] {
+        let mut command = desk.command("run Main");
+        command.env("JAVA_HOME", home).env("PATH", "");
+        Desk::finish(command).assert_refused(&expected);
+    }
 }
 
 const GREETER: &str = r#"
@@ -173,7 +164,7 @@ const GREETER: &str = r#"
 #[test]
 fn a_source_file_is_compiled_once_until_it_changes() {
     let desk = Desk::new();
-    let entries = || fs::read_dir(desk.0.path().join("cache/heapsmith")).expect("the cache exists").count();
+    let entries = || fs::read_dir(desk.path("cache/heapsmith")).expect("the cache exists").count();
     desk.write("App.java", format!("\u{feff}{}", GREETER.replace("GREETING", "hello")));
     assert_eq!(desk.succeed("run -Dname=you -ea App.java a --histo").stdout, "hello you a,--histo true\n");
     assert_eq!(desk.succeed("run App.java -- -h").stdout, "hello null --,-h false\n");
@@ -223,23 +214,22 @@ fn a_link_named_java_reads_argument_files_and_the_environment() {
     let desk = Desk::new();
     desk.write("App.java", GREETER);
     desk.write("arguments", "# for a test\r\n-ea \"-Dname=a b\"\r\nApp.java first");
-    let link = desk.0.path().join("java");
+    let link = desk.path("java");
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_heapsmith"), &link).expect("a link");
-    let path = format!("{}:{}", desk.0.path().display(), std::env::var("PATH").expect("PATH is set"));
+    let path = format!("{}:{}", desk.path("").display(), std::env::var("PATH").expect("PATH is set"));
     let java = |line: &str| {
         let mut command = desk.command_through(&link, line);
-        finish(
-            command
-                .env("PATH", &path)
-                .env("JAVA_TOOL_OPTIONS", "-Dname=early -XX:+Nothing -XX:+IgnoreUnrecognizedVMOptions"),
-        )
+        command
+            .env("PATH", &path)
+            .env("JAVA_TOOL_OPTIONS", "-Dname=early -XX:+Nothing -XX:+IgnoreUnrecognizedVMOptions");
+        Desk::finish(command)
     };
     let outcome = java("-Xnothing @arguments @second");
     assert_eq!(outcome.stdout, "GREETING a b first,@second true\n", "{outcome:?}");
     assert!(outcome.stderr.starts_with("Picked up JAVA_TOOL_OPTIONS: -Dname=early"));
     let outcome = java("-version");
     assert!(outcome.code == Some(0) && outcome.stderr.contains(" version \""), "{outcome:?}");
-    desk.refuse("run @missing Main", &["cannot read the argument file missing"]);
+    desk.refuse("run @missing Main", &["@missing: cannot read missing"]);
 }
 
 #[test]
@@ -266,7 +256,7 @@ fn the_log_shows_a_textbook_nursery_collection_in_hotspots_lines() {
     desk.write("Minor.java", source);
     let flags = "-Xint -Xms20m -Xmx20m -Xmn10m -XX:SurvivorRatio=8 -Xlog:gc*,gc+age=trace:file=gc.log";
     assert_eq!(desk.succeed(&format!("run {flags} Minor.java")).stderr, "");
-    let log = fs::read_to_string(desk.0.path().join("gc.log")).expect("the log was written");
+    let log = desk.read("gc.log");
     for part in [
         "s][info][gc] Using Serial\n",
         "s][debug][gc,age] GC(0) Desired survivor size 524288 bytes",

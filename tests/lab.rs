@@ -6,43 +6,17 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
-use support::{Outcome, heapsmith, jdk_home, programs, scratch};
+use support::desk::Desk;
+use support::{Outcome, jdk_home, programs};
 
 /// Markup, a formula, a shell's substitution and a quote, in one name.
 const AWKWARD: &str = "=<b id=\"bold\">$(touch touched)'é</b>";
 
-/// A folder with `Workload.java` in it.
-struct Desk(tempfile::TempDir);
-
 impl Desk {
-    fn new() -> Desk {
-        let desk = Desk(scratch());
-        std::fs::copy(programs("lab/Workload.java"), desk.path("Workload.java")).unwrap();
+    fn with_workload() -> Desk {
+        let desk = Desk::new();
+        desk.write("Workload.java", std::fs::read(programs("lab/Workload.java")).unwrap());
         desk
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    fn run(&self, line: &str) -> Outcome {
-        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
-        heapsmith()
-            .current_dir(self.0.path())
-            .env("XDG_CACHE_HOME", cache)
-            .args(shlex::split(line).unwrap())
-            .output()
-            .unwrap()
-            .into()
-    }
-
-    fn json(&self, line: &str) -> Value {
-        let outcome = self.run(line);
-        serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{outcome:?}"))
     }
 
     fn results(&self, folder: &str) -> Vec<PathBuf> {
@@ -65,7 +39,7 @@ impl Desk {
 
 #[test]
 fn compare_gives_ratios_for_heapsmith_and_hotspot_and_flags_other_output() {
-    let (desk, java) = (Desk::new(), jdk_home().join("bin/java"));
+    let (desk, java) = (Desk::with_workload(), jdk_home().join("bin/java"));
     let rows = format!("--with serial --with 'hotspot={} -XX:+UseSerialGC' --with odd=-Dword=other", java.display());
     let result = desk
         .json(&format!("compare --json --repeats 2 --warm 'took (\\d+) ms' {rows} -Xms32m -Xmx32m Workload.java 4"));
@@ -92,14 +66,14 @@ fn compare_gives_ratios_for_heapsmith_and_hotspot_and_flags_other_output() {
 
 #[test]
 fn minheap_finds_that_semispace_needs_twice_the_room() {
-    let result = Desk::new().json("minheap --json --with mark-compact --with semispace Workload.java 20");
+    let result = Desk::with_workload().json("minheap --json --with mark-compact --with semispace Workload.java 20");
     let mebibytes = |row: usize| result[row]["smallest"].as_u64().unwrap() >> 20;
     assert!((20..=23).contains(&mebibytes(0)) && (40..=46).contains(&mebibytes(1)), "{result}");
 }
 
 #[test]
 fn minheap_tells_out_of_memory_time_out_crash_and_failure_apart() {
-    let desk = Desk::new();
+    let desk = Desk::with_workload();
     for (arguments, outcome) in
         [("100", "out-of-memory"), ("1 hang", "time-out"), ("1 crash", "crash"), ("1 fail", "failure")]
     {
@@ -111,7 +85,7 @@ fn minheap_tells_out_of_memory_time_out_crash_and_failure_apart() {
 
 #[test]
 fn a_sweep_resumes_with_nothing_lost_or_repeated_and_its_report_keeps_names_as_text() {
-    let desk = Desk::new();
+    let desk = Desk::with_workload();
     desk.write_study();
     let first = desk.json("sweep 'my études/study.toml' --out results --json");
     let files = desk.results("results");
@@ -139,33 +113,25 @@ fn a_sweep_resumes_with_nothing_lost_or_repeated_and_its_report_keeps_names_as_t
     assert_eq!(table.lines().filter(|line| line.starts_with("\"'=<b")).count(), 8, "{table}");
 
     let changed = desk.read("my études/study.toml").replace("Workload.java 4", "Workload.java 5");
-    std::fs::write(desk.path("my études/study.toml"), changed).unwrap();
+    desk.write("my études/study.toml", changed);
     assert!(desk.run("sweep 'my études/study.toml' --out results").stderr.contains("before the study changed"));
 }
 
 #[test]
-fn a_wrong_study_is_refused_with_the_line_and_the_likely_intent() {
-    let desk = Desk::new();
-    for (study, message) in [
-        ("repeat = 3\n[programs]\na = 'Main'", "did you mean `repeats`?"),
-        ("[programs]\na = 'Main'\n[settings]\nescape.analysys = [true]", "`escape.analysis`"),
-        ("[programs]\na = 'Main'\n[configurations]\nb = '--config seriall'", "did you mean `serial`?"),
-        ("[programs]\na = '-Xmx1g'", "name a class"),
-        ("repeats = 4000000\n[programs]\na = 'Main'", "between 1 and 1000000"),
-    ] {
-        std::fs::write(desk.path("study.toml"), study).unwrap();
-        let outcome = desk.run("sweep study.toml");
-        assert!(
-            outcome.code == Some(1) && outcome.stderr.contains("study.toml") && outcome.stderr.contains(message),
-            "{outcome:?}"
-        );
-    }
+fn a_row_with_a_record_of_its_own_gets_it_and_keeps_its_figures() {
+    let desk = Desk::with_workload();
+    let result =
+        desk.json("compare -Xmx32m --with serial --with 'kept=--record mine.jsonl' --repeats 1 --json Workload.java 4");
+    let kept = result["runs"].as_array().unwrap().iter().find(|run| run["trial"]["configuration"]["name"] == "kept");
+    let (kept, end) = (kept.unwrap(), lines_of(&desk.read("mine.jsonl")).pop().unwrap());
+    assert!(end["collections"].as_u64() > Some(0));
+    assert_eq!((&kept["allocated"], &kept["pauses"]["collections"]), (&end["allocated"], &end["collections"]));
 }
 
 #[test]
 #[ignore = "needs GNU parallel"]
 fn the_jobs_of_a_sweep_run_under_gnu_parallel_and_their_folders_merge() {
-    let desk = Desk::new();
+    let desk = Desk::with_workload();
     desk.write_study();
     for (folder, half) in [("first", 0), ("second", 1)] {
         let jobs = desk.run(&format!("sweep 'my études/study.toml' --out {folder} --jobs")).success();
@@ -186,8 +152,8 @@ fn lines_of(record: &str) -> Vec<Value> {
 
 #[test]
 fn a_record_agrees_with_the_mxbeans_and_repeats_its_run() {
-    let desk = Desk::new();
-    std::fs::write(desk.path("mine.toml"), "[heap]\nmax = '48m'\nnursery = '8m'").unwrap();
+    let desk = Desk::with_workload();
+    desk.write("mine.toml", "[heap]\nmax = '48m'\nnursery = '8m'");
     let output = desk.run("run --record run.jsonl --config mine.toml Workload.java 4 beans").success();
     let [collections, allocated] = [4, 5].map(|line| output.lines().nth(line).unwrap().parse::<u64>().unwrap());
     let lines = lines_of(&desk.read("run.jsonl"));
@@ -216,7 +182,7 @@ fn a_record_agrees_with_the_mxbeans_and_repeats_its_run() {
 
 #[test]
 fn a_record_that_a_kill_has_cut_short_still_opens() {
-    let desk = Desk::new();
+    let desk = Desk::with_workload();
     let mut command = Command::new(env!("CARGO_BIN_EXE_heapsmith"));
     command
         .args(["run", "--set", "runtime.attach=false", "-Xmx32m", "--record"])
@@ -230,17 +196,17 @@ fn a_record_that_a_kill_has_cut_short_still_opens() {
     }
     child.kill().and_then(|()| child.wait()).unwrap();
     let record = desk.read("run.jsonl");
-    std::fs::write(desk.path("run.jsonl"), &record[..record.len() - 20]).unwrap();
+    desk.write("run.jsonl", &record[..record.len() - 20]);
     desk.run("report run.jsonl").success();
     assert!(desk.read("run.html").contains("cut short") && desk.read("run.html").contains("Pause percentiles"));
 
-    std::fs::write(desk.path("run.jsonl"), record.replacen("\"format\":1", "\"format\":99", 1)).unwrap();
+    desk.write("run.jsonl", record.replacen("\"format\":1", "\"format\":99", 1));
     assert!(desk.run("report run.jsonl").stderr.contains("it has format 99"));
 }
 
 #[test]
 fn a_record_and_results_of_format_1_open() {
-    let (desk, stored) = (Desk::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/1"));
+    let (desk, stored) = (Desk::with_workload(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/1"));
     for (input, table, row) in
         [("run.jsonl", "percentiles", "young,"), ("results", "summary", "workload,serial,32m,2,")]
     {
@@ -256,14 +222,14 @@ fn a_record_and_results_of_format_1_open() {
 #[test]
 #[ignore = "needs Chromium"]
 fn the_page_loads_in_a_browser_with_every_chart_drawn() {
-    let desk = Desk::new();
+    let desk = Desk::with_workload();
     let name = shlex::try_quote(AWKWARD).unwrap();
     desk.run(&format!("run --record run.jsonl -Xmx32m Workload.java 4 {name}")).success();
     desk.run("report run.jsonl").success();
     // The page forbids scripts, so a frame around it counts what was drawn.
     let counter = "<iframe src=run.html onload='const page = this.contentDocument; document.body.append(`drawn ${[...page.images]\
                    .filter(image => image.naturalWidth > 0).length} of ${page.images.length}, bold ${!!page.getElementById(\"bold\")}`)'></iframe>";
-    std::fs::write(desk.path("counter.html"), counter).unwrap();
+    desk.write("counter.html", counter);
     let mut chromium = Command::new("chromium");
     chromium.args([
         "--headless",
@@ -282,7 +248,7 @@ fn the_page_loads_in_a_browser_with_every_chart_drawn() {
 
 #[test]
 fn every_experiment_shows_its_effect() {
-    let desk = Desk::new();
+    let desk = Desk::with_workload();
     // A row, and a column whose cell there is known. Times are never checked.
     let expectations = [
         ("heap-count", 0, 1, "1,000,000"),
@@ -315,7 +281,7 @@ fn every_experiment_shows_its_effect() {
 
 #[test]
 fn an_experiment_writes_itself_out_as_a_study_that_runs() {
-    let desk = Desk::new();
+    let desk = Desk::with_workload();
     desk.run("experiment heap-count --write mine").success();
     assert!(
         desk.json("sweep mine/heap-count.toml --json").as_array().unwrap().iter().all(|run| run["outcome"] == "ok")
@@ -325,7 +291,7 @@ fn an_experiment_writes_itself_out_as_a_study_that_runs() {
 
 #[test]
 fn every_subcommand_has_an_example_and_a_completion() {
-    let desk = Desk::new();
+    let desk = Desk::with_workload();
     let (help, completions) = (desk.run("--help").success(), desk.run("completions bash").success());
     let commands =
         help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.split_whitespace().next());

@@ -4,19 +4,23 @@
 //! fault, even a contradiction that only the heap can see, is reported with its file and line.
 
 mod assignment;
+mod document;
 mod presets;
 mod suggestion;
+mod text_file;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Error, Result, anyhow, ensure};
-pub use assignment::Assignment;
-use heapsmith_gc::{ByteSize, Heap};
+pub use assignment::{Assignment, normal_key};
+pub use document::{Entry, entries};
+use heapsmith_gc::{ByteSize, Heap, collectors};
 use heapsmith_jit::{EscapeSettings, JitSettings};
 use heapsmith_runtime::{Options, RuntimeSettings};
-pub use presets::preset;
-use serde::{Deserialize, Serialize};
+pub use presets::{preset, preset_names};
+use serde::{Deserialize, Serialize, de};
 pub use suggestion::{did_you_mean, one_of};
+pub use text_file::read_text;
 use toml::{Table, Value};
 
 use crate::views::gc_log::LogSettings;
@@ -47,14 +51,6 @@ impl Default for ThreadSettings {
 }
 
 const STACK_SIZES: std::ops::RangeInclusive<ByteSize> = ByteSize(Options::MIN_STACK_SIZE)..=ByteSize(1 << 30);
-
-/// For serde's messages, which name Rust's types.
-const PLAIN_WORDS: [(&str, &str); 4] = [
-    ("expected usize", "expected a whole number"),
-    ("expected u32", "expected a whole number below 2^32"),
-    ("expected u8", "expected a whole number below 256"),
-    ("expected a boolean", "expected true or false"),
-];
 
 /// The dotted name of every setting.
 fn keys() -> Vec<String> {
@@ -89,22 +85,16 @@ impl Configuration {
         Ok(configuration)
     }
 
-    fn assign(&mut self, Assignment { key, readings, origin }: Assignment, keys: &[String]) -> Result<()> {
-        ensure!(keys.contains(&key), "{origin}: unknown setting `{key}`{}", suggestion::for_key(&key, keys));
-        let check = |value: &Value| deserialize([(key.as_str(), value)]);
-        if let Some(value) = readings.iter().find(|value| check(value).is_ok()) {
-            self.0.insert(key, (value.clone(), origin));
-            return Ok(());
-        }
-        let fault = check(&readings[0]).expect_err("no reading is valid");
-        let message =
-            PLAIN_WORDS.iter().fold(fault.message().to_owned(), |text, (rust, plain)| text.replace(rust, plain));
-        // Serde quotes an unknown name and then the known ones.
-        let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-        Err(match quoted.split_first().filter(|_| message.starts_with("unknown variant")) {
-            Some((name, choices)) => anyhow!("{origin}: {key}: unknown choice `{name}`{}", one_of(name, choices)),
-            None => anyhow!("{origin}: {key}: {}", message.trim_end()),
-        })
+    fn assign(&mut self, assignment: Assignment, keys: &[String]) -> Result<()> {
+        let Assignment { key, origin, .. } = &assignment;
+        ensure!(keys.contains(key), "{origin}: unknown setting `{key}`{}", suggestion::for_key(key, keys));
+        let value = assignment.read(|value| {
+            let name = deserialize([(key.as_str(), &value)])?.memory.gc.collector;
+            let is_known = collectors::Entry::named(&name);
+            is_known.map(|_| value).map_err(|error| de::Error::custom(error.problem + &one_of(&name, &error.choices)))
+        })?;
+        self.0.insert(assignment.key, (value, assignment.origin));
+        Ok(())
     }
 
     /// `None` if the key has its default.
@@ -119,10 +109,7 @@ impl Configuration {
             let problem = format!("must be between {} and {}", STACK_SIZES.start(), STACK_SIZES.end());
             return Err(self.blame("threads.stack", &problem));
         }
-        let heap = Heap::new(&settings.memory).map_err(|error| {
-            let written = self.written(error.key).and_then(Value::as_str).unwrap_or_default();
-            self.blame(error.key, &(error.problem + &one_of(written, &error.choices)))
-        })?;
+        let heap = Heap::new(&settings.memory).map_err(|error| self.blame(error.key, &error.problem))?;
         settings.memory = heap.settings().clone();
         Ok((settings, heap))
     }

@@ -1,8 +1,15 @@
 //! What `--config` names: a preset from `configs/`, or a file.
 
-use anyhow::{Result, anyhow};
+use std::path::Path;
 
-use super::{Assignment, one_of};
+use anyhow::{Result, ensure};
+use toml::Value;
+
+use super::{Assignment, entries, one_of, read_text};
+use crate::views::gc_log::names_a_stream;
+
+/// The settings that name a file, which in a file of settings is relative to that one.
+const PATHS: [&str; 2] = ["log.output", "runtime.heap_dump_path"];
 
 macro_rules! presets {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../configs/", $name, ".toml")))),*] };
@@ -24,20 +31,28 @@ const PRESETS: &[(&str, &str)] = &presets![
 /// `None` if there is no such preset.
 pub fn preset(name: &str) -> Option<Vec<Assignment>> {
     let (name, text) = PRESETS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
-    Some(Assignment::from_toml(text, &format!("configs/{name}.toml")).expect("a preset is valid TOML"))
+    let assignments = entries(text, &format!("preset {name}")).and_then(Assignment::from_entries);
+    Some(assignments.expect("a preset is valid TOML"))
 }
 
 pub fn read(name: &str) -> Result<Vec<Assignment>> {
     if let Some(assignments) = preset(name) {
         return Ok(assignments);
     }
-    let bytes = std::fs::read(name).map_err(|error| {
-        if name.contains(['/', '.']) {
-            return anyhow!("cannot read {name}: {error}");
+    let file = Path::new(name);
+    let is_file = name.contains(['/', '.']) || file.exists();
+    ensure!(is_file, "`{name}` is neither a preset nor a file{}", one_of(name, &preset_names()));
+    let mut assignments = Assignment::from_entries(entries(&read_text(file)?, name)?)?;
+    for assignment in assignments.iter_mut().filter(|assignment| PATHS.contains(&assignment.key.as_str())) {
+        if let Value::String(path) = &mut assignment.readings[0]
+            && !(assignment.key == "log.output" && names_a_stream(path))
+        {
+            *path = file.parent().unwrap_or(file).join(&path).to_string_lossy().into();
         }
-        let presets: Vec<&str> = PRESETS.iter().map(|&(name, _)| name).collect();
-        anyhow!("`{name}` is neither a preset nor a file{}", one_of(name, &presets))
-    })?;
-    // This follows a byte-order mark, to UTF-16 too.
-    Assignment::from_toml(&encoding_rs::UTF_8.decode(&bytes).0, name)
+    }
+    Ok(assignments)
+}
+
+pub fn preset_names() -> Vec<&'static str> {
+    PRESETS.iter().map(|&(name, _)| name).collect()
 }

@@ -6,7 +6,6 @@ use std::fs::File;
 use std::io::{BufReader, Read, Seek};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
@@ -18,7 +17,7 @@ use wait4::Wait4;
 
 use super::statistics::{quantile, sorted};
 use super::trial::{Measurement, Outcome, Pauses, Trial, digest};
-use crate::launch::{Invocation, Jdk, Program, compile, expand_class_path};
+use crate::launch::{Invocation, Jdk, NO_PROGRAM, Program, compile};
 use crate::record::{FORMAT, Machine, Record};
 
 /// What says that the heap was too small: for the program, or for heapsmith or HotSpot to start.
@@ -33,11 +32,10 @@ const OUT_OF_MEMORY: [&str; 5] = [
 const CRASH_CODES: [i32; 2] = [101, 134];
 const MESSAGE_LINES: usize = 8;
 
-/// Where and how trials run.
+/// How trials run. Paths in their commands are relative to the working directory.
+#[derive(Clone)]
 pub struct Bench {
     pub study: String,
-    /// Paths in commands are relative to it.
-    pub directory: PathBuf,
     pub time_limit: Duration,
 }
 
@@ -73,7 +71,9 @@ pub fn iteration_pattern(pattern: &str) -> Result<Regex> {
 impl Bench {
     pub fn run(&self, trial: &Trial) -> Result<Run> {
         let (stdout, stderr, log) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
-        let mut command = self.command(trial, &format!("/proc/{}/fd/{}", std::process::id(), log.as_raw_fd()))?;
+        let log_path = format!("/proc/{}/fd/{}", std::process::id(), log.as_raw_fd());
+        let invocation = Invocation::parse(&trial.command)?;
+        let mut command = command(trial, &invocation, &log_path)?;
         command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
         let began = Instant::now();
         let mut child = command.spawn().with_context(|| format!("cannot start {:?}", command.get_program()))?;
@@ -85,6 +85,7 @@ impl Bench {
         let (record, pauses) = match trial.configuration.java {
             Some(_) => (None, pauses_in_log(&text_of(log)?)),
             None => {
+                copy_record(&invocation, trial, &log_path)?;
                 let record = Record::read(BufReader::new(log)).ok();
                 let pauses = record.as_ref().and_then(|record| {
                     Some(summarise(record.end()?.collections, record.pauses().map(|pause| pause.seconds)))
@@ -131,54 +132,52 @@ impl Bench {
         }
         Ok(ended)
     }
+}
 
-    /// The configuration's options come after the program's own, and so win.
-    fn command(&self, trial: &Trial, log: &str) -> Result<Command> {
-        let mut command = match &trial.configuration.java {
-            Some(java) => {
-                let java = if java.contains('/') { self.directory.join(java) } else { java.into() };
-                let (mut command, logging) = (Command::new(&java), format!("-Xlog:gc:file={log}::filecount=0"));
-                command.args(understands_logging(&java).then_some(logging));
-                command
-            }
-            None => {
-                let mut command = Command::new(std::env::current_exe()?);
-                command.args(["run", "--record", log]);
-                command
-            }
-        };
-        let invocation = Invocation::parse(&trial.command)?;
-        command.current_dir(&self.directory).args(&invocation.options).args(&trial.configuration.options);
-        command.args(trial.settings.iter().map(|(key, value)| format!("--set={key}={value}")));
-        command.args(trial.heap.iter().flat_map(|bytes| [format!("-Xms{bytes}"), format!("-Xmx{bytes}")]));
-        command.args(self.program_words(&invocation, trial)?).args(&invocation.arguments);
-        Ok(command)
-    }
+/// The configuration's options come after the program's own, and so win. The lab's come last.
+fn command(trial: &Trial, invocation: &Invocation, log: &str) -> Result<Command> {
+    let (mut command, logging) = match &trial.configuration.java {
+        Some(java) => {
+            let logging = understands_logging(java).then(|| format!("-Xlog:gc:file={log}::filecount=0"));
+            (Command::new(java), logging)
+        }
+        None => {
+            let mut command = Command::new(std::env::current_exe()?);
+            command.arg("run");
+            (command, Some(format!("--record={log}")))
+        }
+    };
+    command.args(&invocation.options).args(&trial.configuration.options).args(logging);
+    command.args(trial.settings.iter().map(|(key, value)| format!("--set={key}={value}")));
+    command.args(trial.heap.iter().flat_map(|bytes| [format!("-Xms{bytes}"), format!("-Xmx{bytes}")]));
+    command.args(program_words(invocation, trial)?).args(&invocation.arguments);
+    Ok(command)
+}
 
-    /// A source file is compiled beforehand, so that no VM is timed on that.
-    fn program_words(&self, invocation: &Invocation, trial: &Trial) -> Result<Vec<String>> {
-        let program =
-            invocation.program.as_ref().context("name a class, an App.java, `-jar FILE` or `-m MODULE` to run")?;
-        let Program::Source(file) = program else { return Ok(program.words()) };
-        let own_jdk = Invocation::parse(&trial.configuration.options).ok().and_then(|options| options.jdk);
-        let jdk = Jdk::find(own_jdk.or(invocation.jdk.clone()).map(|home| self.directory.join(home)))?;
-        let text = std::fs::read(self.directory.join(file)).with_context(|| format!("cannot read {file}"))?;
-        let entries = invocation.class_path.iter().flat_map(|path| path.split(':'));
-        let given =
-            Vec::from_iter(entries.map(|entry| expand_class_path(&self.directory.join(entry).to_string_lossy())))
-                .join(":");
-        let given = Some(given).filter(|path| !path.is_empty());
-        let compiled = compile(&jdk, Path::new(file), &text, given.as_deref(), &invocation.javac_options())?;
-        Ok(vec![
-            "-cp".into(),
-            Vec::from_iter([compiled.classes].into_iter().chain(given)).join(":"),
-            compiled.main_class,
-        ])
-    }
+/// What a trial's options come to, those of its configuration included unless only another VM understands them.
+fn merged_options(invocation: &Invocation, trial: &Trial) -> Result<Invocation> {
+    let merged = Invocation::parse(&[&invocation.options[..], &trial.configuration.options].concat());
+    merged.or_else(|_| Invocation::parse(&invocation.options))
+}
+
+/// A source file is compiled beforehand, so that no VM is timed on that.
+fn program_words(invocation: &Invocation, trial: &Trial) -> Result<Vec<String>> {
+    let program = invocation.program.as_ref().context(NO_PROGRAM)?;
+    let Program::Source(file) = program else { return Ok(program.words()) };
+    let options = merged_options(invocation, trial)?;
+    let compiled = compile(&Jdk::find(options.jdk.clone())?, file, &options)?;
+    Ok(vec!["-cp".into(), compiled.class_path, compiled.main_class])
+}
+
+/// The lab has taken the place of the user's own `--record`, which gets a copy.
+fn copy_record(invocation: &Invocation, trial: &Trial, log: &str) -> Result<()> {
+    let Some(file) = merged_options(invocation, trial)?.record else { return Ok(()) };
+    let copied = File::create(&file).and_then(|mut copy| std::io::copy(&mut File::open(log)?, &mut copy));
+    copied.map(drop).with_context(|| format!("cannot write the record {}", file.display()))
 }
 
 /// JDK 8 does not.
-fn understands_logging(java: &Path) -> bool {
+fn understands_logging(java: &str) -> bool {
     Command::new(java).args(["-Xlog:gc=off", "-version"]).output().is_ok_and(|output| output.status.success())
 }
 

@@ -52,8 +52,7 @@ impl Search {
 pub fn search(bench: &Bench, trial: &Trial, limit: usize) -> Result<Search> {
     let mut search =
         Search { configuration: trial.variant(), smallest: None, probes: Vec::new(), message: String::new() };
-    let mut bench =
-        Bench { study: bench.study.clone(), directory: bench.directory.clone(), time_limit: bench.time_limit };
+    let mut bench = bench.clone();
     let (mut too_small, mut size) = (TOO_SMALL, FIRST_GUESS.min(limit));
     loop {
         let run = bench.run(&Trial { heap: Some(size), warm: None, ..trial.clone() })?.measurement;

@@ -12,6 +12,7 @@ pub mod rerun;
 mod results;
 mod statistics;
 mod study;
+mod study_file;
 pub mod sweep;
 mod trial;
 mod units;

@@ -1,58 +1,19 @@
-//! A study file: programs by configurations by heap sizes by settings.
+//! A study: programs by configurations by heap sizes by settings. It finds what faults it can before any run does.
 
-use std::path::Path;
+use std::collections::HashSet;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use heapsmith_gc::ByteSize;
+use anyhow::{Result, ensure};
 use indexmap::IndexMap;
-use serde::Deserialize;
-use toml::{Table, Value};
 
 use super::measure::{Bench, iteration_pattern};
-use super::trial::{Configuration, Trial, words};
-use crate::config::one_of;
-use crate::launch::Invocation;
+use super::trial::{Configuration, Trial};
+use crate::config::Assignment;
+use crate::launch::{Invocation, NO_PROGRAM};
 
 pub const DEFAULT_REPEATS: u32 = 5;
 pub const DEFAULT_TIME_LIMIT: u32 = 600;
 const MAX_TRIALS: usize = 1_000_000;
-
-/// A line as a shell would split it, or a list.
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a line in quotes, or a list of words")]
-enum Words {
-    Line(String),
-    List(Vec<String>),
-}
-
-impl Words {
-    fn split(self) -> Result<Vec<String>> {
-        match self {
-            Words::Line(line) => words(&line),
-            Words::List(list) => Ok(list),
-        }
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct StudyFile {
-    title: Option<String>,
-    repeats: Option<u32>,
-    time_limit: Option<u32>,
-    warm: Option<String>,
-    heap: Option<ByteSize>,
-    #[serde(default)]
-    heap_multiples: Vec<f64>,
-    programs: IndexMap<String, Words>,
-    #[serde(default)]
-    min_heap: IndexMap<String, ByteSize>,
-    #[serde(default)]
-    configurations: IndexMap<String, Words>,
-    #[serde(default)]
-    settings: Table,
-}
 
 pub struct Study {
     pub bench: Bench,
@@ -68,56 +29,21 @@ pub struct Study {
     pub settings: IndexMap<String, Vec<String>>,
 }
 
-fn flatten(prefix: &str, table: Table, axes: &mut IndexMap<String, Vec<String>>) {
-    let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-    for (key, value) in table {
-        match value {
-            Value::Table(inner) => flatten(&format!("{prefix}{key}."), inner, axes),
-            Value::Array(values) => _ = axes.insert(format!("{prefix}{key}"), values.into_iter().map(text).collect()),
-            single => _ = axes.insert(format!("{prefix}{key}"), vec![text(single)]),
-        }
-    }
-}
-
-/// Names the line, and for an unknown key the nearest known one.
-fn explain(error: &toml::de::Error, text: &str) -> anyhow::Error {
-    let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
-    let quoted = Vec::from_iter(error.message().split('`').skip(1).step_by(2));
-    match quoted.split_first().filter(|_| error.message().starts_with("unknown field")) {
-        Some((key, known)) => anyhow!("line {line}: unknown key `{key}`{}", one_of(key, known)),
-        None => anyhow!("line {line}: {}", error.message().trim_end()),
-    }
-}
-
 impl Study {
-    pub fn open(path: &Path) -> Result<Study> {
-        let read = || {
-            let (bytes, name) = (std::fs::read(path)?, path.file_stem().unwrap_or_default().to_string_lossy());
-            let directory = std::path::absolute(path)?.parent().context("it is no file")?.to_owned();
-            // This follows a byte-order mark, to UTF-16 too.
-            Study::parse(&encoding_rs::UTF_8.decode(&bytes).0, &name, &directory)
-        };
-        read().with_context(|| path.display().to_string())
-    }
-
-    pub fn parse(text: &str, name: &str, directory: &Path) -> Result<Study> {
-        let file: StudyFile = toml::from_str(text).map_err(|error| explain(&error, text))?;
-        let time_limit = Duration::from_secs(file.time_limit.unwrap_or(DEFAULT_TIME_LIMIT).into());
-        let configurations =
-            file.configurations.into_iter().map(|(name, line)| Configuration::new(&name, line.split()?));
-        let mut study = Study {
-            bench: Bench { study: file.title.unwrap_or_else(|| name.into()), directory: directory.into(), time_limit },
-            repeats: file.repeats.unwrap_or(DEFAULT_REPEATS),
-            warm: file.warm,
-            heap: file.heap.map(|size| size.0),
-            heap_multiples: file.heap_multiples,
-            programs: file.programs.into_iter().map(|(name, line)| Ok((name, line.split()?))).collect::<Result<_>>()?,
-            min_heap: file.min_heap.into_iter().map(|(name, size)| (name, size.0)).collect(),
-            configurations: configurations.collect::<Result<_>>()?,
-            settings: IndexMap::new(),
-        };
-        flatten("", file.settings, &mut study.settings);
-        study.checked()
+    pub fn new(title: &str) -> Study {
+        let bench = Bench { study: title.into(), time_limit: Duration::from_secs(DEFAULT_TIME_LIMIT.into()) };
+        let (warm, heap, heap_multiples, programs, min_heap, configurations, settings) = Default::default();
+        Study {
+            bench,
+            repeats: DEFAULT_REPEATS,
+            warm,
+            heap,
+            heap_multiples,
+            programs,
+            min_heap,
+            configurations,
+            settings,
+        }
     }
 
     /// Of one program, from a command line.
@@ -128,87 +54,67 @@ impl Study {
         warm: Option<String>,
         time_limit: u32,
     ) -> Result<Study> {
+        ensure!(repeats > 0 && time_limit > 0, "the repeats and the time limit must be at least 1");
+        warm.as_deref().map(iteration_pattern).transpose()?;
         let name = Invocation::parse(&command)?.program.and_then(|program| program.words().pop()).unwrap_or_default();
-        let study = Study {
-            bench: Bench {
-                study: name.clone(),
-                directory: std::env::current_dir()?,
-                time_limit: Duration::from_secs(time_limit.into()),
-            },
-            repeats,
-            warm,
-            heap: None,
-            heap_multiples: Vec::new(),
-            programs: IndexMap::from([(name, command)]),
-            min_heap: IndexMap::new(),
-            configurations: configurations.iter().map(|text| Configuration::parse(text)).collect::<Result<_>>()?,
-            settings: IndexMap::new(),
-        };
-        study.checked()
+        let mut study = Study { repeats, warm, ..Study::new(&name) };
+        study.bench.time_limit = Duration::from_secs(time_limit.into());
+        study.add_program(&name, command)?;
+        configurations.iter().try_for_each(|text| study.add_configuration(Configuration::parse(text)?))?;
+        study.finish()
     }
 
-    /// Finds what it can before any run does.
-    fn checked(mut self) -> Result<Study> {
+    pub fn add_program(&mut self, name: &str, command: Vec<String>) -> Result<()> {
+        let invocation = Invocation::parse(&command)?;
+        ensure!(invocation.program.is_some(), NO_PROGRAM);
+        invocation.configuration()?;
+        ensure!(self.programs.insert(name.into(), command).is_none(), "two programs are named `{name}`");
+        Ok(())
+    }
+
+    pub fn add_configuration(&mut self, configuration: Configuration) -> Result<()> {
+        let name = &configuration.name;
+        ensure!(self.configurations.iter().all(|other| other.name != *name), "two configurations are named `{name}`");
+        if configuration.java.is_none() {
+            let invocation = Invocation::parse(&configuration.options)?;
+            if let Some(program) = &invocation.program {
+                anyhow::bail!("a configuration holds only options, and `{}` is none", program.words().join(" "));
+            }
+            invocation.configuration()?;
+            invocation.assignments.iter().try_for_each(|assignment| self.refuse_own_heap(assignment))?;
+        } else {
+            let understood = configuration.options.chunks(1).flat_map(Invocation::parse);
+            understood
+                .flat_map(|option| option.assignments)
+                .try_for_each(|assignment| self.refuse_own_heap(&assignment))?;
+        }
+        self.configurations.push(configuration);
+        Ok(())
+    }
+
+    /// The results would otherwise bear the name of a size that no run had.
+    pub fn refuse_own_heap(&self, assignment: &Assignment) -> Result<()> {
+        let sizes_the_heap = self.heap.is_some() || !self.heap_multiples.is_empty();
+        if sizes_the_heap && matches!(assignment.key.as_str(), "heap.initial" | "heap.max") {
+            return Err(assignment.refuse("the study's `heap` or `heap_multiples` would override it; keep one of them"));
+        }
+        Ok(())
+    }
+
+    /// It has a program by now.
+    pub fn finish(mut self) -> Result<Study> {
         if self.configurations.is_empty() {
             self.configurations.push(Configuration::parse("")?);
         }
-        ensure!(
-            self.repeats > 0 && !self.bench.time_limit.is_zero(),
-            "the repeats and the time limit must be at least 1"
-        );
-        ensure!(!self.programs.is_empty(), "[programs] is empty; write NAME = \"-cp classes Main\" under it");
         ensure!(self.heap.is_none() || self.heap_multiples.is_empty(), "give either `heap` or `heap_multiples`");
-        ensure!(
-            self.heap_multiples.iter().all(|multiple| (0.1..=1000.0).contains(multiple)),
-            "heap_multiples must lie between 0.1 and 1000"
-        );
-        self.warm.as_deref().map(iteration_pattern).transpose()?;
-        let names = Vec::from_iter(self.programs.keys().map(String::as_str));
-        if let Some(stray) = self.min_heap.keys().find(|name| !self.programs.contains_key(*name)) {
-            bail!("[min_heap] names no program `{stray}`{}", one_of(stray, &names));
-        }
-        for (name, command) in &self.programs {
-            let invocation = Invocation::parse(command).with_context(|| format!("program {name}"))?;
-            ensure!(invocation.program.is_some(), "name a class, an App.java, `-jar FILE` or `-m MODULE` to run");
-        }
-        let axes = self.settings.values().map(Vec::len).chain([
-            self.programs.len(),
-            self.configurations.len(),
-            self.heap_multiples.len().max(1),
-        ]);
-        let count = axes.fold(self.repeats as usize, usize::saturating_mul);
-        ensure!(
-            (1..=MAX_TRIALS).contains(&count),
-            "the study has {count} runs; it must have between 1 and {MAX_TRIALS}"
-        );
-        self.configurations.iter().try_for_each(|configuration| {
-            self.check(configuration).with_context(|| format!("configuration {}", configuration.name))
-        })?;
-        let mut ids = std::collections::HashSet::new();
-        ensure!(
-            self.trials_of(names[0], Some(1)).all(|trial| ids.insert(trial.id())),
-            "a configuration's name, a heap multiple or a setting's value is there twice"
-        );
+        let axes = [self.programs.len(), self.configurations.len(), self.heap_multiples.len().max(1)];
+        let count = self.settings.values().map(Vec::len).chain(axes).fold(self.repeats as usize, usize::saturating_mul);
+        ensure!(count <= MAX_TRIALS, "the study has {count} runs; it must have between 1 and {MAX_TRIALS}");
+        let mut ids = HashSet::new();
+        let mut trials = self.programs.keys().take(1).flat_map(|program| self.trials_of(program, Some(1)));
+        ensure!(trials.all(|trial| ids.insert(trial.id())), "a heap multiple or a setting's value is there twice");
+        drop(trials);
         Ok(self)
-    }
-
-    fn check(&self, configuration: &Configuration) -> Result<()> {
-        if configuration.java.is_some() {
-            return Ok(());
-        }
-        let mut invocation = Invocation::parse(&configuration.options)?;
-        ensure!(invocation.program.is_none(), "it may hold only options, and no program");
-        for file in invocation
-            .configs
-            .iter_mut()
-            .filter(|name| crate::config::preset(name).is_none() && name.contains(['/', '.']))
-        {
-            *file = self.bench.directory.join(&file).to_string_lossy().into();
-        }
-        for (key, values) in &self.settings {
-            values.iter().for_each(|value| invocation.set(key, value, "[settings]"));
-        }
-        invocation.configuration().map(drop)
     }
 
     /// Another VM runs once for each heap size, with no settings.

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use heapsmith_gc::ByteSize;
 
-use super::minheap;
 use super::results::{self, SUMMARY_HEADER, path_of, write_whole};
 use super::study::{Study, shuffle};
 use super::trial::{Trial, digest};
+use super::{minheap, study_file};
+use crate::config::read_text;
 use crate::views::table;
 
 #[derive(clap::Args)]
@@ -34,8 +35,12 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let mut study = Study::open(&arguments.study)?;
-    let folder = arguments.out.unwrap_or_else(|| arguments.study.with_extension("results"));
+    let shown_folder = arguments.out.unwrap_or_else(|| arguments.study.with_extension("results"));
+    let (file, folder) = (std::path::absolute(&arguments.study)?, std::path::absolute(&shown_folder)?);
+    let (text, title) = (read_text(&arguments.study)?, file.file_stem().unwrap_or_default().to_string_lossy());
+    // The study's paths are relative to it.
+    std::env::set_current_dir(file.parent().unwrap_or(&file))?;
+    let mut study = study_file::parse(&text, &arguments.study.to_string_lossy(), &title)?;
     study.min_heap.extend(study.programs.keys().cloned().zip(arguments.min_heaps.iter().map(|size| size.0)));
     find_min_heaps(&mut study, &folder)?;
     let mut trials = study.trials();
@@ -49,7 +54,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     shuffle(&mut remaining);
     if arguments.jobs {
-        return print_jobs(&study, &arguments.study, &folder, &remaining);
+        if remaining.is_empty() {
+            eprintln!("No job is left: {} has all {} results.", shown_folder.display(), trials.len());
+        }
+        return print_jobs(&study, &file, &folder, &remaining);
     }
     let bar = super::progress_bar(remaining.len());
     for trial in bar.wrap_iter(remaining.iter()) {
@@ -66,7 +74,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         format!(
             "{}\nThe results are in {}; `heapsmith report` plots them.\n",
             table(SUMMARY_HEADER, results::summary(&measurements)),
-            folder.display()
+            shown_folder.display()
         )
     })
 }
@@ -112,7 +120,7 @@ fn find_min_heaps(study: &mut Study, folder: &Path) -> Result<()> {
 
 /// The lines hold paths, ids and numbers, and none of the study's names.
 fn print_jobs(study: &Study, file: &Path, folder: &Path, trials: &[Trial]) -> Result<()> {
-    let paths = [std::env::current_exe()?, std::path::absolute(file)?, std::path::absolute(folder)?];
+    let paths = [std::env::current_exe()?, file.into(), folder.into()];
     let [heapsmith, file, folder] = paths.map(|path| path.to_string_lossy().into_owned());
     let mut start = shlex::try_join([&heapsmith, "sweep", &file, "--out", &folder])?;
     ensure!(!start.contains('\n'), "a path with a line break cannot be in a list of jobs");

@@ -5,15 +5,18 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::config::preset;
+use crate::config::{did_you_mean, preset, preset_names};
 use crate::record::Machine;
 
 pub fn digest(text: &str) -> String {
     Sha256::digest(text).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// Splits a line as a shell would, and expands nothing.
+/// Splits a line as a shell would, and expands nothing. A file's name alone needs no quotes for its spaces.
 pub fn words(line: &str) -> Result<Vec<String>> {
+    if std::path::Path::new(line).is_file() {
+        return Ok(vec![line.into()]);
+    }
     shlex::split(line).with_context(|| format!("a quote is not closed in `{line}`"))
 }
 
@@ -31,11 +34,14 @@ impl Configuration {
     pub fn new(name: &str, mut options: Vec<String>) -> Result<Configuration> {
         let mut java = None;
         match options.first().filter(|first| !first.starts_with(['-', '@'])) {
-            Some(first) if preset(first).is_some() || first.ends_with(".toml") => options.insert(0, "--config".into()),
+            Some(first) if preset(first).is_some() || first.to_lowercase().ends_with(".toml") => {
+                options.insert(0, "--config".into())
+            }
             Some(first) => {
                 ensure!(
                     first.contains('/') || which::which(first).is_ok(),
-                    "`{first}` is neither an option, a preset nor a java command"
+                    "`{first}` is neither an option, a preset nor a java command{}",
+                    did_you_mean(first, preset_names()).unwrap_or_default()
                 );
                 java = Some(options.remove(0));
             }

@@ -75,6 +75,11 @@ impl Invocation {
             .collect()
     }
 
+    /// By an option or else by `CLASSPATH`, with its wildcards expanded.
+    pub fn given_class_path(&self) -> Option<String> {
+        self.class_path.clone().or_else(|| std::env::var("CLASSPATH").ok()).map(|path| super::class_path::expand(&path))
+    }
+
     pub fn set(&mut self, key: &str, value: &str, flag: &str) {
         self.assignments.push(Assignment::from_flag(key, value, flag));
     }

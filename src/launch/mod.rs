@@ -12,29 +12,29 @@ mod unified_logging;
 mod words;
 
 use std::io::Write;
-use std::path::Path;
 
 use anyhow::{Context, Result};
-pub use class_path::expand as expand_class_path;
 use heapsmith_runtime::{Ending, Histogram, Main, Options};
 pub use invocation::{Invocation, Program};
 pub use jdk::Jdk;
-pub use options::options_help;
+pub use options::{Role, options_help, role_of};
 pub use source::{compile, private_cache};
 
 use crate::record::{FORMAT, JdkInfo, Machine, Recorder, Start};
 use crate::views::{Summary, allocation_sites, gc_log, histogram};
 
+pub const NO_PROGRAM: &str = "name a class, an App.java, `-jar FILE` or `-m MODULE` to run";
+
 /// Returns only if the VM cannot start.
 pub fn run(mut invocation: Invocation) -> Result<()> {
-    let program = invocation.program.take().context("name a class, an App.java, `-jar FILE` or `-m MODULE` to run")?;
+    let program = invocation.program.take().context(NO_PROGRAM)?;
     let configuration = invocation.configuration()?;
     let (settings, heap) = configuration.resolve()?;
     std::io::stdout().write_all(hotspot_flags::report(&mut invocation, &settings, &configuration)?.as_bytes())?;
     let recorded = invocation.record.is_some().then(|| [program.words(), invocation.arguments.clone()].concat());
-    let javac_options = invocation.javac_options();
+    let jdk = Jdk::find(invocation.jdk.take())?;
+    let (main, class_path) = entry_point(program, &jdk, &invocation)?;
     let Invocation { mut properties, histo, explain, enable_preview, show_version, .. } = invocation;
-    let jdk = Jdk::find(invocation.jdk)?;
 
     let from_variable = std::env::var("CLASSPATH").ok().filter(|_| invocation.class_path.is_none());
     let recorder = invocation.record.zip(recorded).map(|(file, program)| {
@@ -52,24 +52,6 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
         };
         anyhow::Ok((file, start))
     });
-    let given = invocation.class_path.or(from_variable).map(|path| class_path::expand(&path));
-    let (main, class_path) = match program {
-        Program::Class(name) => (Main::Class(name), given.unwrap_or_else(|| ".".to_owned())),
-        Program::Jar(jar) => (Main::Jar(jar), String::new()),
-        Program::Module(name) => (Main::Module(name), given.unwrap_or_default()),
-        Program::Version => (Main::Version, String::new()),
-        Program::Source(file) => {
-            let text = std::fs::read(&file).with_context(|| format!("cannot read {file}"))?;
-            let compiled = compile(&jdk, Path::new(&file), &text, given.as_deref(), &javac_options)?;
-            let entries: Vec<String> = [compiled.classes].into_iter().chain(given).collect();
-            (Main::Class(compiled.main_class), entries.join(":"))
-        }
-    };
-    let main = match (main, invocation.describe) {
-        (main, None) => main,
-        (Main::Class(name), Some(report)) => Main::Describe(name, report),
-        (_, Some(_)) => anyhow::bail!("name a class, such as java.lang.String, and use -cp to say where it is"),
-    };
     properties.push(("java.class.path".to_owned(), class_path));
 
     gc_log::subscribe(&heap, settings.log)?;
@@ -104,4 +86,24 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
         at_exit: Box::new(at_exit),
     };
     match heapsmith_runtime::run(options, heap)? {}
+}
+
+/// What the VM is to run, and its class path.
+fn entry_point(program: Program, jdk: &Jdk, invocation: &Invocation) -> Result<(Main, String)> {
+    let given = invocation.given_class_path();
+    let (main, class_path) = match program {
+        Program::Class(name) => (Main::Class(name), given.unwrap_or_else(|| ".".to_owned())),
+        Program::Jar(jar) => (Main::Jar(jar), String::new()),
+        Program::Module(name) => (Main::Module(name), given.unwrap_or_default()),
+        Program::Version => (Main::Version, String::new()),
+        Program::Source(file) => {
+            let compiled = compile(jdk, &file, invocation)?;
+            (Main::Class(compiled.main_class), compiled.class_path)
+        }
+    };
+    match (main, invocation.describe) {
+        (main, None) => Ok((main, class_path)),
+        (Main::Class(name), Some(report)) => Ok((Main::Describe(name, report), class_path)),
+        (_, Some(_)) => anyhow::bail!("name a class, such as java.lang.String, and use -cp to say where it is"),
+    }
 }

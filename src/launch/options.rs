@@ -77,6 +77,32 @@ pub const OPTIONS: &[(&[&str], Form, &str, Action)] = &[
     (&["-XX:"], Attached("FLAG"), "a HotSpot flag, such as -XX:-DoEscapeAnalysis", Try(hotspot_flags::apply)),
 ];
 
+/// What a word before the program's arguments is.
+#[derive(PartialEq, Eq)]
+pub enum Role {
+    Option,
+    OptionBeforeValue,
+    /// Or the option that names it.
+    Program,
+}
+
+pub fn role_of(word: &str) -> Role {
+    let has_value =
+        |&(names, form, ..): &(&[&str], Form, &str, Action)| matches!(form, Separate(_)) && names.contains(&word);
+    match word.split('=').next() {
+        Some("-jar" | "-m" | "--module" | "--") => Role::Program,
+        _ if OPTIONS.iter().any(has_value) => Role::OptionBeforeValue,
+        _ if word.starts_with('-') || word.starts_with('@') && !names_program(word) => Role::Option,
+        _ => Role::Program,
+    }
+}
+
+/// Whether an argument file does. A pipe can be read only once, and is taken to hold options.
+fn names_program(word: &str) -> bool {
+    std::path::Path::new(&word[1..]).is_file()
+        && Invocation::default().extended(&[word.into()]).is_ok_and(|run| run.program.is_some())
+}
+
 fn choose_machine(run: &mut Invocation, preset: &str) {
     run.configs.retain(|name| name != "client" && name != "server");
     run.configs.insert(0, preset.into());

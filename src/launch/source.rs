@@ -14,21 +14,22 @@ use heapsmith_classfile::ClassFile;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::Jdk;
+use super::{Invocation, Jdk};
 
 /// The file of an entry that names its main class.
 const MAIN_CLASS: &str = "main-class";
 
 pub struct Compiled {
-    /// An entry for the class path.
-    pub classes: String,
+    /// The folder of its classes, and then the class path that was given.
+    pub class_path: String,
     pub main_class: String,
 }
 
-/// `text` is the source, and `file` its name, which need not exist.
-pub fn compile(jdk: &Jdk, file: &Path, text: &[u8], class_path: Option<&str>, options: &[String]) -> Result<Compiled> {
+pub fn compile(jdk: &Jdk, file: &str, invocation: &Invocation) -> Result<Compiled> {
+    let text = &std::fs::read(file).with_context(|| format!("cannot read {file}"))?;
+    let (file, given, options) = (Path::new(file), invocation.given_class_path(), invocation.javac_options());
     let (cache, name) = (private_cache()?, Path::new(file.file_name().context("a source file needs a name")?));
-    let mut options = Vec::from_iter(options.iter().map(String::as_str));
+    let (class_path, mut options) = (given.as_deref(), Vec::from_iter(options.iter().map(String::as_str)));
     if options.contains(&"--enable-preview") {
         options.extend(["-source", jdk.release()]);
     }
@@ -37,8 +38,14 @@ pub fn compile(jdk: &Jdk, file: &Path, text: &[u8], class_path: Option<&str>, op
         let scratch = tempfile::tempdir_in(&cache).with_context(|| format!("cannot write to {}", cache.display()))?;
         // This follows a byte-order mark, which javac would refuse.
         let (source, classes) = (scratch.path().join(name), scratch.path().join("classes"));
-        std::fs::write(&source, &*encoding_rs::UTF_8.decode(text).0)?;
+        let (text, _, is_damaged) = encoding_rs::UTF_8.decode(text);
+        std::fs::write(&source, &*text)?;
         run_javac(jdk, &options, &source, file, &classes, class_path)?;
+        // Another encoding is harmless in comments.
+        let has_lost_text = |class: &Path| std::fs::read(class).is_ok_and(|bytes| has_replacement_character(&bytes));
+        let is_misread =
+            is_damaged && WalkDir::new(&classes).into_iter().flatten().any(|class| has_lost_text(class.path()));
+        ensure!(!is_misread, "{} has text that is not UTF-8; save it in that encoding", file.display());
         std::fs::write(classes.join(MAIN_CLASS), main_class(&classes, file)?)?;
         // Another process may have got there first, with the same classes.
         let moved = std::fs::rename(&classes, &entry);
@@ -50,7 +57,7 @@ pub fn compile(jdk: &Jdk, file: &Path, text: &[u8], class_path: Option<&str>, op
     let classes = entry.to_str().filter(|path| !path.contains(':'));
     let classes =
         classes.with_context(|| format!("{} cannot be on a class path; set XDG_CACHE_HOME", entry.display()))?;
-    Ok(Compiled { classes: classes.to_owned(), main_class })
+    Ok(Compiled { class_path: Vec::from_iter([classes].into_iter().chain(class_path)).join(":"), main_class })
 }
 
 pub fn private_cache() -> Result<PathBuf> {
@@ -145,6 +152,14 @@ fn main_class(classes: &Path, source: &Path) -> Result<String> {
         [] => bail!("no class in {} has a method `public static void main(String[])`", source.display()),
         _ => bail!("{} all have a main method; name {} after the one to run", candidates.join(", "), source.display()),
     }
+}
+
+fn has_replacement_character(bytes: &[u8]) -> bool {
+    ClassFile::parse(bytes).is_ok_and(|ClassFile { pool, .. }| {
+        (1..pool.count() as u16)
+            .flat_map(|index| pool.utf8(index))
+            .any(|text| text.contains(char::REPLACEMENT_CHARACTER))
+    })
 }
 
 fn has_main(bytes: &[u8]) -> bool {

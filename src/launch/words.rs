@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 use anyhow::{Context, Result};
 
+use crate::config::read_text;
+
 /// The variables that hold options, in the order in which they apply, and how `java` says that it has read each.
 const VARIABLES: [(&str, &str); 2] = [("JAVA_TOOL_OPTIONS", "Picked up"), ("JDK_JAVA_OPTIONS", "NOTE: Picked up")];
 
@@ -25,8 +27,7 @@ impl<'a> Words<'a> {
             let Some(word) = self.given.next() else { return Ok(None) };
             match word.strip_prefix('@') {
                 Some(file) if !file.starts_with('@') => {
-                    let bytes = std::fs::read(file).with_context(|| format!("cannot read the argument file {file}"))?;
-                    self.from_file = split(&encoding_rs::UTF_8.decode(&bytes).0).into();
+                    self.from_file = split(&read_text(file.as_ref()).with_context(|| word.clone())?).into();
                 }
                 escaped => self.from_file.push_back(escaped.unwrap_or(word).to_owned()),
             }
@@ -57,7 +58,7 @@ fn split(text: &str) -> Vec<String> {
     while let Some(character) = characters.next() {
         let literal = match (quote, character) {
             (None, '#') if word.is_none() => {
-                characters.find(|&character| character == '\n');
+                characters.find(|&character| matches!(character, '\n' | '\r'));
                 continue;
             }
             (_, '\n' | '\r') | (None, ' ' | '\t' | '\x0c') => {

@@ -36,14 +36,20 @@ struct Log {
     text: String,
 }
 
+/// Whether this value of `log.output` is no file.
+pub fn names_a_stream(output: &str) -> bool {
+    matches!(output.to_lowercase().as_str(), "stderr" | "stdout")
+}
+
 pub fn subscribe(heap: &Heap, settings: LogSettings) -> Result<()> {
     if !(settings.gc || settings.details || settings.tenuring) {
         return Ok(());
     }
-    let output: Box<dyn Write + Send> = match settings.output.replace("%p", &std::process::id().to_string()).as_str() {
+    let file = settings.output.replace("%p", &std::process::id().to_string());
+    let output: Box<dyn Write + Send> = match file.to_lowercase().as_str() {
         "stderr" => Box::new(std::io::stderr()),
         "stdout" => Box::new(std::io::stdout()),
-        file => Box::new(File::create(file).with_context(|| format!("log.output: cannot write {file}"))?),
+        _ => Box::new(File::create(&file).with_context(|| format!("log.output: cannot write {file}"))?),
     };
     let mut log = Log { settings, output, start: Instant::now(), number: 0, text: String::new() };
     log.line(log.start, "info", "gc", &format!("Using {}", collector_name(&heap.settings().gc)));

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test file uses its own part")]
 
 pub mod cases;
+pub mod desk;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;

@@ -64,7 +64,7 @@ impl Entry {
         Entry { name, recipe, keys }
     }
 
-    pub(crate) fn named(name: &str) -> Result<Entry, SettingsError> {
+    pub fn named(name: &str) -> Result<Entry, SettingsError> {
         REGISTRY.iter().copied().find(|entry| entry.name.eq_ignore_ascii_case(name)).ok_or_else(|| SettingsError {
             choices: REGISTRY.iter().map(|entry| entry.name).collect(),
             ..SettingsError::new("gc.collector", format!("unknown collector `{name}`"))

@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use self::outcome::{Answer, Runs};
-use super::study::Study;
 use crate::config::one_of;
 use crate::launch::{Invocation, Program};
 
@@ -66,18 +65,6 @@ pub struct Arguments {
     words: Vec<String>,
 }
 
-impl Arguments {
-    /// The two options of its own may also come after the name.
-    fn with_trailing_options(mut self) -> Result<Arguments> {
-        self.json |= self.words.extract_if(.., |word| word == "--json").count() > 0;
-        if let Some(index) = self.words.iter().position(|word| word == "--write") {
-            ensure!(index + 1 < self.words.len(), "--write needs a FOLDER after it");
-            self.write = self.words.drain(index..index + 2).next_back().map(PathBuf::from);
-        }
-        Ok(self)
-    }
-}
-
 impl Experiment {
     fn question(&self) -> Result<String> {
         Ok(self.study.parse::<toml::Table>()?["title"].as_str().unwrap_or_default().into())
@@ -106,7 +93,7 @@ impl Experiment {
             super::results::write_whole(&source, self.source.1.as_bytes())?;
         }
         // The runs start where the user is, so that paths among the options mean what they say.
-        let mut study = Study::parse(self.study, self.name, &std::env::current_dir()?)?;
+        let mut study = super::study_file::parse(self.study, self.name, self.name)?;
         let configuration = options.configuration()?;
         study.heap =
             study.heap.filter(|_| ["heap.initial", "heap.max"].iter().all(|key| configuration.written(key).is_none()));
@@ -123,8 +110,7 @@ impl Experiment {
     }
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
-    let (Arguments { write, json, words }, mut out) = (arguments.with_trailing_options()?, std::io::stdout());
+pub fn run(Arguments { write, json, words }: Arguments) -> Result<()> {
     if words.is_empty() {
         let list = EXPERIMENTS.iter().map(|experiment| Ok((experiment.name, experiment.question()?)));
         let list: indexmap::IndexMap<_, _> = list.collect::<Result<_>>()?;
@@ -146,7 +132,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
             "--write takes no options for the runs; add them to the study that it writes"
         );
         let study = experiment.write_into(&folder)?;
-        return Ok(writeln!(out, "Wrote {} and its Java source. `heapsmith sweep` runs it.", study.display())?);
+        return Ok(writeln!(
+            std::io::stdout(),
+            "Wrote {} and its Java source. `heapsmith sweep` runs it.",
+            study.display()
+        )?);
     }
     let (answer, question) = (experiment.conduct(options)?, experiment.question()?);
     super::print(json, &answer, || format!("{question}\n\n{answer}"))

@@ -1,0 +1,44 @@
+//! The words of the process's command line, put in the order that the parser of subcommands needs.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use crate::launch::{Role, role_of};
+
+/// The subcommands whose options go on after the word that stands where a run has its program.
+const WITHOUT_ARGUMENTS: [&str; 2] = ["layout", "experiment"];
+
+/// Called through a link named `java`, the command is `heapsmith run`.
+pub fn arguments(parser: impl FnOnce() -> clap::Command) -> Vec<OsString> {
+    let mut words = Vec::from_iter(std::env::args_os());
+    if words.first().is_some_and(|program| Path::new(program).ends_with("java")) {
+        words.splice(..1, ["heapsmith".into(), "run".into()]);
+    } else if let Some(subcommand) = words.get(1).and_then(|name| parser().find_subcommand(name).cloned())
+        && subcommand.get_positionals().any(clap::Arg::is_trailing_var_arg_set)
+    {
+        let rest = own_options_first(&subcommand, words.split_off(2));
+        words.extend(rest);
+    }
+    words
+}
+
+/// The parser leaves all words to `java`'s syntax from the first that it does not know, and users mix the two kinds.
+fn own_options_first(subcommand: &clap::Command, words: Vec<OsString>) -> Vec<OsString> {
+    let (mut own, mut others, mut words) = (Vec::new(), Vec::new(), words.into_iter());
+    while let Some(word) = words.next() {
+        let text = word.to_string_lossy().into_owned();
+        let name = text.strip_prefix("--").and_then(|option| option.split('=').next());
+        let option = subcommand.get_arguments().find(|option| name.is_some() && option.get_long() == name);
+        if option.is_some() || text == "--help" {
+            let takes_next = option.is_some_and(|option| option.get_action().takes_values()) && !text.contains('=');
+            own.extend([word].into_iter().chain(words.by_ref().take(takes_next.into())));
+            continue;
+        }
+        let role = role_of(&text);
+        others.extend([word].into_iter().chain(words.by_ref().take((role == Role::OptionBeforeValue).into())));
+        if role == Role::Program && !WITHOUT_ARGUMENTS.contains(&subcommand.get_name()) {
+            break;
+        }
+    }
+    own.into_iter().chain(others).chain(words).collect()
+}
