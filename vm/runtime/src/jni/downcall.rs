@@ -4,14 +4,14 @@ use std::fmt::Write;
 
 use heapsmith_classfile::{BasicType, Kind};
 
-use super::entry::{Env, Handle, new_local};
+use super::entry::{Env, Handle, call_c, new_local};
 use super::library::Library;
 use super::system_v::{AnyResult, Arguments};
 use crate::loading::in_source_form;
 use crate::memory::Object;
 use crate::model::Method;
 use crate::state::error::UNSATISFIED_LINK;
-use crate::state::{Native, Primitive, Result, Thread, Thrown, throw};
+use crate::state::{Native, Primitive, Result, Thread, throw};
 
 /// Looks for the short name and then the long one, in `libjava` and the libraries of the method's loader.
 pub fn link(thread: &mut Thread, method: &'static Method) -> Result<Native> {
@@ -52,20 +52,6 @@ fn mangle(name: &str) -> String {
         }
     }
     mangled
-}
-
-/// Runs C code, which counts as stopped and may leave an exception pending.
-///
-/// # Safety
-/// `function` takes these arguments.
-pub(super) unsafe fn call_c(thread: &mut Thread, function: usize, arguments: &Arguments) -> Result<AnyResult> {
-    thread.jni_functions.set(super::functions::table());
-    let frames = thread.jni_frames.borrow().len();
-    thread.jni_frames.borrow_mut().push(thread.local_count());
-    // SAFETY: the caller's promise.
-    let result = thread.blocking(|| unsafe { arguments.call(function) });
-    thread.jni_frames.borrow_mut().truncate(frames);
-    if thread.state.exception.get() == 0 { Ok(result) } else { Err(Thrown::Pending) }
 }
 
 /// The native that calls a C function which implements `method`.

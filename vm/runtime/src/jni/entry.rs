@@ -1,14 +1,18 @@
-//! Handles, and the way from C code back into the VM.
+//! Handles, and the ways into C code and from there back into the VM.
 
 use std::ffi::{CStr, c_char};
 use std::num::NonZeroU32;
+use std::sync::OnceLock;
 
 use heapsmith_classfile::mutf8;
 
-use super::system_v::AnyResult;
+use super::system_v::{AnyResult, Arguments};
 use crate::memory::Object;
 use crate::model::{Class, Global};
 use crate::state::{Local, Result, Thread, ThreadData, Thrown, Value};
+
+/// The address of the function table, whose functions lie above this module.
+pub(super) static FUNCTIONS: OnceLock<usize> = OnceLock::new();
 
 /// A `JNIEnv *`.
 #[derive(Clone, Copy)]
@@ -147,4 +151,23 @@ impl Utf {
     pub fn text(self) -> Result<String> {
         self.units().map(|units| String::from_utf16_lossy(&units)).ok_or_else(Thrown::null_pointer)
     }
+}
+
+/// Makes the thread's [`Env`] usable.
+pub(super) fn offer_functions(thread: &Thread) {
+    thread.jni_functions.set(*FUNCTIONS.get().expect("the interface starts before any C code runs"));
+}
+
+/// Runs C code, which counts as stopped and may leave an exception pending.
+///
+/// # Safety
+/// `function` takes these arguments.
+pub(super) unsafe fn call_c(thread: &mut Thread, function: usize, arguments: &Arguments) -> Result<AnyResult> {
+    offer_functions(thread);
+    let frames = thread.jni_frames.borrow().len();
+    thread.jni_frames.borrow_mut().push(thread.local_count());
+    // SAFETY: the caller's promise.
+    let result = thread.blocking(|| unsafe { arguments.call(function) });
+    thread.jni_frames.borrow_mut().truncate(frames);
+    if thread.state.exception.get() == 0 { Ok(result) } else { Err(Thrown::Pending) }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use super::entry::{Env, Handle, Utf};
+use super::entry::{Env, Handle, Utf, offer_functions};
 use crate::state::{NewThread, Result, Thread, ThreadData, Vm};
 
 pub const FIRST_VERSION: i32 = 0x1_0001;
@@ -62,7 +62,7 @@ extern "C" fn attach<const AS_DAEMON: bool>(java_vm: &JavaVm, env: &mut Env, att
             thread.leave();
             return FAILED;
         }
-        thread.jni_functions.set(super::functions::table());
+        offer_functions(&thread);
         thread.stop_running();
     }
     get_env(java_vm, env, FIRST_VERSION)

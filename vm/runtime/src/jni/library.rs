@@ -23,7 +23,7 @@ impl Library {
     }
 
     /// Opens `libjava`, which no Java code asks for.
-    pub fn open_java(folder: &Path) -> std::result::Result<(), String> {
+    pub(super) fn open_java(folder: &Path) -> std::result::Result<(), String> {
         Library::open(&folder.join("libjava.so")).map(|java| _ = JAVA.set(java))
     }
 
@@ -53,7 +53,7 @@ impl Library {
         let mut arguments = Arguments::default();
         arguments.push_integer(super::invocation::java_vm(thread.vm) as u64);
         // SAFETY: `JNI_OnLoad` takes the `JavaVM` and a null.
-        match unsafe { super::downcall::call_c(thread, on_load, &arguments) }?.integer as i32 {
+        match unsafe { super::entry::call_c(thread, on_load, &arguments) }?.integer as i32 {
             version if super::invocation::is_supported(version) => Ok(version),
             version => throw(UNSATISFIED_LINK, format!("unsupported JNI version {version:#010X} required by {path}")),
         }

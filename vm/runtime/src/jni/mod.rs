@@ -15,3 +15,9 @@ pub use buffers::{buffer_address, new_direct_buffer};
 pub use downcall::link;
 pub use exports::{monotonic_nanos, nanos_of, processor_count};
 pub use library::Library;
+
+/// Builds the function table and opens `libjava`, which is in `folder`.
+pub fn start(folder: &std::path::Path) -> Result<(), String> {
+    entry::FUNCTIONS.get_or_init(functions::table);
+    Library::open_java(folder)
+}
