@@ -3,27 +3,35 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use crate::launch::{Role, role_of};
+use anyhow::{Result, bail, ensure};
+
+use crate::config::did_you_mean;
+use crate::launch::{Role, is_option, role_of};
 
 /// The subcommands whose options go on after the word that stands where a run has its program.
 const WITHOUT_ARGUMENTS: [&str; 2] = ["layout", "experiment"];
 
 /// Called through a link named `java`, the command is `heapsmith run`.
-pub fn arguments(parser: impl FnOnce() -> clap::Command) -> Vec<OsString> {
+pub fn arguments(parser: impl FnOnce() -> clap::Command) -> Result<Vec<OsString>> {
     let mut words = Vec::from_iter(std::env::args_os());
     if words.first().is_some_and(|program| Path::new(program).ends_with("java")) {
         words.splice(..1, ["heapsmith".into(), "run".into()]);
-    } else if let Some(subcommand) = words.get(1).and_then(|name| parser().find_subcommand(name).cloned())
+        return Ok(words);
+    }
+    let first = words.get(1).map(|word| word.to_string_lossy().into_owned()).unwrap_or_default();
+    let is_for_java = first.ends_with(".java") || first.starts_with('-') && first != "--version" && is_option(&first);
+    ensure!(!is_for_java, "a subcommand comes first, as in `heapsmith run {first} ...`");
+    if let Some(subcommand) = parser().find_subcommand(first)
         && subcommand.get_positionals().any(clap::Arg::is_trailing_var_arg_set)
     {
-        let rest = own_options_first(&subcommand, words.split_off(2));
+        let rest = own_options_first(subcommand, words.split_off(2))?;
         words.extend(rest);
     }
-    words
+    Ok(words)
 }
 
 /// The parser leaves all words to `java`'s syntax from the first that it does not know, and users mix the two kinds.
-fn own_options_first(subcommand: &clap::Command, words: Vec<OsString>) -> Vec<OsString> {
+fn own_options_first(subcommand: &clap::Command, words: Vec<OsString>) -> Result<Vec<OsString>> {
     let (mut own, mut others, mut words) = (Vec::new(), Vec::new(), words.into_iter());
     while let Some(word) = words.next() {
         let text = word.to_string_lossy().into_owned();
@@ -34,11 +42,19 @@ fn own_options_first(subcommand: &clap::Command, words: Vec<OsString>) -> Vec<Os
             own.extend([word].into_iter().chain(words.by_ref().take(takes_next.into())));
             continue;
         }
+        if let Some(name) = name.filter(|_| !is_option(&text)) {
+            let known = Vec::from_iter(
+                subcommand.get_arguments().filter_map(|option| Some(format!("--{}", option.get_long()?))),
+            );
+            if let Some(advice) = did_you_mean(&format!("--{name}"), known.iter().map(String::as_str)) {
+                bail!("unknown option `--{name}`{advice}");
+            }
+        }
         let role = role_of(&text);
         others.extend([word].into_iter().chain(words.by_ref().take((role == Role::OptionBeforeValue).into())));
         if role == Role::Program && !WITHOUT_ARGUMENTS.contains(&subcommand.get_name()) {
             break;
         }
     }
-    own.into_iter().chain(others).chain(words).collect()
+    Ok(own.into_iter().chain(others).chain(words).collect())
 }

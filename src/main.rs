@@ -1,4 +1,5 @@
 //! The `heapsmith` command.
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 #![forbid(unsafe_code)]
 
 mod command_line;
@@ -41,7 +42,7 @@ enum Command {
     },
     /// Show the header, fields and padding of a class's instances
     #[command(
-        override_usage = "heapsmith layout [--vtable] [--json] [OPTIONS] CLASS",
+        override_usage = "heapsmith layout [--vtable] [--json] [OPTIONS] [App.java] CLASS",
         after_help = help("heapsmith layout -XX:+UseCompactObjectHeaders java.util.HashMap"),
     )]
     Layout {
@@ -118,18 +119,14 @@ fn print_settings(words: &[String], as_json: bool) -> Result<()> {
     Ok(std::io::stdout().write_all(text.as_bytes())?)
 }
 
-fn main() -> ExitCode {
-    let outcome = match Command::parse_from(command_line::arguments(Command::command)) {
+fn dispatch() -> Result<()> {
+    match Command::parse_from(command_line::arguments(Command::command)?) {
         Command::Run(JavaStyle { words }) => Invocation::parse_with_environment(&words).and_then(launch::run),
         Command::Explain { json, java } => Invocation::parse_with_environment(&java.words).and_then(|invocation| {
             launch::run(Invocation { explain: Some(if json { Format::Json } else { Format::Text }), ..invocation })
         }),
         Command::Layout { vtable, json, java } => {
             Invocation::parse_with_environment(&java.words).and_then(|invocation| {
-                ensure!(
-                    invocation.arguments.is_empty(),
-                    "`heapsmith layout` takes one class, after the options for the VM"
-                );
                 let report = match (json, vtable) {
                     (true, _) => views::blueprint::print_json,
                     (false, true) => views::blueprint::print_fields_and_vtable,
@@ -146,6 +143,9 @@ fn main() -> ExitCode {
         Command::Report(arguments) => lab::report::run(arguments),
         Command::Rerun(arguments) => lab::rerun::run(arguments),
         Command::Completions { shell } => print_completions(shell),
-    };
-    outcome.inspect_err(|error| eprintln!("heapsmith: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    }
+}
+
+fn main() -> ExitCode {
+    dispatch().inspect_err(|error| eprintln!("heapsmith: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -96,6 +96,15 @@ fn a_subcommands_own_options_mix_with_those_of_java() {
     }
     assert!(desk.json("layout -Xint java.lang.Integer --json").is_object());
     assert!(desk.succeed("run -Xint --help").stdout.contains("Options of a run"));
+    desk.refuse("compare --repeat 3 App.java", &["did you mean `--repeats`?"]);
+}
+
+#[test]
+fn layout_finds_a_class_in_a_source_file_that_has_no_main_method() {
+    let desk = Desk::new();
+    desk.write("Shapes.java", "class Shapes { record Point(int x, long y) {} }");
+    assert!(desk.succeed("layout Shapes.java Shapes$Point").stdout.starts_with("Shapes$Point: 24 bytes"));
+    desk.refuse("layout Shapes.java Point", &["name it in full"]);
     desk.refuse("layout java.lang.Integer java.lang.Long", &["takes one class"]);
 }
 
@@ -131,6 +140,12 @@ fn a_fault_on_the_command_line_is_named() {
     desk.refuse("run --set heap.max Main", &["KEY=VALUE"]);
     desk.refuse("run -cp", &["-cp needs a PATH"]);
     desk.refuse("run", &["name a class"]);
+    desk.refuse("App.java", &["`heapsmith run App.java ...`"]);
+    desk.refuse("run -XX:+UseG1GC Main", &["--config chooses a collector"]);
+    desk.write("app.jar", "precious");
+    desk.refuse("run app.jar", &["write -jar app.jar"]);
+    desk.refuse("run --record app.jar 3", &["--record needs a FILE"]);
+    assert_eq!(desk.read("app.jar"), "precious");
     desk.refuse("run Missing", &["Missing"]);
     desk.refuse("run Missing.java", &["cannot read Missing.java"]);
     desk.refuse("experiment heapcount", &["did you mean `heap-count`?"]);

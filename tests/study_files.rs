@@ -64,3 +64,16 @@ fn a_study_with_no_runs_or_too_many_says_why() {
         desk.refuse("sweep study.toml --jobs", &["study.toml", message]);
     }
 }
+
+#[test]
+fn a_failed_run_is_shown_and_is_kept_until_it_is_retried_or_corrected() {
+    let desk = Desk::new();
+    let outcome = |options: &str| desk.json(&format!("sweep study.toml --json {options}"))[0]["outcome"].clone();
+    desk.write("study.toml", "repeats = 1\n[programs]\napp = '-cp classes Workloud 1'");
+    assert!(desk.succeed("sweep study.toml").stdout.contains("ClassNotFoundException: Workloud"));
+    desk.write("study.toml", "repeats = 1\n[programs]\napp = '-cp classes Workload 1'");
+    assert!(desk.succeed("sweep study.toml").stdout.contains("ClassNotFoundException: Workload"));
+    std::os::unix::fs::symlink(support::classes("lab"), desk.path("classes")).unwrap();
+    assert_eq!([outcome(""), outcome("--retry")], ["failure", "ok"]);
+    assert_eq!(desk.succeed("sweep study.toml --retry --jobs").stdout, "");
+}

@@ -4,6 +4,7 @@
 //!
 //! From the bottom up, its layers are [`memory`]; [`machine`], [`barriers`] and [`spaces`]; [`tracing`]; the nursery;
 //! [`collectors`]; and the heap. [`testing`] stands in for a VM.
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod allocator;
 pub mod barriers;

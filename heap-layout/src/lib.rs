@@ -1,6 +1,7 @@
 //! What an object looks like: addresses, the mark word, reference encodings, field layout and shapes.
 //!
 //! One [`Layout`] is resolved at start-up and never changes. This crate knows nothing of Java or of any collector.
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod address;
 mod fields;

@@ -39,7 +39,8 @@ impl Assignment {
         // A name or a truth value may be in any case, a number may be in quotes, and a list of one may lack brackets.
         if let Some(text) = readings.iter().find_map(Value::as_str).map(|text| text.trim().to_owned()) {
             let lowered = text.to_lowercase();
-            let others = [lowered.replace(['_', ' '], "-").into(), vec![text].into()];
+            let others =
+                [lowered.replace(['_', ' '], "-").into(), text.replace('\u{a0}', " ").into(), vec![text].into()];
             readings.extend(lowered.parse::<Value>().into_iter().chain(others));
         }
         let whole = readings.iter().filter_map(Value::as_float).find(|number| (*number as i64) as f64 == *number);

@@ -27,6 +27,7 @@ pub fn entries(text: &str, file: &str) -> Result<Vec<Entry>> {
         let line = text.lines().nth(lines_before(offset)).unwrap_or_default().chars().take(LONGEST_QUOTE);
         let line = String::from_iter(line).replace(char::is_control, " ");
         let advice = likely_intent(&line).map(|line| format!("; did you mean `{line}`?")).unwrap_or_default();
+        let advice = if line.contains('\u{a0}') { "; it has a no-break space".into() } else { advice };
         anyhow!("{}: {} in `{}`{advice}", origin(offset), error.message().trim_end(), line.trim())
     };
     let (places, values) = (DeTable::parse(text).map_err(explain)?, text.parse::<Table>().map_err(explain)?);

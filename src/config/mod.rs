@@ -5,6 +5,8 @@
 
 mod assignment;
 mod document;
+#[cfg(test)]
+mod manual;
 mod presets;
 mod suggestion;
 mod text_file;
@@ -117,15 +119,5 @@ impl Configuration {
     fn blame(&self, key: &str, problem: &str) -> Error {
         let origin = self.0.get(key).map_or("by default", |(_, origin)| origin);
         anyhow!("{origin}: {key}: {problem}")
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_manual_describes_every_setting() {
-        let manual = include_str!("../../docs/settings.md");
-        let missing = Vec::from_iter(super::keys().into_iter().filter(|key| !manual.contains(&format!("| `{key}` |"))));
-        assert!(missing.is_empty(), "docs/settings.md has no row for {missing:?}");
     }
 }

@@ -84,7 +84,7 @@ struct Comparison<'a> {
 pub fn run(Arguments { repeats, warm, subject }: Arguments) -> Result<()> {
     ensure!(
         subject.configurations.len() >= 2,
-        "name at least two configurations, as in --with serial --with mark-sweep"
+        "name at least two configurations before the program, as in --with serial --with mark-sweep"
     );
     let study = Study::of_command(subject.command, &subject.configurations, repeats, warm, subject.time_limit)?;
     let mut trials = study.trials();
@@ -167,7 +167,10 @@ fn render(Comparison { rows, warnings, .. }: &Comparison, baseline: &str, repeat
             if row.within_noise == Some(true) { "within noise" } else { "" }.into(),
         ]
     });
-    let table = table(["", "configuration", "mean", "ratio", "95% interval", ""], cells);
     let notes = String::from_iter(warnings.iter().map(|warning| format!("warning: {warning}\n")));
+    if rows.is_empty() {
+        return notes;
+    }
+    let table = table(["", "configuration", "mean", "ratio", "95% interval", ""], cells);
     format!("{table}\nGeometric means of {repeats} runs each, and ratios to {baseline}.\n{notes}")
 }

@@ -166,7 +166,7 @@ fn program_words(invocation: &Invocation, trial: &Trial) -> Result<Vec<String>> 
     let Program::Source(file) = program else { return Ok(program.words()) };
     let options = merged_options(invocation, trial)?;
     let compiled = compile(&Jdk::find(options.jdk.clone())?, file, &options)?;
-    Ok(vec!["-cp".into(), compiled.class_path, compiled.main_class])
+    Ok(vec!["-cp".into(), compiled.class_path.clone(), compiled.main_class()?])
 }
 
 /// The lab has taken the place of the user's own `--record`, which gets a copy.

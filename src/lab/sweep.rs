@@ -8,7 +8,7 @@ use heapsmith_gc::ByteSize;
 
 use super::results::{self, SUMMARY_HEADER, path_of, write_whole};
 use super::study::{Study, shuffle};
-use super::trial::{Trial, digest};
+use super::trial::{Measurement, Outcome, Trial, digest};
 use super::{minheap, study_file};
 use crate::config::read_text;
 use crate::views::table;
@@ -29,6 +29,9 @@ pub struct Arguments {
     /// The smallest heap of each program in turn, as those commands pass it on
     #[arg(long, value_name = "SIZE", value_delimiter = ',', requires = "only")]
     min_heaps: Vec<ByteSize>,
+    /// Run again what ended in a failure, a crash or a time-out
+    #[arg(long)]
+    retry: bool,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
@@ -50,14 +53,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let mut remaining = Vec::new();
     for trial in &trials {
-        remaining.extend((!is_done(&folder, trial)?).then(|| trial.clone()));
+        remaining.extend((!is_done(&folder, trial, arguments.retry)?).then(|| trial.clone()));
     }
     shuffle(&mut remaining);
     if arguments.jobs {
         if remaining.is_empty() {
             eprintln!("No job is left: {} has all {} results.", shown_folder.display(), trials.len());
         }
-        return print_jobs(&study, &file, &folder, &remaining);
+        return print_jobs(&study, &file, &folder, &remaining, arguments.retry);
     }
     let bar = super::progress_bar(remaining.len());
     for trial in bar.wrap_iter(remaining.iter()) {
@@ -72,24 +75,33 @@ pub fn run(arguments: Arguments) -> Result<()> {
         trials.iter().map(|trial| results::read(&path_of(&folder, trial))).collect::<Result<Vec<_>>>()?;
     super::print(arguments.json, &measurements, || {
         format!(
-            "{}\nThe results are in {}; `heapsmith report` plots them.\n",
+            "{}\n{}The results are in {}; `heapsmith report` plots them.\n",
             table(SUMMARY_HEADER, results::summary(&measurements)),
+            first_fault(&measurements).unwrap_or_default(),
             shown_folder.display()
         )
     })
 }
 
-fn is_done(folder: &Path, trial: &Trial) -> Result<bool> {
+/// A run that failed gives way to its correction in the study.
+fn is_done(folder: &Path, trial: &Trial, retry: bool) -> Result<bool> {
     let path = path_of(folder, trial);
-    let is_same = !path.exists() || results::read(&path)?.trial == *trial;
+    let Some(stored) = path.exists().then(|| results::read(&path)).transpose()? else { return Ok(false) };
     ensure!(
-        is_same,
+        stored.trial == *trial || stored.outcome == Outcome::Failure,
         "{} has results for {} under {} from before the study changed; use another --out",
         folder.display(),
         trial.program,
         trial.variant()
     );
-    Ok(path.exists())
+    Ok(stored.trial == *trial && (!retry || matches!(stored.outcome, Outcome::Ok | Outcome::OutOfMemory)))
+}
+
+fn first_fault(measurements: &[Measurement]) -> Option<String> {
+    let Measurement { trial, outcome, message, .. } =
+        measurements.iter().find(|run| matches!(run.outcome, Outcome::Failure | Outcome::Crash))?;
+    let (program, variant) = (&trial.program, trial.variant());
+    Some(format!("{program} under {variant} ended in {outcome}; --retry runs such trials again.\n{message}\n\n"))
 }
 
 /// Those that the study does not give are measured under its first configuration, once, and kept with the results.
@@ -119,10 +131,11 @@ fn find_min_heaps(study: &mut Study, folder: &Path) -> Result<()> {
 }
 
 /// The lines hold paths, ids and numbers, and none of the study's names.
-fn print_jobs(study: &Study, file: &Path, folder: &Path, trials: &[Trial]) -> Result<()> {
+fn print_jobs(study: &Study, file: &Path, folder: &Path, trials: &[Trial], retry: bool) -> Result<()> {
     let paths = [std::env::current_exe()?, file.into(), folder.into()];
     let [heapsmith, file, folder] = paths.map(|path| path.to_string_lossy().into_owned());
     let mut start = shlex::try_join([&heapsmith, "sweep", &file, "--out", &folder])?;
+    start += if retry { " --retry" } else { "" };
     ensure!(!start.contains('\n'), "a path with a line break cannot be in a list of jobs");
     if !study.heap_multiples.is_empty() {
         start += &format!(

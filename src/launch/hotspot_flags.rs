@@ -6,7 +6,7 @@ use toml::Value;
 
 use self::Meaning::{Choice, Launcher, Number, Preset, Property, Switch};
 use super::Invocation;
-use crate::config::{Assignment, Configuration, Settings, did_you_mean, preset};
+use crate::config::{Assignment, Configuration, Settings, did_you_mean, one_of, preset, preset_names};
 
 #[derive(Clone, Copy)]
 pub enum Meaning {
@@ -81,6 +81,8 @@ pub fn apply(run: &mut Invocation, text: &str) -> Result<()> {
     let (name, value) = rest.split_once('=').map_or((rest, None), |(name, value)| (name, Some(value)));
     let Some(&(_, meaning)) = FLAGS.iter().find(|(known, _)| *known == name) else {
         let advice = did_you_mean(name, FLAGS.iter().map(|&(known, _)| known));
+        let collectors = format!("; --config chooses a collector{}", one_of("", &preset_names()));
+        let advice = (name.starts_with("Use") && name.ends_with("GC")).then_some(collectors).or(advice);
         let advice = advice.unwrap_or("; -XX:+IgnoreUnrecognizedVMOptions skips such flags".into());
         run.unknown.push(format!("{flag}: heapsmith has no flag `{name}`{advice}"));
         return Ok(());

@@ -12,12 +12,13 @@ mod unified_logging;
 mod words;
 
 use std::io::Write;
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use heapsmith_runtime::{Ending, Histogram, Main, Options};
 pub use invocation::{Invocation, Program};
 pub use jdk::Jdk;
-pub use options::{Role, options_help, role_of};
+pub use options::{Role, is_option, options_help, role_of};
 pub use source::{compile, private_cache};
 
 use crate::record::{FORMAT, JdkInfo, Machine, Recorder, Start};
@@ -91,19 +92,27 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
 /// What the VM is to run, and its class path.
 fn entry_point(program: Program, jdk: &Jdk, invocation: &Invocation) -> Result<(Main, String)> {
     let given = invocation.given_class_path();
+    // `layout App.java Inner` describes another class of the source file than its main one.
+    let chosen = invocation.arguments.first().filter(|_| invocation.describe.is_some());
+    let has_room = invocation.arguments.len() <= usize::from(matches!(program, Program::Source(_)));
+    ensure!(chosen.is_none() || has_room, "`heapsmith layout` takes one class, after the options for the VM");
     let (main, class_path) = match program {
+        Program::Class(name) if name.ends_with(".jar") && Path::new(&name).is_file() => bail!("write -jar {name}"),
+        Program::Class(name) if name.ends_with(".class") && Path::new(&name).is_file() => {
+            bail!("name the class and not its file {name}, and use -cp to say where it is")
+        }
         Program::Class(name) => (Main::Class(name), given.unwrap_or_else(|| ".".to_owned())),
         Program::Jar(jar) => (Main::Jar(jar), String::new()),
         Program::Module(name) => (Main::Module(name), given.unwrap_or_default()),
         Program::Version => (Main::Version, String::new()),
         Program::Source(file) => {
             let compiled = compile(jdk, &file, invocation)?;
-            (Main::Class(compiled.main_class), compiled.class_path)
+            (Main::Class(chosen.cloned().map_or_else(|| compiled.main_class(), Ok)?), compiled.class_path)
         }
     };
     match (main, invocation.describe) {
         (main, None) => Ok((main, class_path)),
         (Main::Class(name), Some(report)) => Ok((Main::Describe(name, report), class_path)),
-        (_, Some(_)) => anyhow::bail!("name a class, such as java.lang.String, and use -cp to say where it is"),
+        (_, Some(_)) => bail!("name a class, such as java.lang.String, and use -cp to say where it is"),
     }
 }

@@ -37,7 +37,7 @@ pub const OPTIONS: &[(&[&str], Form, &str, Action)] = &[
     (&["--jdk"], Separate("DIR"), "the JDK to use; else JAVA_HOME, else the java on PATH", Do(|run, home| run.jdk = Some(home.into()))),
     (&["--summary"], Bare, "pauses and allocation, at exit", Do(|run, _| run.summary = true)),
     (&["--histo"], Bare, "a class histogram at exit, with no collection first", Do(|run, _| run.histo = true)),
-    (&["--record"], Separate("FILE"), "the run's events, as JSON Lines", Do(|run, file| run.record = Some(file.into()))),
+    (&["--record"], Separate("FILE"), "the run's events, as JSON Lines", Try(record)),
     (&["-cp", "-classpath", "--class-path"], Separate("PATH"), "folders, jars and DIR/*, separated by colons", Do(|run, path| run.class_path = Some(path.into()))),
     (&["-jar"], Separate("FILE"), "run a jar", Do(|run, jar| run.program = Some(Program::Jar(jar.into())))),
     (&["-m", "--module"], Separate("MODULE[/CLASS]"), "run a module", Do(|run, name| run.program = Some(Program::Module(name.into())))),
@@ -86,6 +86,12 @@ pub enum Role {
     Program,
 }
 
+/// Whether the word is meant as one of these options, whatever its value.
+pub fn is_option(word: &str) -> bool {
+    let name = word.split(['=', ':']).next().unwrap_or_default();
+    word.starts_with("-X") || word.starts_with("-D") || OPTIONS.iter().any(|option| option.0.contains(&name))
+}
+
 pub fn role_of(word: &str) -> Role {
     let has_value =
         |&(names, form, ..): &(&[&str], Form, &str, Action)| matches!(form, Separate(_)) && names.contains(&word);
@@ -112,6 +118,14 @@ fn set(run: &mut Invocation, text: &str) -> Result<()> {
     let (key, value) =
         text.split_once('=').with_context(|| format!("--set {text}: write KEY=VALUE, as in heap.max=1g"))?;
     run.set(key, value, &format!("--set {text}"));
+    Ok(())
+}
+
+/// With its FILE forgotten, the option would overwrite the program.
+fn record(run: &mut Invocation, file: &str) -> Result<()> {
+    let is_input = [".java", ".class", ".jar", ".toml"].iter().any(|ending| file.ends_with(ending));
+    ensure!(!is_input, "--record needs a FILE to write, such as run.jsonl, before {file}");
+    run.record = Some(file.into());
     Ok(())
 }
 

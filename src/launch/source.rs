@@ -16,13 +16,11 @@ use walkdir::WalkDir;
 
 use super::{Invocation, Jdk};
 
-/// The file of an entry that names its main class.
-const MAIN_CLASS: &str = "main-class";
-
 pub struct Compiled {
     /// The folder of its classes, and then the class path that was given.
     pub class_path: String,
-    pub main_class: String,
+    classes: PathBuf,
+    source: PathBuf,
 }
 
 pub fn compile(jdk: &Jdk, file: &str, invocation: &Invocation) -> Result<Compiled> {
@@ -34,7 +32,7 @@ pub fn compile(jdk: &Jdk, file: &str, invocation: &Invocation) -> Result<Compile
         options.extend(["-source", jdk.release()]);
     }
     let entry = cache.join(digest(jdk, &format!("{name:?} {options:?}"), text, class_path));
-    if !entry.join(MAIN_CLASS).is_file() {
+    if !entry.is_dir() {
         let scratch = tempfile::tempdir_in(&cache).with_context(|| format!("cannot write to {}", cache.display()))?;
         // This follows a byte-order mark, which javac would refuse.
         let (source, classes) = (scratch.path().join(name), scratch.path().join("classes"));
@@ -46,18 +44,17 @@ pub fn compile(jdk: &Jdk, file: &str, invocation: &Invocation) -> Result<Compile
         let is_misread =
             is_damaged && WalkDir::new(&classes).into_iter().flatten().any(|class| has_lost_text(class.path()));
         ensure!(!is_misread, "{} has text that is not UTF-8; save it in that encoding", file.display());
-        std::fs::write(classes.join(MAIN_CLASS), main_class(&classes, file)?)?;
         // Another process may have got there first, with the same classes.
         let moved = std::fs::rename(&classes, &entry);
-        if !entry.join(MAIN_CLASS).is_file() {
+        if !entry.is_dir() {
             moved.with_context(|| format!("cannot write {}; delete it and try again", entry.display()))?;
         }
     }
-    let main_class = std::fs::read_to_string(entry.join(MAIN_CLASS))?;
     let classes = entry.to_str().filter(|path| !path.contains(':'));
     let classes =
         classes.with_context(|| format!("{} cannot be on a class path; set XDG_CACHE_HOME", entry.display()))?;
-    Ok(Compiled { class_path: Vec::from_iter([classes].into_iter().chain(class_path)).join(":"), main_class })
+    let class_path = Vec::from_iter([classes].into_iter().chain(class_path)).join(":");
+    Ok(Compiled { class_path, source: file.into(), classes: entry })
 }
 
 pub fn private_cache() -> Result<PathBuf> {
@@ -133,24 +130,31 @@ fn run_javac(
     Ok(())
 }
 
-/// The class that is named like the file and has a `main` method, or else the only class that has one.
-fn main_class(classes: &Path, source: &Path) -> Result<String> {
-    let mut candidates = Vec::new();
-    for file in
-        WalkDir::new(classes).sort_by_file_name().into_iter().flatten().filter(|file| file.file_type().is_file())
-    {
-        if has_main(&std::fs::read(file.path())?) {
-            let name = file.path().strip_prefix(classes)?.with_extension("").to_string_lossy().replace('/', ".");
-            if file.path().file_stem() == source.file_stem() {
-                return Ok(name);
+impl Compiled {
+    /// The class that is named like the file and has a `main` method, or else the only class that has one.
+    pub fn main_class(&self) -> Result<String> {
+        let Compiled { classes, source, .. } = self;
+        let mut candidates = Vec::new();
+        for file in
+            WalkDir::new(classes).sort_by_file_name().into_iter().flatten().filter(|file| file.file_type().is_file())
+        {
+            if has_main(&std::fs::read(file.path())?) {
+                let name = file.path().strip_prefix(classes)?.with_extension("").to_string_lossy().replace('/', ".");
+                if file.path().file_stem() == source.file_stem() {
+                    return Ok(name);
+                }
+                candidates.push(name);
             }
-            candidates.push(name);
         }
-    }
-    match &candidates[..] {
-        [only] => Ok(only.clone()),
-        [] => bail!("no class in {} has a method `public static void main(String[])`", source.display()),
-        _ => bail!("{} all have a main method; name {} after the one to run", candidates.join(", "), source.display()),
+        match &candidates[..] {
+            [only] => Ok(only.clone()),
+            [] => bail!("no class in {} has a method `public static void main(String[])`", source.display()),
+            _ => bail!(
+                "{} all have a main method; name {} after the one to run",
+                candidates.join(", "),
+                source.display()
+            ),
+        }
     }
 }
 

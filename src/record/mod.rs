@@ -174,8 +174,9 @@ impl Record {
         let first: serde_json::Value =
             serde_json::from_str(&encoding_rs::UTF_8.decode(&first).0).ok().context(NO_RECORD)?;
         check_format(first["format"].as_u64().context(NO_RECORD)?)?;
-        let Ok(Line::Start(start)) = serde_json::from_value(first) else { bail!(NO_RECORD) };
-        let mut record = Record { start: *start, lines: Vec::new() };
+        ensure!(first["type"] == "start", NO_RECORD);
+        let start = serde_json::from_value(first).context("line 1 is damaged")?;
+        let mut record = Record { start, lines: Vec::new() };
         while let Some((text, number)) = lines.next() {
             let text = text?;
             match serde_json::from_slice(&text) {

@@ -137,6 +137,11 @@ fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 }
 
 pub fn run(Arguments { inputs, out, export, trace }: Arguments) -> Result<()> {
+    ensure!(
+        inputs[0].extension().is_none_or(|ending| ending != "toml"),
+        "name the study's results, which `heapsmith sweep` writes to {}",
+        inputs[0].with_extension("results").display()
+    );
     let out = out.map_or_else(|| std::path::absolute(&inputs[0]).map(|input| input.with_extension("html")), Ok)?;
     for output in [&out].into_iter().chain(&trace).filter_map(|output| output.canonicalize().ok()) {
         ensure!(
@@ -152,6 +157,7 @@ pub fn run(Arguments { inputs, out, export, trace }: Arguments) -> Result<()> {
             of_run::page(&record)?
         }
         folders => {
+            ensure!(!folders.iter().any(|input| input.is_file()), "name one record, or the folders of one sweep");
             ensure!(trace.is_none(), "--trace needs a record, which `heapsmith run --record FILE` writes");
             of_sweep::page(&results::read_folders(folders)?)?
         }

@@ -1,6 +1,7 @@
 //! Class files (JVMS chapter 4), their bytecode (chapter 6), and the JDK's module image.
 //!
 //! Parsing borrows from the file's bytes and checks its structure; attributes are decoded when they are asked for.
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 #![forbid(unsafe_code)]
 
 pub mod access;

@@ -1,4 +1,5 @@
 //! The optimising compiler: bytecode to SSA, optimisations, and x86-64.
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 pub mod abi;
 pub mod code_cache;

@@ -7,7 +7,6 @@ use heapsmith_classfile::{ClassFile, Image, access};
 use heapsmith_gc::Heap;
 
 use crate::blueprint::{Blueprint, PlacedField};
-use crate::jni::Library;
 use crate::options::{Main, Options};
 use crate::release::Release;
 use crate::state::error::NO_SUCH_METHOD;
@@ -44,7 +43,7 @@ pub fn run(mut options: Options, heap: Heap) -> std::result::Result<Infallible, 
     let tier = compiled::new_tier(&options, &heap).map_err(LaunchError::Compiler)?;
     let vm: &'static Vm = Box::leak(Box::new(Vm::new(options, heap, image, release, upcalls, tier)));
     monitoring::start_recording(vm);
-    Library::open_java(&vm.library_folder()).map_err(LaunchError::Library)?;
+    crate::jni::start(&vm.library_folder()).map_err(LaunchError::Library)?;
     let main = NewThread::first(vm, vm.options.stack_size)?.spawn("main".into(), |thread| main_thread(thread))?;
     std::panic::resume_unwind(main.join().expect_err("the main thread ends the process"))
 }
@@ -103,7 +102,12 @@ fn call_main(thread: &mut Thread) -> Result<()> {
     }
     let (mode, what): (i32, _) = match &options.main {
         Main::Version => return Ok(()),
-        Main::Describe(name, report) => return describe(thread, name).map(|blueprint| report(&blueprint)),
+        Main::Describe(name, report) => {
+            const MISSING: &str =
+                "no such class; name it in full, as in java.util.Map$Entry, after -cp or its App.java";
+            report(&describe(thread, name).unwrap_or_else(|thrown| abandon(thread, MISSING, thrown)));
+            return Ok(());
+        }
         Main::Class(name) => (1, name),
         Main::Jar(path) => (2, path),
         Main::Module(name) => (3, name),

@@ -3,6 +3,7 @@
 //! The modules form layers, and each imports only from those before it: `options` and `release`, `model`, `state`, `memory`,
 //! `loading` and `sync`, `lifecycle`, `monitoring`, `interpreter`, `jni`, `natives` and `compiled`, `boot`, `launch`. The ways back
 //! up are in `state::tier`.
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod blueprint;
 mod boot;
