@@ -118,6 +118,29 @@ fn a_sweep_resumes_with_nothing_lost_or_repeated_and_its_report_keeps_names_as_t
 }
 
 #[test]
+fn a_sweep_without_heap_multiples_is_plotted_against_a_setting_or_by_configuration() {
+    let desk = Desk::with_workload();
+    for (values, expected) in [
+        ("heap.max = ['128m', '32m']", ["series,\"heap.max, MiB\"", "default,32,", "default,128,"]),
+        ("gc.threads = [2, 1]", ["series,gc.threads", "default,1,", "default,2,"]),
+        (
+            "gc.verify = [false]\nlog.gc = [false, true]",
+            ["series,\"configuration", "log.gc=false\",1,", "log.gc=true\",2,"],
+        ),
+    ] {
+        desk.write("study.toml", format!("repeats = 1\n[programs]\nw = 'Workload.java 1'\n[settings]\n{values}"));
+        desk.succeed("sweep study.toml");
+        desk.succeed("report study.results --export figures");
+        let table = desk.read("figures/time-1.csv");
+        assert!(
+            table.lines().count() == 3 && table.lines().zip(expected).all(|(line, part)| line.contains(part)),
+            "{table}"
+        );
+        std::fs::remove_dir_all(desk.path("study.results")).unwrap();
+    }
+}
+
+#[test]
 fn a_row_with_a_record_of_its_own_gets_it_and_keeps_its_figures() {
     let desk = Desk::with_workload();
     let result =

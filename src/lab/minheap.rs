@@ -10,9 +10,9 @@ use super::compare::Subject;
 use super::measure::Bench;
 use super::study::Study;
 use super::trial::{Outcome, Trial};
+use super::units::MEBIBYTE;
 use crate::views::table;
 
-const MEBIBYTE: usize = 1 << 20;
 const FIRST_GUESS: usize = 64 * MEBIBYTE;
 /// No VM starts in this.
 const TOO_SMALL: usize = MEBIBYTE;

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 
 use super::measure::{Bench, iteration_pattern};
 use super::trial::{Configuration, Trial};
+use super::units::{MEBIBYTE, in_mebibytes};
 use crate::config::Assignment;
 use crate::launch::{Invocation, NO_PROGRAM};
 
@@ -119,10 +120,9 @@ impl Study {
 
     /// Another VM runs once for each heap size, with no settings.
     pub fn trials_of<'s>(&'s self, program: &'s str, min_heap: Option<usize>) -> impl Iterator<Item = Trial> + 's {
-        const MEBIBYTE: f64 = (1 << 20) as f64;
         let mut heaps = Vec::from_iter(self.heap_multiples.iter().zip(min_heap.into_iter().cycle()).map(
             |(&multiple, smallest)| {
-                (Some(((smallest as f64 * multiple / MEBIBYTE).ceil() * MEBIBYTE) as usize), Some(multiple))
+                (Some(in_mebibytes(smallest as f64 * multiple).ceil() as usize * MEBIBYTE), Some(multiple))
             },
         ));
         if heaps.is_empty() {

@@ -16,7 +16,7 @@ use crate::config::{self, Assignment, Entry, entries, normal_key, one_of};
 const KEYS: [&str; 6] = ["title", "repeats", "time_limit", "warm", "heap", "heap_multiples"];
 const TABLES: [&str; 4] = ["programs", "configurations", "min_heap", "settings"];
 /// No VM starts in less, so a smaller size has lost its unit.
-const LEAST_HEAP: usize = 1 << 20;
+const LEAST_HEAP: usize = super::units::MEBIBYTE;
 
 /// `file` is for messages, and `title` is the default.
 pub fn parse(text: &str, file: &str, title: &str) -> Result<Study> {

@@ -9,7 +9,7 @@ use crate::config::{did_you_mean, preset, preset_names};
 use crate::record::Machine;
 
 pub fn digest(text: &str) -> String {
-    Sha256::digest(text).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+    format!("{:.16x}", Sha256::digest(text))
 }
 
 /// Splits a line as a shell would, and expands nothing. A file's name alone needs no quotes for its spaces.
@@ -144,5 +144,14 @@ impl Measurement {
     /// Of an iteration if the program reports them, and otherwise of the process.
     pub fn time(&self) -> f64 {
         self.warm.unwrap_or(self.wall)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    /// Stored results are found by such names.
+    #[test]
+    fn a_digest_is_the_first_eight_bytes_of_sha_256() {
+        assert_eq!(super::digest("abc"), "ba7816bf8f01cfea");
     }
 }

@@ -1,6 +1,6 @@
 //! Quantities as people read them.
 
-const MEBIBYTE: f64 = (1 << 20) as f64;
+pub const MEBIBYTE: usize = 1 << 20;
 
 /// With three significant digits, or all that there are before the point.
 pub fn number(value: f64) -> String {
@@ -13,7 +13,7 @@ pub fn milliseconds(seconds: f64) -> String {
 }
 
 pub fn in_mebibytes(bytes: f64) -> f64 {
-    bytes / MEBIBYTE
+    bytes / MEBIBYTE as f64
 }
 
 pub fn mebibytes(bytes: f64) -> String {

@@ -86,7 +86,7 @@ fn digest(jdk: &Jdk, request: &str, text: &[u8], class_path: Option<&str>) -> St
             digest.update(format!("{:?} {state:?}\n", file.path()));
         }
     }
-    digest.finalize().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+    format!("{:.32x}", digest.finalize())
 }
 
 /// The compiler's messages go to standard error, with `shown` as the file's name.

@@ -34,7 +34,7 @@ pub enum Marks {
 }
 
 pub struct Chart {
-    pub x_label: &'static str,
+    pub x_label: String,
     pub y_label: &'static str,
     /// Whether the horizontal axis is logarithmic.
     pub log_x: bool,
@@ -95,8 +95,8 @@ fn tick(value: f64) -> String {
 }
 
 impl Chart {
-    pub fn new(x_label: &'static str, y_label: &'static str, series: Vec<(String, Marks)>) -> Chart {
-        Chart { x_label, y_label, log_x: false, x_end: None, series }
+    pub fn new(x_label: &str, y_label: &'static str, series: Vec<(String, Marks)>) -> Chart {
+        Chart { x_label: x_label.into(), y_label, log_x: false, x_end: None, series }
     }
 
     /// `None` if there is nothing to draw.
@@ -112,8 +112,8 @@ impl Chart {
                 [name.clone(), x.to_string(), y.to_string(), low, high]
             })
         });
-        let table = Table::new(["series", self.x_label, self.y_label, "low", "high"], rows);
-        Ok(Some(Section { id: id.into(), title: title.into(), note: note.into(), svg: Some(self.draw()?), table }))
+        let table = Table::new(["series", &self.x_label, self.y_label, "low", "high"], rows);
+        Ok(Some(Section { svg: Some(self.draw()?), ..Section::of_table(id, title, note, table) }))
     }
 
     fn draw(&self) -> Result<String> {
@@ -146,7 +146,7 @@ impl Chart {
             .label_style(FONT)
             .x_labels(x_ticks)
             .y_labels(8);
-        mesh.x_desc(self.x_label)
+        mesh.x_desc(&self.x_label)
             .y_desc(self.y_label)
             .x_label_formatter(&x_tick)
             .y_label_formatter(&|y| tick(*y))

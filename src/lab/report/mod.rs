@@ -1,5 +1,6 @@
 //! `heapsmith report`: one self-contained page from a record or a sweep, and its parts as files.
 
+mod axis;
 mod chart;
 mod heap_map;
 mod of_run;
@@ -53,7 +54,12 @@ struct Section {
     table: Table,
 }
 
-#[derive(Default)]
+impl Section {
+    fn of_table(id: &str, title: &str, note: &str, table: Table) -> Section {
+        Section { id: id.into(), title: title.into(), note: note.into(), svg: None, table }
+    }
+}
+
 struct Table {
     header: Vec<String>,
     rows: Vec<Vec<String>>,

@@ -107,13 +107,7 @@ fn compilations(record: &Record) -> Vec<(String, Marks)> {
 }
 
 fn table_section(id: &str, title: &str, note: &str, table: Table) -> Option<Section> {
-    (!table.rows.is_empty()).then(|| Section {
-        id: id.into(),
-        title: title.into(),
-        note: note.into(),
-        svg: None,
-        table,
-    })
+    (!table.rows.is_empty()).then(|| Section::of_table(id, title, note, table))
 }
 
 fn percentiles(record: &Record) -> Option<Section> {
@@ -200,12 +194,6 @@ fn settings(record: &Record) -> Section {
         });
         [name.clone(), entries.map_or_else(|| table.to_string(), |entries| Vec::from_iter(entries).join(", "))]
     });
-    let note = "With these, \"heapsmith rerun\" repeats the run.".into();
-    Section {
-        id: "settings".into(),
-        title: "Settings".into(),
-        note,
-        svg: None,
-        table: Table::new(["table", "settings"], rows),
-    }
+    let note = "With these, \"heapsmith rerun\" repeats the run.";
+    Section::of_table("settings", "Settings", note, Table::new(["table", "settings"], rows))
 }

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use heapsmith_gc::ByteSize;
 use indexmap::IndexMap;
 
-use super::chart::{Chart, Marks};
+use super::axis::Axis;
 use super::{Page, Section, Table};
 use crate::lab::compare::METRICS;
 use crate::lab::results::{Point, SUMMARY_HEADER, summary};
 use crate::lab::statistics::Estimate;
 use crate::lab::trial::Measurement;
-use crate::lab::units::{in_mebibytes, number};
+use crate::lab::units::number;
 
 const OVERHEAD: &str = "The whole process's cost, divided by the least that any of these runs cost outside its pauses. That divisor is an \
     upper bound on the cost with no collector at all, so each figure is a lower bound on the overhead (Cai and others, 2022).";
@@ -32,14 +33,15 @@ pub fn page(measurements: &[Measurement]) -> Result<Page> {
             "The time of the whole process"
         };
         let note = format!("{what}, with 95% intervals. A point is missing if any of its runs did not end well.");
-        let chart = against_heap(points, "ms", |point| point.mean(|run| Some(run.time() * 1000.0)));
+        let axis = Axis::of(points);
+        let chart = axis.chart(points, "ms", |point| point.mean(|run| Some(run.time() * 1000.0)));
         sections.extend(chart.into_section(
             &format!("time-{number}"),
-            &format!("{program}: time against heap size"),
+            &format!("{program}: time against {}", axis.name()),
             &note,
         )?);
         for (name, cost) in COSTS {
-            let chart = against_heap(points, "times the ideal", |point| overhead(points, point, cost));
+            let chart = axis.chart(points, "times the ideal", |point| overhead(points, point, cost));
             let id = format!("overhead-{}-{number}", name.to_lowercase());
             sections.extend(chart.into_section(
                 &id,
@@ -48,37 +50,17 @@ pub fn page(measurements: &[Measurement]) -> Result<Page> {
             )?);
         }
     }
-    let section = |id: &str, title: &str, note: &str, table| Section {
-        id: id.into(),
-        title: title.into(),
-        note: note.into(),
-        svg: None,
-        table,
-    };
-    sections.push(section(
+    sections.push(Section::of_table(
         "summary",
         "Summary",
         "Geometric means of the repeats.",
         Table::new(SUMMARY_HEADER, summary(measurements)),
     ));
-    sections.push(section("overheads", "Lower-bound overheads", OVERHEAD, overheads(&programs)));
-    sections.push(section("runs", "Every run", "In seconds and bytes.", every_run(measurements)));
+    sections.push(Section::of_table("overheads", "Lower-bound overheads", OVERHEAD, overheads(&programs)));
+    sections.push(Section::of_table("runs", "Every run", "In seconds and bytes.", every_run(measurements)));
     let machines = BTreeSet::from_iter(measurements.iter().map(|run| run.machine.to_string()));
     let facts = vec![("Runs", measurements.len().to_string()), ("Machines", Vec::from_iter(machines).join("; "))];
     Ok(Page { title: measurements[0].study.clone(), facts, sections })
-}
-
-/// A line for each variant. There is nothing to draw if the heap does not vary.
-fn against_heap(points: &[Point], y_label: &'static str, figure: impl Fn(&Point) -> Option<Estimate>) -> Chart {
-    let mut lines = IndexMap::<String, Vec<_>>::new();
-    for point in points.iter().filter(|point| point.trial.heap_multiple.is_some()) {
-        let heap = in_mebibytes(point.trial.heap.unwrap_or(0) as f64);
-        lines
-            .entry(point.trial.variant())
-            .or_default()
-            .extend(figure(point).map(|figure| ((heap, figure.value), figure.interval)));
-    }
-    Chart::new("heap, MiB", y_label, lines.into_iter().map(|(name, line)| (name, Marks::Estimates(line))).collect())
 }
 
 /// A pause keeps at least one processor busy, so taking its length off the CPU time never takes too much.
@@ -96,7 +78,7 @@ fn overheads(programs: &IndexMap<&str, Vec<Point>>) -> Table {
             let [wall, cpu] = COSTS.map(|(_, cost)| {
                 overhead(points, point, cost).map(|overhead| number(overhead.value)).unwrap_or_default()
             });
-            let heap = point.trial.heap.map(|bytes| heapsmith_gc::ByteSize(bytes).to_string());
+            let heap = point.trial.heap.map(|bytes| ByteSize(bytes).to_string());
             [point.trial.program.clone(), point.trial.variant(), heap.unwrap_or_default(), wall, cpu]
         })
     });
