@@ -22,8 +22,7 @@ const LARGEST_BUFFER: usize = 256 << 10;
 const PREFETCH_DISTANCE: i32 = 512;
 /// No buffer is more than this part of the heap or of a fixed nursery, so that many threads can each have one.
 const BUFFERS_PER_HEAP: usize = 128;
-/// A buffer is given up when less than this part of it is left. Until then, what does not fit is allocated beside it.
-const WASTE_FRACTION: usize = 64;
+const DEFAULT_WASTE_FRACTION: usize = 64;
 
 /// The buffer that all threads bump under `Strategy::Cas`.
 ///
@@ -51,6 +50,7 @@ pub struct Allocator {
     strategy: Strategy,
     zeroing: Zeroing,
     alignment: usize,
+    waste_fraction: usize,
     smallest_buffer: usize,
     largest_buffer: AtomicUsize,
     shared: Box<SharedBuffer>,
@@ -92,6 +92,7 @@ impl Allocator {
             zeroing: settings.allocation.zeroing,
             strategy: settings.allocation.strategy,
             alignment: settings.layout.alignment,
+            waste_fraction: settings.allocation.tlab_waste_fraction.unwrap_or(DEFAULT_WASTE_FRACTION),
             smallest_buffer,
             largest_buffer: largest_buffer.into(),
             shared,
@@ -187,7 +188,7 @@ impl Allocator {
             Strategy::Cas => (self.shared_rest(), self.largest_buffer.load(Ordering::Relaxed), self.alignment),
             Strategy::Lock => (0, 0, 0),
         };
-        let alone = size + reserve > buffer_size / 2 || rest > buffer_size / WASTE_FRACTION;
+        let alone = size + reserve > buffer_size / 2 || rest > buffer_size / self.waste_fraction;
         let mut region = space(if alone { Request::exactly(size) } else { Request::buffer(size, buffer_size) })?;
         let object = region.take(size);
         mutator.count(size);

@@ -23,6 +23,11 @@ pub trait Collector: Send {
     /// The size to which the heap has grown.
     fn capacity(&self) -> usize;
 
+    /// The memory of the bitmaps, card tables and remembered sets that describe a heap of that size.
+    fn side_table_bytes(&self) -> usize {
+        0
+    }
+
     /// If not, the world is never stopped for it.
     fn collects(&self) -> bool {
         true
@@ -60,6 +65,9 @@ pub trait MatureSpace: Send {
 
     /// The bytes of the extent that cannot be allocated.
     fn used(&self) -> usize;
+
+    /// The memory of its tables for a heap of this size.
+    fn side_table_bytes(&self, capacity: usize) -> usize;
 
     /// Traces the whole heap and reclaims this space. It may empty the nursery too, by taking its objects in.
     fn collect(&mut self, pause: &mut Pause, nursery: Option<&mut Young>);

@@ -49,7 +49,13 @@ pub struct PauseReport {
     pub phases: Vec<(&'static str, Duration)>,
     /// The phases that have ended beside the program since the last pause, and the time worked in each.
     pub concurrent_phases: Vec<(&'static str, Duration)>,
+    /// The processor time of all the threads that worked in the pause.
+    pub cpu_time: Duration,
+    /// The same for the work done beside the program since the last pause.
+    pub concurrent_cpu_time: Duration,
     pub work: Work,
+    /// The memory of the tables that describe the heap, at its size after the pause.
+    pub side_table_bytes: usize,
     /// `None` unless the nursery alone was collected.
     pub ages: Option<Ages>,
     pub before: Usage,

@@ -28,6 +28,16 @@ pub trait World {
     /// Presents each weak root exactly once. The visitor writes null to those whose object is dead.
     fn visit_weak_roots(&mut self, scope: RootScope, visitor: &mut dyn RootVisitor);
 
+    /// The objects of the weak roots that the program may have read with no barrier, if those objects live of which
+    /// `is_live` says so. A trace that has run beside the program keeps them, and asks again until it gets no new one.
+    fn weak_roots_in_use(&mut self, _is_live: &dyn Fn(ObjectRef) -> bool) -> Vec<ObjectRef> {
+        Vec::new()
+    }
+
+    /// Says that a trace of the whole heap has ended and cleared its weak roots. What the one before it found dead has
+    /// been reclaimed.
+    fn note_full_trace(&mut self) {}
+
     /// Where objects of a weak shape keep their fields. Asked only once such an object has been seen.
     fn reference_fields(&self) -> ReferenceFields;
 

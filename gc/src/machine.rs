@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 use heapsmith_heap_layout::Address;
 
 use crate::Mutator;
-use crate::memory::prefetch;
+use crate::memory::{Region, prefetch};
 use crate::snippet::{Arithmetic, Operand, Relation, SlowPath, Snippet, Step, Test, Width};
 
 /// Each method is the [`Step`] or [`Operand`] of the same name.
@@ -25,6 +25,13 @@ pub trait Machine {
     fn call(&mut self, function: SlowPath, first: Self::Value, second: Self::Value);
     /// The caller returns at once on `None`.
     fn give_up_if(&mut self, test: Test<Self::Value>) -> Option<()>;
+
+    /// Runs `body` if the address lies in the region, by one comparison.
+    #[inline(always)]
+    fn when_inside(&mut self, address: Self::Value, region: Region, odds: Odds, body: impl FnOnce(&mut Self)) {
+        let offset = self.compute(address, Arithmetic::Subtract, self.constant(region.start.0));
+        self.when(Test(offset, Relation::Below, self.constant(region.size())), odds, body);
+    }
 }
 
 /// How often a test holds.

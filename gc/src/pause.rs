@@ -28,6 +28,7 @@ pub struct Pause<'a> {
     pub(crate) memory_is_short: bool,
     pub(crate) phases: Vec<(&'static str, Duration)>,
     pub(crate) concurrent_phases: Vec<(&'static str, Duration)>,
+    pub(crate) concurrent_cpu_time: Duration,
     /// Known once a weak object has been seen.
     pub(crate) reference_fields: Option<ReferenceFields>,
 }
@@ -83,7 +84,7 @@ impl Pause<'_> {
         self.barrier.run_weak_read(unsafe { Executor::new(&mutator) }, object.address());
     }
 
-    /// Overwrites freed memory if `gc.verify` is on, so that a stale reference fails at once.
+    /// Overwrites freed memory if `gc.poison` is on, so that a stale reference fails at once.
     ///
     /// # Safety
     /// Nothing lives in the region.

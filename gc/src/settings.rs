@@ -73,8 +73,10 @@ pub struct GcSettings {
     pub compact_fragments: Option<bool>,
     /// The threads that share a pause's work. Zero is one for each processor.
     pub threads: usize,
-    /// Check the heap around every collection, and overwrite what it frees.
+    /// Check the heap around every collection.
     pub verify: bool,
+    /// Overwrite what a collection frees. When absent, as `verify`.
+    pub poison: Option<bool>,
     /// Collect after every so many bytes. Zero is never.
     pub stress: ByteSize,
 }
@@ -96,6 +98,7 @@ impl Default for GcSettings {
             compact_fragments: None,
             threads: 1,
             verify: false,
+            poison: None,
             stress: ByteSize(0),
         }
     }
@@ -143,6 +146,8 @@ pub struct AllocationSettings {
     pub zeroing: Zeroing,
     /// The size of every thread's buffer. When absent, it follows how much the thread allocates.
     pub tlab_size: Option<ByteSize>,
+    /// A buffer is given up when one part in this many is left. Until then, what does not fit is allocated beside it.
+    pub tlab_waste_fraction: Option<usize>,
 }
 
 /// When memory is cleared for new objects.
@@ -296,6 +301,12 @@ impl Settings {
             SettingsError::unless(
                 allocation.tlab_size.is_none() || allocation.strategy == Strategy::Tlab,
                 "allocation.tlab_size",
+                "needs allocation.strategy = \"tlab\"",
+            ),
+            within("allocation.tlab_waste_fraction", allocation.tlab_waste_fraction, 1..=1 << 20),
+            SettingsError::unless(
+                allocation.tlab_waste_fraction.is_none() || allocation.strategy == Strategy::Tlab,
+                "allocation.tlab_waste_fraction",
                 "needs allocation.strategy = \"tlab\"",
             ),
             SettingsError::unless(

@@ -43,6 +43,7 @@ pub const FLAGS: &[(&str, Meaning)] = &[
     ("PretenureSizeThreshold", Number("gc.pretenure_size")),
     ("UseTLAB", Choice("allocation.strategy", ["tlab", "cas"])),
     ("TLABSize", Number("allocation.tlab_size")),
+    ("TLABRefillWasteFraction", Number("allocation.tlab_waste_fraction")),
     ("UseCompressedOops", Switch("layout.compressed_oops")),
     ("UseCompressedClassPointers", Switch("layout.compressed_class_pointers")),
     ("UseCompactObjectHeaders", Switch("layout.compact_headers")),

@@ -100,6 +100,13 @@ pub struct Pause {
     pub kind: String,
     pub cause: String,
     pub phases: Vec<(String, f64)>,
+    /// Those that have ended beside the program since the last pause.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub concurrent_phases: Vec<(String, f64)>,
+    /// The processor time of the collector's threads in the pause, and since the one before. Not in every record.
+    pub cpu: Option<f64>,
+    pub concurrent_cpu: Option<f64>,
+    pub side_tables: Option<usize>,
     pub marked: usize,
     pub copied: usize,
     pub promoted: usize,

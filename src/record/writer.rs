@@ -106,6 +106,7 @@ fn words(name: &str) -> String {
 
 fn pause(at: f64, report: &PauseReport) -> Pause {
     let phases = [("safepoint", report.time_to_safepoint)].into_iter().chain(report.phases.iter().copied());
+    let timed = |(name, time): (&str, Duration)| (name.into(), time.as_secs_f64());
     let spaces = report.spaces_before.iter().zip(&report.spaces_after).map(|(before, after)| Space {
         name: after.name.into(),
         start: [before, after].map(|space| space.extent.start.0),
@@ -120,7 +121,11 @@ fn pause(at: f64, report: &PauseReport) -> Pause {
         seconds: report.duration.as_secs_f64(),
         kind: crate::views::pause_kind(report).into(),
         cause: words(&format!("{:?}", report.cause)),
-        phases: phases.map(|(name, time)| (name.into(), time.as_secs_f64())).collect(),
+        phases: phases.map(timed).collect(),
+        concurrent_phases: report.concurrent_phases.iter().copied().map(timed).collect(),
+        cpu: Some(report.cpu_time.as_secs_f64()),
+        concurrent_cpu: Some(report.concurrent_cpu_time.as_secs_f64()),
+        side_tables: Some(report.side_table_bytes),
         marked: report.work.marked,
         copied: report.work.copied,
         promoted: report.work.promoted,

@@ -16,7 +16,33 @@ const SIGNIFICANT_DIGITS: u8 = 3;
 pub struct Summary {
     start: Instant,
     kinds: Arc<Mutex<BTreeMap<&'static str, Pauses>>>,
-    concurrent: Arc<Mutex<Phases>>,
+    costs: Arc<Mutex<Costs>>,
+}
+
+/// What the collector takes besides its pauses.
+#[derive(Default)]
+struct Costs {
+    concurrent_phases: Phases,
+    cpu_time: Duration,
+    concurrent_cpu_time: Duration,
+    most_side_table_bytes: usize,
+}
+
+impl Costs {
+    fn add(&mut self, report: &PauseReport) {
+        self.concurrent_phases.add(&report.concurrent_phases);
+        self.cpu_time += report.cpu_time;
+        self.concurrent_cpu_time += report.concurrent_cpu_time;
+        self.most_side_table_bytes = self.most_side_table_bytes.max(report.side_table_bytes);
+    }
+
+    fn lines(&self) -> String {
+        let [paused, concurrent] = [self.cpu_time, self.concurrent_cpu_time].map(milliseconds);
+        let tables = mebibytes(self.most_side_table_bytes);
+        self.concurrent_phases.line("Concurrent phases")
+            + &format!("Collector's processor time, ms: {paused} in pauses, {concurrent} beside the program\n")
+            + &format!("Side tables: at most {tables}\n")
+    }
 }
 
 /// The time spent in each phase, in the order in which they first ran.
@@ -82,12 +108,12 @@ fn mebibytes(bytes: usize) -> String {
 
 impl Summary {
     pub fn subscribe(heap: &Heap) -> Summary {
-        let summary = Summary { start: Instant::now(), kinds: Arc::default(), concurrent: Arc::default() };
-        let (kinds, concurrent) = (summary.kinds.clone(), summary.concurrent.clone());
+        let summary = Summary { start: Instant::now(), kinds: Arc::default(), costs: Arc::default() };
+        let (kinds, costs) = (summary.kinds.clone(), summary.costs.clone());
         heap.subscribe(move |Event::Pause(report)| {
             let kind = super::pause_kind(report);
             kinds.lock().entry(kind).or_insert_with(Pauses::new).add(report);
-            concurrent.lock().add(&report.concurrent_phases);
+            costs.lock().add(report);
         });
         summary
     }
@@ -120,6 +146,6 @@ impl Summary {
         for (kind, pauses) in kinds.iter().rev() {
             text += &pauses.phases.line(&format!("Phases of {kind} pauses"));
         }
-        text + &self.concurrent.lock().line("Concurrent phases")
+        if kinds.is_empty() { text } else { text + &self.costs.lock().lines() }
     }
 }

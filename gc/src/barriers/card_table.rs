@@ -12,7 +12,7 @@ use heapsmith_heap_layout::Address;
 use super::{Barrier, ByteMap, Write};
 use crate::Mutator;
 use crate::machine::{Machine, Odds};
-use crate::memory::{HUGE_PAGE, Region};
+use crate::memory::Region;
 use crate::snippet::{Relation, Test, Width};
 
 const CARD: usize = 256;
@@ -31,7 +31,7 @@ pub struct CardTable {
 impl CardTable {
     /// The memory that the tables for a heap of this size take.
     pub fn size_for(heap: usize) -> usize {
-        (BOUNDARY_SIZE + ByteMap::<CARD>::size_for(heap) + ByteMap::<GROUP>::size_for(heap)).next_multiple_of(HUGE_PAGE)
+        BOUNDARY_SIZE + ByteMap::<CARD>::size_for(heap) + ByteMap::<GROUP>::size_for(heap)
     }
 
     /// `memory` is zeroed and outlives the table. At first the whole heap is young.

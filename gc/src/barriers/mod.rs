@@ -12,7 +12,7 @@ use crate::machine::{Executor, Machine, Recorder};
 use crate::memory::Region;
 use crate::snippet::FastPaths;
 
-/// A store of `value` (a plain address, or zero) into `slot` of `object`.
+/// A store of `value` (a plain address, or zero) into `slot` of `object`. An object on a stack lies above the heap.
 #[derive(Clone, Copy)]
 pub struct Write<V> {
     pub object: V,

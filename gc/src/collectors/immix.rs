@@ -44,14 +44,6 @@ pub fn build(settings: &Settings, heap: Region) -> Box<dyn MatureSpace> {
     Box::new(Immix { blocks, holes, headroom, hole_bytes: 0, headroom_bytes: 0, is_tight: false, condemned })
 }
 
-/// The aligned units that lie wholly inside the region.
-fn whole(unit: usize, region: Region) -> Region {
-    region.overlap(Region {
-        start: Address(region.start.0.next_multiple_of(unit)),
-        end: Address(region.end.0 / unit * unit),
-    })
-}
-
 impl Immix {
     /// Takes from the first hole that is large enough among the next `reach`. A small object gives up those before it.
     fn take_hole(&mut self, request: Request, reach: usize) -> Option<Region> {
@@ -109,7 +101,7 @@ impl Immix {
         space.reset(extent.end);
         for run in marks.live.clear_runs(&mut { extent }) {
             let is_last = run.end == extent.end;
-            let lines = if is_last { run } else { whole(LINE, run) };
+            let lines = if is_last { run } else { run.whole(LINE) };
             // SAFETY: nothing in the run is marked.
             unsafe {
                 pause.poison(run);
@@ -120,7 +112,7 @@ impl Immix {
                 for part in [Region { end: lines.start, ..run }, lines, Region { start: lines.end, ..run }] {
                     part.make_gap();
                 }
-                if is_last || !whole(BLOCK, lines).is_empty() {
+                if is_last || !lines.whole(BLOCK).is_empty() {
                     space.append(lines);
                 } else {
                     self.holes.push_back(lines);
@@ -176,6 +168,11 @@ impl MatureSpace for Immix {
 
     fn used(&self) -> usize {
         self.blocks.used() - self.hole_bytes - self.headroom_bytes
+    }
+
+    fn side_table_bytes(&self, capacity: usize) -> usize {
+        let holes = (self.holes.len() + self.headroom.len()) * size_of::<Region>();
+        self.blocks.side_table_bytes(capacity) + holes + self.condemned.len()
     }
 
     fn collect(&mut self, pause: &mut Pause, mut nursery: Option<&mut Young>) {

@@ -3,7 +3,7 @@
 use heapsmith_heap_layout::Address;
 
 use crate::collector::MatureSpace;
-use crate::memory::Region;
+use crate::memory::{Bitmap, Region};
 use crate::spaces::{BumpSpace, Request};
 use crate::tracing::{Marks, Slider, Young};
 use crate::{Pause, Settings};
@@ -38,6 +38,10 @@ impl MatureSpace for MarkCompact {
 
     fn used(&self) -> usize {
         self.space.occupied().size()
+    }
+
+    fn side_table_bytes(&self, capacity: usize) -> usize {
+        Bitmap::size_for(capacity) + Slider::size_for(capacity)
     }
 
     fn collect(&mut self, pause: &mut Pause, nursery: Option<&mut Young>) {

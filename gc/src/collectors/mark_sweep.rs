@@ -5,7 +5,7 @@
 use heapsmith_heap_layout::Address;
 
 use crate::collector::MatureSpace;
-use crate::memory::Region;
+use crate::memory::{Bitmap, Region};
 use crate::spaces::{FreeListSpace, Request};
 use crate::tracing::{Marks, Slider, Young};
 use crate::{Pause, Settings};
@@ -83,6 +83,10 @@ impl MatureSpace for MarkSweep {
 
     fn used(&self) -> usize {
         self.space.used()
+    }
+
+    fn side_table_bytes(&self, capacity: usize) -> usize {
+        Bitmap::size_for(capacity) + self.slider.as_ref().map_or(0, |_| Slider::size_for(capacity))
     }
 
     fn collect(&mut self, pause: &mut Pause, nursery: Option<&mut Young>) {

@@ -5,6 +5,7 @@ mod epsilon;
 mod immix;
 mod mark_compact;
 mod mark_sweep;
+pub mod remembering;
 mod semispace;
 mod whole_heap;
 
@@ -21,6 +22,7 @@ const REGISTRY: &[Entry] = &[
     Entry::new("cms", Recipe::BehindNursery(cms::build), CMS_KEYS),
     Entry::new("immix", Recipe::Mature(immix::build), &["gc.threads", "gc.compact_fragments"]),
     Entry::new("semispace", Recipe::Complete(semispace::build), &[]),
+    Entry::new("remembering", Recipe::Complete(remembering::build), &[]),
     Entry::new("epsilon", Recipe::Complete(epsilon::build), &[]),
 ];
 

@@ -45,4 +45,8 @@ impl Collector for WholeHeap {
     fn capacity(&self) -> usize {
         self.sizing.capacity()
     }
+
+    fn side_table_bytes(&self) -> usize {
+        self.space.side_table_bytes(self.capacity())
+    }
 }

@@ -3,8 +3,9 @@
 //! The heap's lock is never held across a safepoint, so the thread that has stopped the world can always take it.
 
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
 use heapsmith_heap_layout::Address;
 
 use super::{Heap, OutOfMemory};
@@ -108,7 +109,7 @@ impl Heap {
         effort: Effort,
         demand: Option<Demand>,
     ) -> Option<Address> {
-        let time_to_safepoint = start.elapsed();
+        let (time_to_safepoint, cpu_start) = (start.elapsed(), ThreadTime::now());
         let guarded = &mut *self.guarded.lock();
         self.settle(world, &*guarded.collector);
         let (before, spaces_before) = (guarded.usage(self.max), guarded.collector.spaces());
@@ -123,10 +124,11 @@ impl Heap {
             world,
             barrier: &*self.barrier,
             workers: &self.workers,
-            poisons: self.settings.gc.verify,
+            poisons: self.settings.gc.poison.unwrap_or(self.settings.gc.verify),
             memory_is_short: guarded.memory_is_short,
             phases: Vec::with_capacity(8),
             concurrent_phases: Vec::new(),
+            concurrent_cpu_time: Duration::ZERO,
             reference_fields: None,
         };
         self.verify(&mut pause, guarded, "before");
@@ -143,8 +145,9 @@ impl Heap {
                 Effort::Exhaustive => break (after, spaces, None),
             };
         };
-        let Pause { cause, effort, phases, concurrent_phases, work, ages, .. } = pause;
+        let Pause { cause, effort, phases, concurrent_phases, concurrent_cpu_time, work, ages, .. } = pause;
         if effort > Effort::Young {
+            world.note_full_trace();
             guarded.memory_is_short = after.used > self.max / 8 * 7;
         }
         self.allocator.fit_to(&self.settings, after.committed);
@@ -158,7 +161,10 @@ impl Heap {
             duration: start.elapsed(),
             phases,
             concurrent_phases,
+            cpu_time: cpu_start.elapsed() + self.workers.take_cpu_time(),
+            concurrent_cpu_time,
             work,
+            side_table_bytes: guarded.collector.side_table_bytes(),
             ages: ages.filter(|_| effort == Effort::Young),
             before,
             after,

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use heapsmith_heap_layout::Address;
 
-use super::{Mapping, Region, prefetch, with_bit_instructions};
+use super::{Mapping, Region, prefetch, prefetch_to_write, with_bit_instructions};
 
 const WORD: usize = 8;
 const BITS: usize = u64::BITS as usize;
@@ -21,8 +21,13 @@ impl Bitmap {
     /// The bytes of heap that one `u64` of the table describes. Such blocks are aligned.
     pub const BLOCK: usize = WORD * BITS;
 
+    /// The memory that the bits for so many bytes of heap take.
+    pub fn size_for(heap: usize) -> usize {
+        heap / BITS + 2 * WORD
+    }
+
     pub fn covering(range: Region) -> Bitmap {
-        let memory = Mapping::anywhere(range.size() / BITS + 2 * WORD);
+        let memory = Mapping::anywhere(Self::size_for(range.size()));
         Bitmap { origin: memory.region().start.0.wrapping_sub(range.start.0 / Self::BLOCK * WORD), memory }
     }
 
@@ -35,6 +40,11 @@ impl Bitmap {
     #[inline(always)]
     pub fn prefetch(&self, address: Address) {
         prefetch(self.entry(address));
+    }
+
+    #[inline(always)]
+    pub fn prefetch_to_write(&self, address: Address) {
+        prefetch_to_write(self.entry(address));
     }
 
     #[inline(always)]
@@ -139,13 +149,44 @@ impl Bitmap {
         self.next(region, !0)
     }
 
-    /// Takes the runs of clear bits from the start of `rest`, which is empty after the last.
+    /// Takes the runs of set bits from the start of `rest`, which is empty after the last.
+    #[inline(always)]
+    pub fn set_runs(&self, rest: &mut Region) -> impl Iterator<Item = Region> {
+        self.runs(rest, 0)
+    }
+
+    /// The same for clear bits.
     #[inline(always)]
     pub fn clear_runs(&self, rest: &mut Region) -> impl Iterator<Item = Region> {
-        std::iter::from_fn(move || {
-            rest.start = self.next_clear(*rest);
-            Some(rest.take(self.next_set(*rest) - rest.start)).filter(|run| !run.is_empty())
-        })
+        self.runs(rest, !0)
+    }
+
+    /// Works from the bits that differ from the one below, so that one run's search does not wait for the last's.
+    #[inline(always)]
+    fn runs(&self, rest: &mut Region, flip: u64) -> impl Iterator<Item = Region> {
+        let (mut block, end) = (Address(rest.start.0 & !(Self::BLOCK - 1)), rest.end);
+        let mut bits = (self.block(block) ^ flip) & !0 << Self::bit(rest.start);
+        let mut edges = bits ^ bits << 1;
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let mut run = [end; 2];
+                'run: for edge in &mut run {
+                    while edges == 0 {
+                        block = block + Self::BLOCK;
+                        if block >= end {
+                            break 'run;
+                        }
+                        let below = std::mem::replace(&mut bits, self.block(block) ^ flip) >> (BITS - 1);
+                        edges = bits ^ (bits << 1 | below);
+                    }
+                    *edge = end.min(block + edges.trailing_zeros() as usize * WORD);
+                    edges &= edges - 1;
+                }
+                rest.start = run[1];
+                (run[0] < end).then_some(Region { start: run[0], end: run[1] })
+            },
+        )
     }
 
     /// The last address from `floor` up to and including `address` whose bit is set.
@@ -198,16 +239,25 @@ impl Bitmap {
     }
 }
 
-/// Sets bits that mostly come in ascending order, with one atomic write for each block. The last are set when it drops.
+/// Sets bits that mostly come in ascending order, with one write for each block. The last are set when it drops.
 pub struct BitmapWriter<'a> {
     bitmap: &'a Bitmap,
+    /// Whole blocks that no other thread writes. The others need an atomic operation, which waits for every store that
+    /// has missed the cache.
+    owned: Region,
     block: Address,
     bits: u64,
 }
 
 impl<'a> BitmapWriter<'a> {
     pub fn new(bitmap: &'a Bitmap) -> BitmapWriter<'a> {
-        BitmapWriter { bitmap, block: Address(0), bits: 0 }
+        BitmapWriter { bitmap, owned: Region::default(), block: Address(0), bits: 0 }
+    }
+
+    /// No other thread sets a bit in the region until this is called again.
+    pub fn own(&mut self, region: Region) {
+        self.flush();
+        self.owned = region.whole(Bitmap::BLOCK);
     }
 
     #[inline(always)]
@@ -221,8 +271,14 @@ impl<'a> BitmapWriter<'a> {
 
     #[inline(always)]
     fn flush(&mut self) {
-        if self.bits != 0 {
-            self.bitmap.word(self.block).fetch_or(std::mem::take(&mut self.bits), Ordering::Relaxed);
+        let (bitmap, block, bits) = (self.bitmap, self.block, std::mem::take(&mut self.bits));
+        if bits == 0 {
+            return;
+        }
+        if self.owned.contains(block) {
+            bitmap.put(block, bitmap.block(block) | bits);
+        } else {
+            bitmap.word(block).fetch_or(bits, Ordering::Relaxed);
         }
     }
 }
@@ -251,6 +307,11 @@ mod tests {
                 assert_eq!(bitmap.next_set(Region { start: run.end, ..range }), range.end);
                 assert_eq!(bitmap.last_set(range.start, range.end), Some(Address(run.end.0 - WORD)));
                 assert_eq!(bitmap.last_set(run.end, range.end), None);
+                assert_eq!(Vec::from_iter(bitmap.set_runs(&mut { range })), [run]);
+                let inside = Region::new(run.end, 0).overlap(run);
+                assert_eq!(bitmap.set_runs(&mut { inside }).next(), None);
+                let around = [Region { end: run.start, ..range }, Region { start: run.end, ..range }];
+                assert!(bitmap.clear_runs(&mut { range }).eq(around.into_iter().filter(|run| !run.is_empty())));
                 bitmap.clear_blocks(run);
             }
         }

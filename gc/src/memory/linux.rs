@@ -18,10 +18,10 @@ pub fn physical_memory() -> usize {
 /// # Safety
 /// The region is part of a [`Mapping`], and nothing in it is needed.
 pub unsafe fn release(region: Region) {
-    let (start, end) = (region.start.0.next_multiple_of(HUGE_PAGE), region.end.0 / HUGE_PAGE * HUGE_PAGE);
-    if start < end {
+    let pages = region.whole(HUGE_PAGE);
+    if !pages.is_empty() {
         // SAFETY: the caller's promise.
-        unsafe { libc::madvise(start as *mut _, end - start, libc::MADV_DONTNEED) };
+        unsafe { libc::madvise(pages.start.as_ptr(), pages.size(), libc::MADV_DONTNEED) };
     }
 }
 

@@ -8,4 +8,4 @@ mod x86_64;
 pub use bitmap::{Bitmap, BitmapWriter};
 pub use linux::{HUGE_PAGE, Mapping, physical_memory, release};
 pub use region::Region;
-pub use x86_64::{prefetch, with_bit_instructions};
+pub use x86_64::{CACHE_LINE, prefetch, prefetch_to_write, with_bit_instructions};

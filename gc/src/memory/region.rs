@@ -5,7 +5,7 @@
 
 use heapsmith_heap_layout::{Address, Layout, LockState, MarkWord, ObjectRef};
 
-use super::prefetch;
+use super::{CACHE_LINE, prefetch};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Region {
@@ -41,6 +41,14 @@ impl Region {
         Region { start, end: self.end.min(other.end).max(start) }
     }
 
+    /// The aligned units that lie wholly inside it.
+    pub fn whole(self, unit: usize) -> Region {
+        self.overlap(Region {
+            start: Address(self.start.0.next_multiple_of(unit)),
+            end: Address(self.end.0 / unit * unit),
+        })
+    }
+
     /// Removes the first `size` bytes and returns them.
     #[inline(always)]
     pub fn take(&mut self, size: usize) -> Region {
@@ -70,7 +78,6 @@ impl Region {
     /// Asks for its cache lines, as far as the processor would not see the pattern by itself.
     #[inline(always)]
     pub fn prefetch(self) {
-        const CACHE_LINE: usize = 64;
         const MOST: usize = 2 << 10;
         (0..self.size().min(MOST)).step_by(CACHE_LINE).for_each(|offset| prefetch(self.start + offset));
     }

@@ -4,6 +4,15 @@ use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 
 use heapsmith_heap_layout::Address;
 
+pub const CACHE_LINE: usize = 64;
+
+/// Takes the line from the other processors' caches too.
+#[inline(always)]
+pub fn prefetch_to_write(address: Address) {
+    // SAFETY: a prefetch never faults.
+    unsafe { std::arch::asm!("prefetchw [{}]", in(reg) address.0, options(nostack, preserves_flags, readonly)) }
+}
+
 #[inline(always)]
 pub fn prefetch(address: Address) {
     // SAFETY: a prefetch never faults.

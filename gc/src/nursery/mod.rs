@@ -59,7 +59,7 @@ impl Generational {
         let survivor = Policy::new(settings).most_young_bytes();
         let survivor = (survivor + survivor / (WASTE_FRACTION - 2) + 2 * settings.gc.threads * COPY_BUFFER)
             .next_multiple_of(HUGE_PAGE);
-        [CardTable::size_for(shared + 2 * survivor), shared, survivor]
+        [CardTable::size_for(shared + 2 * survivor).next_multiple_of(HUGE_PAGE), shared, survivor]
     }
 
     pub fn addresses_needed(settings: &Settings) -> usize {
@@ -186,6 +186,7 @@ impl Generational {
         let (survivors, eden) =
             (Survivors { region: self.survivors.occupied(), starts: &self.starts }, self.eden_size());
         if concurrent.after_scavenge(pause, survivors, self.capacity() - eden) {
+            pause.world.note_full_trace();
             self.resize(0);
         }
         // A heap that can grow does so rather than lose the race with its collector.
@@ -248,6 +249,11 @@ impl Collector for Generational {
 
     fn capacity(&self) -> usize {
         self.sizing.capacity()
+    }
+
+    fn side_table_bytes(&self) -> usize {
+        let capacity = self.capacity();
+        self.mature.side_table_bytes(capacity) + Bitmap::size_for(capacity) + CardTable::size_for(capacity)
     }
 
     fn barrier(&self) -> Box<dyn AnyBarrier> {

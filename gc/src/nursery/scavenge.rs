@@ -149,6 +149,7 @@ impl<const SHARED: bool> Tenuring<'_, '_, SHARED> {
             mature.allocate(request, *boundary)
         });
         self.survival.promotion_failed = place.is_none();
+        self.starts.own(if SHARED { self.old } else { Region { start: Address(0), end: self.boundary } });
         place
     }
 

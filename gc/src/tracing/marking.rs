@@ -2,21 +2,21 @@
 //!
 //! The first bit is set when an object is found, and the others when it is scanned. In between it passes through a
 //! short queue while its header is fetched (Cher, Hosking and Vijaykumar, 2004), so that cache misses overlap. The queue
-//! is refilled a batch at a time: objects that were found together tend to lie together, and so stay in order.
+//! is refilled a batch at a time, in the order in which its objects were found: those tend to lie in that order too.
 
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
-use heapsmith_heap_layout::{Address, ObjectRef};
+use heapsmith_heap_layout::{Address, Layout, ObjectRef};
 
 use super::references::{self, Tracer};
 use super::stealing::{Sharer, drain_together};
 use super::worklist::Worklist;
 use super::{Format, with_format};
-use crate::memory::{Bitmap, Region, prefetch, with_bit_instructions};
+use crate::memory::{Bitmap, CACHE_LINE, Region, prefetch, with_bit_instructions};
 use crate::{Pause, RootScope};
 
-const BATCH: usize = 64;
+const BATCH: usize = 128;
 /// How many objects ahead of the one in hand are fetched.
 const DISTANCE: usize = 32;
 /// Threads that mark together note a seam about once in this many bytes.
@@ -27,7 +27,8 @@ pub const ALL_YOUNG: Address = Address(0);
 /// How a marking departs from the plain one.
 pub trait Style {
     /// Whether other threads mark at the same time. An object is then claimed only when it is scanned, which takes
-    /// one atomic operation and not two.
+    /// one atomic operation and not two. Such an operation waits for every earlier load, so the bitmap is looked at
+    /// between batches alone.
     const SHARED: bool = false;
 
     /// Objects that it does not cover count as live, and are not scanned.
@@ -118,13 +119,6 @@ impl Marks {
     }
 }
 
-/// Fetches an object's class pointer and first fields, which may be in two cache lines.
-#[inline(always)]
-fn fetch(object: Address) {
-    prefetch(object + 8);
-    prefetch(object + 32);
-}
-
 pub struct Marker<'a, F, S> {
     pub format: F,
     live: &'a Bitmap,
@@ -164,30 +158,51 @@ impl<'a, F: Format, S: Style> Marker<'a, F, S> {
         let (mut head, mut tail) = (0, 0);
         loop {
             let goes_on = go_on(self);
-            let end = tail + BATCH;
-            while goes_on
-                && tail < end
-                && let Some(object) = self.worklist.stack.pop()
-            {
-                if tail - head < DISTANCE {
-                    fetch(object.address());
-                }
-                queue[tail % queue.len()] = object.address();
-                tail += 1;
+            if goes_on && head == tail {
+                self.follow_chain();
             }
-            if head == tail {
+            let stack = &self.worklist.stack;
+            let left = if goes_on { stack.len().saturating_sub(BATCH) } else { stack.len() };
+            let fetched = tail;
+            for object in &stack[left..] {
+                queue[tail % queue.len()] = object.address();
+                tail += usize::from(!S::SHARED || !self.live.is_set(object.address()));
+            }
+            self.worklist.stack.truncate(left);
+            (fetched..tail.min(head + DISTANCE)).for_each(|index| self.fetch(queue[index % queue.len()]));
+            if head == tail && (left == 0 || !goes_on) {
                 let Some(slots) = goes_on.then(|| self.worklist.next_slice()).flatten() else { return };
                 self.scan_slots(slots);
             }
-            let stop = if tail - head > BATCH { tail - BATCH } else { tail };
+            let stop = if tail - head > DISTANCE { tail - DISTANCE } else { tail };
             while head < stop {
                 if head + DISTANCE < tail {
-                    fetch(queue[(head + DISTANCE) % queue.len()]);
+                    self.fetch(queue[(head + DISTANCE) % queue.len()]);
                 }
                 // SAFETY: only objects are queued.
                 self.scan(unsafe { ObjectRef::at(queue[head % queue.len()]).unwrap_unchecked() });
                 head += 1;
             }
+        }
+    }
+
+    /// While each object leads to just one more, the queue has no misses to overlap, and would only delay it.
+    #[inline(always)]
+    fn follow_chain(&mut self) {
+        for _ in 0..BATCH {
+            let &[object] = self.worklist.stack.as_slice() else { return };
+            self.worklist.stack.clear();
+            self.scan(object);
+        }
+    }
+
+    /// Fetches the cache line of an object's class pointer, and the next, since references are a class's last fields.
+    #[inline(always)]
+    fn fetch(&self, object: Address) {
+        prefetch(object + Layout::CLASS_POINTER_OFFSET);
+        prefetch(object + Layout::CLASS_POINTER_OFFSET + CACHE_LINE);
+        if S::SHARED {
+            self.live.prefetch_to_write(object);
         }
     }
 
@@ -253,8 +268,11 @@ impl<F: Format, S: Style> Tracer for Marker<'_, F, S> {
         }
         let moved = self.style.moved(object).or_else(|| self.style.try_to_move(self.format, self.live, object));
         let object = moved.unwrap_or(object);
+        if S::SHARED {
+            self.live.prefetch(object.address());
+        }
         // No branch waits for the bitmap, which is often not in the cache either.
-        let is_new = if S::SHARED { !self.live.is_set(object.address()) } else { self.live.set(object.address()) };
+        let is_new = S::SHARED || self.live.set(object.address());
         let length = self.worklist.stack.len() + usize::from(is_new);
         self.worklist.stack.push(object);
         // SAFETY: the length is that before the push, or after it.

@@ -13,26 +13,36 @@ use heapsmith_heap_layout::{Address, ObjectRef, ShapeKind};
 
 use super::marking::SEAM_SPACING;
 use super::{Format, Marks, Young, with_format};
-use crate::memory::{Bitmap, BitmapWriter, Mapping, Region, prefetch, with_bit_instructions};
+use crate::memory::{Bitmap, BitmapWriter, CACHE_LINE, Mapping, Region, prefetch_to_write, with_bit_instructions};
 use crate::{Pause, RootScope};
 
 /// Neighbouring objects are moved together, up to this many bytes, while they are still in the cache.
 const BATCH: usize = 8 << 10;
 const PREFETCH_DISTANCE: usize = 4 << 10;
-/// Up to this size, one prefetch for each object reaches nearly every cache line.
+/// Up to this size, two prefetches for each object reach every cache line.
 const SMALL_OBJECT: usize = 128;
+/// The blocks of the bitmap that share an entry of the table, and their bytes of heap.
+const GROUP: usize = 4;
+const GROUP_SPAN: usize = GROUP * Bitmap::BLOCK;
+const WORD: usize = size_of::<u64>();
 /// For roots: no object is young after a compaction.
 const NONE_YOUNG: Address = Address(usize::MAX);
 
 pub struct Slider {
     heap: Region,
-    /// An address for each block of the mark bitmap.
+    /// A word for each group of blocks. Its low three bytes count the live words in the group before each block but the
+    /// first, and the rest of it those in all earlier groups. The smaller it is, the more of it stays in the cache.
     destinations: Mapping,
 }
 
 impl Slider {
+    /// The memory that the table for so many bytes of heap takes.
+    pub fn size_for(heap: usize) -> usize {
+        (heap / GROUP_SPAN + 1) * WORD
+    }
+
     pub fn covering(heap: Region) -> Slider {
-        Slider { heap, destinations: Mapping::anywhere((heap.size() / Bitmap::BLOCK + 1) * size_of::<Address>()) }
+        Slider { heap, destinations: Mapping::anywhere(Self::size_for(heap.size())) }
     }
 
     /// Packs the live objects of the mature space and the nursery from the start of `mature`, and returns where they
@@ -53,8 +63,9 @@ impl Slider {
             young.starts.clear_blocks(mature);
             young.starts
         });
-        let origin = self.destinations.region().start.0.wrapping_sub(self.heap.start.0 / Bitmap::BLOCK * 8);
-        let forwarding = Forwarding { live: &marks.live, origin, first_moved: marks.live.next_clear(mature) };
+        let origin = self.destinations.region().start.0.wrapping_sub(self.heap.start.0 / GROUP_SPAN * WORD);
+        let forwarding =
+            Forwarding { live: &marks.live, origin, bottom: mature.start, first_moved: marks.live.next_clear(mature) };
         let end = pause.phase("plan", |pause| {
             let end = with_bit_instructions(
                 #[inline(always)]
@@ -125,7 +136,7 @@ impl Schedule {
     }
 
     /// `end` is where the last stretch's objects will end.
-    fn take_turns(&self, end: Address, mut slide: impl FnMut(Region, Address)) {
+    fn take_turns(&self, end: Address, mut slide: impl FnMut(Region, Region)) {
         loop {
             let index = self.next.fetch_add(1, Ordering::Relaxed);
             let Some(stretch) = self.stretches.get(index) else { return };
@@ -138,7 +149,7 @@ impl Schedule {
                     backoff.snooze();
                 }
             }
-            slide(stretch.source, stretch.target);
+            slide(stretch.source, Region { start: stretch.target, end: target_end });
             stretch.is_done.store(true, Ordering::Release);
         }
     }
@@ -149,6 +160,8 @@ struct Forwarding<'a> {
     live: &'a Bitmap,
     /// Where the table's entry for address zero would be.
     origin: usize,
+    /// Where the first live word goes.
+    bottom: Address,
     /// Below this, every word is live and stays where it is.
     first_moved: Address,
 }
@@ -156,28 +169,35 @@ struct Forwarding<'a> {
 impl Forwarding<'_> {
     #[inline(always)]
     fn entry(self, address: Address) -> Address {
-        Address(self.origin.wrapping_add(address.0 / Bitmap::BLOCK * size_of::<Address>()))
+        Address(self.origin.wrapping_add(address.0 / GROUP_SPAN * WORD))
     }
 
-    /// The regions are in ascending order, and share no block.
+    /// The regions are in ascending order, and share no group.
     #[inline(always)]
     fn plan(self, regions: &[Region]) -> Address {
-        let mut next = regions[0].start;
-        for &region in regions {
-            for block in Bitmap::blocks(region) {
+        let mut earlier = 0;
+        for region in regions {
+            for group in (region.start.0 / GROUP_SPAN * GROUP_SPAN..region.end.0).step_by(GROUP_SPAN) {
+                let (mut entry, mut words) = (earlier << (8 * (GROUP - 1)), 0);
+                for index in 0..GROUP {
+                    entry |= words << (8 * index) >> 8;
+                    words += self.live.block(Address(group + index * Bitmap::BLOCK)).count_ones() as usize;
+                }
                 // SAFETY: the table covers the heap.
-                unsafe { self.entry(block).write(next) };
-                next = next + self.live.block(block).count_ones() as usize * size_of::<u64>();
+                unsafe { self.entry(Address(group)).write(entry) };
+                earlier += words;
             }
         }
-        next
+        self.bottom + earlier * WORD
     }
 
     /// Where the first live word from `address` on is going. The plan covers the address.
     #[inline(always)]
     fn place(self, address: Address) -> Address {
         // SAFETY: the table covers the heap.
-        (unsafe { self.entry(address).read::<Address>() }) + self.live.bytes_set_in_block_below(address)
+        let entry = unsafe { self.entry(address).read::<usize>() };
+        let in_group = (entry << 8 >> (8 * (address.0 / Bitmap::BLOCK % GROUP))) & 0xff;
+        self.bottom + ((entry >> (8 * (GROUP - 1))) + in_group) * WORD + self.live.bytes_set_in_block_below(address)
     }
 
     #[inline(always)]
@@ -206,31 +226,35 @@ impl Forwarding<'_> {
 }
 
 /// # Safety
-/// `rest` cuts no live object, and its planned place from `target` on is vacant but for itself. `referent` is the
+/// `rest` cuts no live object, and its planned `place` is vacant but for itself. `referent` is the
 /// offset of that field, if any live object has it.
 #[inline(always)]
 unsafe fn slide(
     format: impl Format,
     forwarding: Forwarding,
     mut rest: Region,
-    mut target: Address,
+    place: Region,
     referent: usize,
     starts: Option<&Bitmap>,
 ) {
-    let mut starts = starts.map(BitmapWriter::new);
+    let (mut target, mut starts) = (place.start, starts.map(BitmapWriter::new));
+    starts.iter_mut().for_each(|starts| starts.own(place));
+    let (mut runs, mut run) = (forwarding.live.set_runs(&mut rest), Region::default());
     loop {
-        rest.start = forwarding.live.next_set(rest);
-        if rest.is_empty() {
-            break;
+        if run.is_empty() {
+            let Some(next) = runs.next() else { break };
+            run = next;
         }
-        let stop = forwarding.live.next_clear(Region::new(rest.start, rest.size().min(BATCH)));
-        let mut batch = Region::new(rest.start, 0);
+        let (mut batch, stop) = (Region::new(run.start, 0), run.end.min(run.start + BATCH));
         // SAFETY: a run of live words is a sequence of objects, and what lies between it and `target` is done with.
         unsafe {
-            while batch.end < stop {
+            loop {
                 let object = ObjectRef::at(batch.end).unwrap_unchecked();
                 let (shape, region) = format.inspect(object);
-                prefetch(region.start + PREFETCH_DISTANCE);
+                for ahead in [region.start, target + batch.size()].map(|now| now + PREFETCH_DISTANCE) {
+                    prefetch_to_write(ahead);
+                    prefetch_to_write(ahead + CACHE_LINE);
+                }
                 if region.size() > SMALL_OBJECT {
                     Region::new(region.start + PREFETCH_DISTANCE, region.size()).prefetch();
                 }
@@ -247,12 +271,15 @@ unsafe fn slide(
                     starts.set(target + batch.size());
                 }
                 batch.end = region.end;
+                if batch.end >= stop {
+                    break;
+                }
             }
             if target != batch.start {
                 batch.copy_to(target);
             }
         }
         target = target + batch.size();
-        rest.start = batch.end;
+        run.start = batch.end;
     }
 }

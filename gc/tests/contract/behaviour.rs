@@ -8,7 +8,7 @@ use heapsmith_gc::{ByteSize, CompressedMode, Effort, Event, PauseReport, SlowPat
 use heapsmith_heap_layout::Encoding;
 
 use crate::capacity::{lengthen_chain, links};
-use crate::{MIB, boot, churn, collect, count_objects, node, root, settings};
+use crate::{MIB, boot, churn, collect, count_objects, every_collector, node, root, settings};
 
 pub fn subscribe(vm: &TestVm) -> Receiver<PauseReport> {
     let (sender, receiver) = channel();
@@ -185,6 +185,56 @@ fn the_slow_path_counts_buffers_and_their_waste() {
         thread.allocate(0, vm.shapes.longs, longs).expect("it fits");
     }
     assert_eq!(vm.heap.slow_paths(), SlowPaths { refills: 2, direct: 1, retries: 0, waste: 32 });
+}
+
+#[test]
+fn a_buffer_is_kept_while_more_than_the_waste_limit_is_left() {
+    for (fraction, refills, direct) in [(4, 2, 0), (8, 1, 1)] {
+        let mut settings = settings("epsilon", false, 4 * MIB);
+        settings.allocation.tlab_size = Some(ByteSize(4096));
+        settings.allocation.tlab_waste_fraction = Some(fraction);
+        let vm = boot(&settings);
+        let thread = &vm.attach(1);
+        // Three of them leave 1,000 bytes.
+        (0..4).for_each(|_| _ = thread.allocate(0, vm.shapes.longs, 127));
+        assert_eq!((vm.heap.slow_paths().refills, vm.heap.slow_paths().direct), (refills, direct));
+    }
+}
+
+#[test]
+fn every_collector_reports_its_work_its_time_and_its_tables() {
+    for mut settings in every_collector(16 * MIB) {
+        settings.gc.verify = false;
+        let vm = boot(&settings);
+        let (reports, thread) = (subscribe(&vm), &vm.attach(3));
+        thread.allocate(0, vm.shapes.longs, 10_000).expect("it fits");
+        lengthen_chain(thread, 1000, 10);
+        collect(thread);
+        let report = reports.try_iter().last().expect("there was a pause");
+        let live = 1000 * (vm.heap.layout().size_for(vm.shapes.longs, 10) + vm.shapes.node.base_size as usize);
+        assert_eq!(if report.work.marked > 0 { report.work.marked } else { report.work.copied }, live);
+        assert!(report.before.used - report.after.used > 70_000);
+        assert!(!report.phases.is_empty() && !report.cpu_time.is_zero());
+        let least_tables = if report.work.marked > 0 { report.after.committed / 64 } else { 0 };
+        assert!((least_tables..report.after.committed / 16).contains(&report.side_table_bytes));
+    }
+}
+
+#[test]
+fn freed_memory_is_poisoned_on_request() {
+    for (mut settings, poison) in
+        every_collector(4 * MIB).into_iter().flat_map(|each| [(each.clone(), true), (each, false)])
+    {
+        (settings.gc.verify, settings.gc.poison) = (false, Some(poison));
+        let vm = boot(&settings);
+        let thread = &vm.attach(1);
+        let dead = thread.allocate(0, vm.shapes.longs, 1000).expect("it fits");
+        let element = thread.slot(dead, Some(500));
+        thread.state.roots[0].set(None);
+        collect(thread);
+        // SAFETY: the heap's range stays mapped.
+        assert_eq!(unsafe { element.read::<u8>() }, if poison { 0xdb } else { 0 });
+    }
 }
 
 #[test]

@@ -31,7 +31,12 @@ fn drop_roots(thread: &TestThread) {
 #[test]
 fn live_data_can_fill_the_heap_and_the_heap_recovers() {
     for settings in every_collector(8 * MIB) {
-        let usable = if settings.gc.collector == "semispace" { 4 * MIB } else { 8 * MIB };
+        let usable = match settings.gc.collector.as_str() {
+            // What a copying collector holds in reserve.
+            "semispace" => 4 * MIB,
+            "remembering" => 7 * MIB / 2,
+            _ => 8 * MIB,
+        };
         let vm = boot(&settings);
         let thread = &vm.attach(3);
         for longs in [10, 2_500, 10] {

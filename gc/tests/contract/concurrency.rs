@@ -1,8 +1,12 @@
 //! Concurrent cycles. With `Pacing::Allocation` their steps fall among the mutator's on a schedule that the seed fixes.
 
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
 use heapsmith_gc::testing::TestThread;
 use heapsmith_gc::{ByteSize, Cause, Effort, MarkingBarrier, Pacing, PauseReport, Settings};
-use heapsmith_heap_layout::Strength;
+use heapsmith_heap_layout::{Shape, Strength};
 
 use crate::behaviour::subscribe;
 use crate::capacity::lengthen_chain;
@@ -62,19 +66,75 @@ fn objects_that_move_behind_the_marker_are_not_lost() {
     }
 }
 
+/// Whether a pause soon reports the phase, with no full collection.
+fn churn_through(thread: &TestThread, reports: &Receiver<PauseReport>, phase: &str) -> bool {
+    reports.try_iter().count();
+    let pauses = std::iter::repeat_with(|| churn(thread)).flat_map(|()| reports.try_iter());
+    pauses.inspect(|report| assert_eq!(report.effort, Effort::Young)).take(1000).any(|report| has_phase(&report, phase))
+}
+
+#[test]
+fn a_cycle_clears_weak_roots_and_keeps_what_the_shapes_of_young_and_new_objects_hold() {
+    for settings in each_barrier(Pacing::Allocation) {
+        let mut settings = settings;
+        settings.gc.max_tenuring = Some(2);
+        let vm = boot(&settings);
+        let (reports, thread) = (subscribe(&vm), &vm.attach(4));
+        let (state, shape) = (&thread.state, Shape::instance(16, Vec::new(), None).expect("there is room"));
+        shape.holder.store(state.holders[0].as_ptr() as usize, Ordering::Relaxed);
+        lengthen_chain(thread, 5000, 100);
+        state.holders[0].set(Some(node(thread, 2)));
+        state.weak_roots[0].set(Some(node(thread, 3)));
+        state.weak_roots[1].set(Some(root(thread, 1)));
+        collect(thread);
+
+        // Each instance lives for three pauses, so there is always one, young or just promoted.
+        state.roots[3].set(None);
+        thread.allocate(2, shape, 0).expect("it fits");
+        let mut cycles = 0;
+        for pause in 0.. {
+            churn(thread);
+            if pause % 3 == 0 {
+                thread.allocate(2, shape, 0).expect("it fits");
+            }
+            cycles += reports.try_iter().filter(|report| has_phase(report, "remark")).count();
+            if cycles == 6 {
+                break;
+            }
+        }
+        assert!(state.holders[0].get().is_some());
+        assert_eq!([0, 1].map(|index| state.weak_roots[index].get()), [None, Some(root(thread, 1))]);
+
+        state.roots[2].set(None);
+        assert!(churn_through(thread, &reports, "initial mark") && churn_through(thread, &reports, "remark"));
+        assert_eq!(state.holders[0].get(), None);
+    }
+}
+
+#[test]
+fn the_program_runs_while_the_collectors_thread_marks_and_sweeps() {
+    for settings in each_barrier(Pacing::Thread) {
+        let vm = boot(&settings);
+        let (reports, thread) = (subscribe(&vm), &vm.attach(3));
+        lengthen_chain(thread, 20_000, 4);
+        let mut cycle = Vec::new();
+        while !cycle.last().is_some_and(|report| has_phase(report, "sweep")) {
+            churn(thread);
+            cycle.extend(reports.try_iter());
+        }
+        let concurrent = Vec::from_iter(cycle.iter().flat_map(|report| &report.concurrent_phases).map(|phase| phase.0));
+        assert!(concurrent.contains(&"mark") && concurrent.contains(&"sweep"));
+        assert!(cycle.iter().flat_map(|report| &report.phases).all(|phase| !["mark", "sweep"].contains(&phase.0)));
+        assert!(cycle.iter().any(|report| report.concurrent_cpu_time > Duration::ZERO));
+    }
+}
+
 #[test]
 fn a_cycle_frees_mature_garbage_and_clears_weak_references_with_no_full_pause() {
     for settings in each_barrier(Pacing::Allocation) {
         let vm = boot(&settings);
         let (reports, thread) = (subscribe(&vm), &vm.attach(5));
-        let churn_through = |thread: &TestThread, phase: &str| {
-            reports.try_iter().count();
-            let pauses = std::iter::repeat_with(|| churn(thread)).flat_map(|()| reports.try_iter());
-            pauses
-                .inspect(|report| assert_eq!(report.effort, Effort::Young))
-                .take(1000)
-                .any(|report| has_phase(&report, phase))
-        };
+        let churn_through = |thread, phase| churn_through(thread, &reports, phase);
         lengthen_chain(thread, 5000, 100);
         for (reference, referent) in [(3, 1), (4, 2)] {
             node(thread, 2);

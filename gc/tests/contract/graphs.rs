@@ -1,10 +1,9 @@
 //! Seeded random graphs come through collections unchanged.
 
-use heapsmith_gc::snippet::Step;
 use heapsmith_gc::{ByteSize, CompressedMode, LayoutSettings, Settings, Strategy, Zeroing};
 
 use crate::shadow::{ROOTS, Shadow};
-use crate::{MIB, boot, collect, count_objects, every_collector, settings};
+use crate::{MIB, boot, collect, count_objects, every_collector};
 
 fn every_layout() -> Vec<LayoutSettings> {
     let default = LayoutSettings::default;
@@ -48,15 +47,6 @@ fn a_graph_survives_every_collector_in_every_layout() {
             run_one_thread(&Settings { layout, ..collector.clone() }, seed as u64, 60_000);
         }
     }
-}
-
-#[test]
-fn a_graph_survives_the_collector_of_the_tutorial_whose_barrier_is_recorded_for_the_compiler() {
-    let tutorial = settings(crate::tutorial::ENTRY.name, false, 8 * MIB);
-    for (seed, layout) in every_layout().into_iter().enumerate() {
-        run_one_thread(&Settings { layout, ..tutorial.clone() }, seed as u64, 30_000);
-    }
-    assert!(matches!(boot(&tutorial).heap.fast_paths().after_write.steps[..], [Step::When { rare: false, .. }]));
 }
 
 #[test]

@@ -6,7 +6,6 @@ mod concurrency;
 mod graphs;
 mod references;
 mod shadow;
-mod tutorial;
 mod verification;
 
 use heapsmith_gc::collectors;
@@ -35,9 +34,7 @@ fn every_collector(max: usize) -> Vec<Settings> {
 /// A failing test's output ends with the settings under which it failed.
 fn boot(settings: &Settings) -> TestVm {
     println!("{settings:?}");
-    let is_tutorial = settings.gc.collector == tutorial::ENTRY.name;
-    let heap = if is_tutorial { Heap::with_collector(settings, tutorial::ENTRY) } else { Heap::new(settings) };
-    TestVm::new(heap.expect("the settings are valid"))
+    TestVm::new(Heap::new(settings).expect("the settings are valid"))
 }
 
 fn collect(thread: &TestThread) {

@@ -39,6 +39,11 @@ impl MutationLog {
         MutationLog { kind, watched: 0.into(), layout, live, found, cards, _card_memory: memory }
     }
 
+    /// The memory of its cards for so many bytes of heap.
+    pub fn size_for(&self, heap: usize) -> usize {
+        if self.kind == MarkingBarrier::IncrementalUpdate { ByteMap::<CARD>::size_for(heap) } else { 0 }
+    }
+
     pub fn watch_below(&self, end: Address) {
         self.watched.store(end.0, Ordering::Relaxed);
     }

@@ -1,12 +1,12 @@
 //! The phases of a concurrent cycle.
 //!
 //! Marking covers the objects that were mature when it began. All that is allocated or promoted meanwhile is marked at
-//! once, and the young objects are roots. Weak roots and the holders of shapes count as strong, since the host reads
-//! some of them with no barrier; only a full collection clears those.
+//! once, and the young objects are roots. The remark clears weak roots, so a cycle unloads classes.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
 use heapsmith_heap_layout::{Address, Layout, ObjectRef, ShapeKind};
 
 use super::barrier::MutationLog;
@@ -66,6 +66,8 @@ pub struct Cycle {
     /// The time worked in the present phase, and in those that have ended since the last pause.
     worked: Duration,
     ended: Vec<(&'static str, Duration)>,
+    /// Since the last pause.
+    cpu_time: Duration,
 }
 
 impl Cycle {
@@ -84,6 +86,7 @@ impl Cycle {
             marked: 0,
             worked: Duration::ZERO,
             ended: Vec::new(),
+            cpu_time: Duration::ZERO,
         }
     }
 
@@ -129,7 +132,10 @@ impl Cycle {
         self.log.layout.get_or_init(|| pause.layout);
         (self.starts, self.poisons) = (Some(survivors.starts.clone()), pause.poisons);
         (self.covered, self.phase) = (Below(self.mature.extent().end), Phase::Mark);
-        self.with_marker(|marker| mark_roots(marker, pause, survivors.region));
+        self.with_marker(|marker| {
+            pause.update_roots(RootScope::All, ALL_YOUNG, |object| marker.keep(object));
+            scan_survivors(marker, pause, survivors.region);
+        });
     }
 
     /// At the end of any other nursery pause. Returns whether marking has ended, so that the live bytes are known.
@@ -144,6 +150,7 @@ impl Cycle {
     }
 
     fn report(&mut self, pause: &mut Pause) {
+        pause.concurrent_cpu_time += std::mem::take(&mut self.cpu_time);
         pause.concurrent_phases.append(&mut self.ended);
         pause.work.marked += std::mem::take(&mut self.marked);
     }
@@ -154,10 +161,14 @@ impl Cycle {
             self.rescan(extent);
         }
         self.with_marker(|marker| {
+            // A snapshot needs the roots again too, for what the host has taken from weak ones.
+            pause.update_roots(RootScope::All, ALL_YOUNG, |object| marker.keep(object));
             if rescans {
-                mark_roots(marker, pause, survivors.region);
+                scan_survivors(marker, pause, survivors.region);
             }
+            keep_weak_roots_in_use(marker, pause);
             references::process(marker, pause);
+            pause.update_weak_roots(RootScope::All, ALL_YOUNG, |object| marker.survivor(object));
         });
         self.stop_marking();
         survivors.starts.intersect(&self.mature.marks.live, extent);
@@ -172,7 +183,8 @@ impl Cycle {
     }
 
     /// Ends the cycle with nothing marked, for a full collection. Returns whether one was in progress.
-    pub fn abandon(&mut self) -> bool {
+    pub fn abandon(&mut self, pause: &mut Pause) -> bool {
+        self.report(pause);
         self.stop_marking();
         let marked = match std::mem::replace(&mut self.phase, Phase::Idle) {
             Phase::Idle => return false,
@@ -194,10 +206,12 @@ impl Cycle {
 
     /// Does about `budget` bytes of work beside the program. Returns whether there was any.
     pub fn step(&mut self, budget: usize) -> bool {
-        let start = Instant::now();
+        if self.is_held || matches!(self.phase, Phase::Idle | Phase::Marked) {
+            return false;
+        }
+        let (start, cpu_start) = (Instant::now(), ThreadTime::now());
         let (name, next) = match self.phase {
-            _ if self.is_held => return false,
-            Phase::Idle | Phase::Marked => return false,
+            Phase::Idle | Phase::Marked => unreachable!("they have no steps"),
             Phase::Mark => {
                 let next = if self.rescans() { Phase::Preclean(self.mature.extent()) } else { Phase::Marked };
                 ("mark", self.mark(budget).then_some(next))
@@ -223,6 +237,7 @@ impl Cycle {
             }
         };
         self.worked += start.elapsed();
+        self.cpu_time += cpu_start.elapsed();
         if let Some(next) = next {
             self.phase = next;
             self.ended.push((name, std::mem::take(&mut self.worked)));
@@ -254,6 +269,7 @@ impl Cycle {
                     unsafe {
                         let shape = marker.format.shape_of(object);
                         marker.worklist.discover_if_weak(object, shape);
+                        shape.held().map(|held| marker.keep(held));
                         marker.format.scan(object, shape, |slots| marker.scan_slots(slots.overlap(card)));
                     }
                 }
@@ -292,15 +308,26 @@ fn take_blocks(region: &mut Region, size: usize) -> Region {
     region.take(size.next_multiple_of(Bitmap::BLOCK).min(region.size()))
 }
 
+fn keep_weak_roots_in_use(marker: &mut CycleMarker, pause: &mut Pause) {
+    loop {
+        marker.drain_while(|_| true);
+        for object in pause.world.weak_roots_in_use(&|object| marker.survivor(object).is_some()) {
+            marker.keep(object);
+        }
+        if marker.worklist.is_empty() {
+            return;
+        }
+    }
+}
+
 /// `survivors` is where all the young objects are.
-fn mark_roots(marker: &mut CycleMarker, pause: &mut Pause, survivors: Region) {
-    pause.update_roots(RootScope::All, ALL_YOUNG, |object| marker.keep(object));
-    pause.update_weak_roots(RootScope::All, ALL_YOUNG, |object| Some(marker.keep(object)));
+fn scan_survivors(marker: &mut CycleMarker, pause: &Pause, survivors: Region) {
     let layout = pause.layout;
     // SAFETY: the world is stopped, and they have just been evacuated.
     unsafe {
         survivors.walk(&layout, |object| {
             let shape = layout.shape_of(object);
+            shape.held().map(|held| marker.keep(held));
             layout.scan(object, shape, |slots| marker.scan_slots(slots));
             if let ShapeKind::Weak(_) = shape.kind {
                 let referent = object.address() + pause.world.reference_fields().referent as usize;

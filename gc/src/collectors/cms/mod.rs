@@ -93,9 +93,13 @@ impl MatureSpace for Cms {
         self.shared.cycle.lock().mature.used()
     }
 
+    fn side_table_bytes(&self, capacity: usize) -> usize {
+        self.shared.cycle.lock().mature.side_table_bytes(capacity) + self.log.size_for(capacity)
+    }
+
     fn collect(&mut self, pause: &mut Pause, nursery: Option<&mut Young>) {
         let mut cycle = self.shared.cycle.lock();
-        if cycle.abandon() && pause.cause == Cause::AllocationFailure {
+        if cycle.abandon(pause) && pause.cause == Cause::AllocationFailure {
             pause.cause = Cause::ConcurrentModeFailure;
         }
         cycle.mature.collect_and_compact(pause, nursery);

@@ -99,6 +99,12 @@ impl CompiledTier for Tier {
         unsafe { frames::visit_handles(anchor, visit) }
     }
 
+    fn constants_of(&self, is_chosen: &dyn Fn(&Class) -> bool) -> Vec<Global> {
+        let registry = registry::lock();
+        let chosen = registry.all_code().filter(|code| is_chosen(code.owner.unit.method.class));
+        chosen.flat_map(|code| code.owner.handles()).copied().collect()
+    }
+
     unsafe fn forget_dead(&self, vm: &Vm, threads: &[&ThreadData], any_classes: bool) {
         let Some(compiler) = self.compiler else { return };
         if registry::lock().retire_orphans(vm) {

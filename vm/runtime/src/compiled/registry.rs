@@ -259,13 +259,18 @@ impl Registry {
         broken
     }
 
-    /// Retires the code that has lost the object of a handle, and says whether there was any. No frame runs such code.
-    pub fn retire_orphans(&mut self, vm: &Vm) -> bool {
+    /// Installed or retired.
+    pub fn all_code(&self) -> impl Iterator<Item = &'static Code> {
         let statuses = self.methods.values().flat_map(|record| &record.units);
         let installed =
             statuses.filter_map(|unit| if let Status::Installed(code) = unit.1 { Some(code) } else { None });
+        installed.chain(self.retired.iter().copied())
+    }
+
+    /// Retires the code that has lost the object of a handle, and says whether there was any. No frame runs such code.
+    pub fn retire_orphans(&mut self, vm: &Vm) -> bool {
         let is_orphan = |code: &&Code| code.owner.assumptions.handles.iter().any(|handle| handle.peek().is_none());
-        let orphans = Vec::from_iter(installed.chain(self.retired.iter().copied()).filter(is_orphan));
+        let orphans = Vec::from_iter(self.all_code().filter(is_orphan));
         orphans.iter().for_each(|code| self.retire(vm, code));
         !orphans.is_empty()
     }
@@ -296,7 +301,11 @@ impl Registry {
         self.links.remove(|code| entries.contains(&code.entry()));
         log::note(vm, format_args!("freed {} retired methods", dead.len()));
         for code in dead {
-            code.owner.assumptions.handles.iter().for_each(|&handle| vm.class_globals.remove(handle));
+            for &handle in code.owner.handles() {
+                // SAFETY: the code has read this weak root with no barrier, and no later pause can ask about it.
+                unsafe { vm.heap.weak_read(&Default::default(), handle.peek()) };
+                vm.class_globals.remove(handle);
+            }
             // SAFETY: no frame runs the code, and the registry has just forgotten it.
             unsafe { CACHE.get().expect("it holds the code").remove(NonNull::from(code)) };
         }

@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::sync::atomic::Ordering::Relaxed;
 
 use heapsmith_gc::{Cause, Host, Mutator, ReferenceFields, RootScope, RootSlot, RootVisitor, World};
-use heapsmith_heap_layout::Address;
+use heapsmith_heap_layout::{Address, ObjectRef};
 
+use crate::model::{Class, Global};
 use crate::state::{Thread, ThreadData, Vm};
 
 pub struct ThreadAsHost<'t>(RefCell<&'t mut Thread>);
@@ -24,12 +25,12 @@ impl ThreadAsHost<'_> {
             return;
         }
         thread.stop_listed(&list, |thread, threads| {
-            let (vm, collections) = (thread.vm, thread.vm.heap.collections());
+            let vm = thread.vm;
             // SAFETY: the world is stopped, and `work` has not begun.
             unsafe { vm.monitors.deflate_idle() };
-            let mut world = StoppedWorld { vm, threads, has_weighed_classes: false };
+            let mut world = StoppedWorld { vm, threads, has_traced_all: false };
             work(&mut world);
-            if world.has_weighed_classes && vm.heap.collections() != collections {
+            if world.has_traced_all {
                 // SAFETY: the world is still stopped.
                 unsafe { super::unloading::unload_dead_classes(vm, threads) };
             }
@@ -43,8 +44,7 @@ impl ThreadAsHost<'_> {
 pub struct StoppedWorld<'a> {
     vm: &'static Vm,
     pub threads: &'a [&'static ThreadData],
-    /// Whether the handles of classes have been presented as weak.
-    has_weighed_classes: bool,
+    has_traced_all: bool,
 }
 
 impl World for StoppedWorld<'_> {
@@ -72,8 +72,17 @@ impl World for StoppedWorld<'_> {
         self.vm.weak_globals.visit(scope, visitor);
         if scope == RootScope::All {
             self.vm.class_globals.visit(scope, visitor);
-            self.has_weighed_classes = true;
         }
+    }
+
+    fn weak_roots_in_use(&mut self, is_live: &dyn Fn(ObjectRef) -> bool) -> Vec<ObjectRef> {
+        let is_loaded =
+            |class: &Class| class.metaspace.anchor.if_set().is_none_or(|anchor| anchor.peek().is_some_and(is_live));
+        self.vm.tier.constants_of(&is_loaded).into_iter().filter_map(Global::peek).collect()
+    }
+
+    fn note_full_trace(&mut self) {
+        self.has_traced_all = true;
     }
 
     fn reference_fields(&self) -> ReferenceFields {

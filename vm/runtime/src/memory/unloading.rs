@@ -1,6 +1,6 @@
 //! Keeping classes alive, and unloading them (JLS 12.7).
 //!
-//! The pause that finds a metaspace dead removes every mention of it. The next full collection frees it, because until
+//! The pause that finds a metaspace dead removes every mention of it. The end of the next full trace frees it, because until
 //! then a collector may still have to step over its dead objects.
 
 use heapsmith_gc::{Cause, RootSlot, RootVisitor};
@@ -101,7 +101,7 @@ pub(super) fn visit_running_classes(thread: &ThreadData, visitor: &mut dyn RootV
 }
 
 /// # Safety
-/// The world is stopped, and a full collection has just ended.
+/// The world is stopped, and a trace of the whole heap has just ended.
 pub(super) unsafe fn unload_dead_classes(vm: &Vm, threads: &[&ThreadData]) {
     let mut metaspaces = vm.metaspaces.lock();
     for metaspace in std::mem::take(&mut metaspaces.unlinked) {

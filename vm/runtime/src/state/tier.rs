@@ -64,7 +64,10 @@ pub trait CompiledTier: Send + Sync {
     /// The world is stopped.
     unsafe fn visit_handles(&self, anchor: &Frame, visit: &mut dyn FnMut(Global));
 
-    /// Called in the pause after a full collection, to drop the code that has lost a class handle's object and, if
+    /// The class handles of all the code for methods of the chosen classes, whether or not it is running.
+    fn constants_of(&self, is_chosen: &dyn Fn(&Class) -> bool) -> Vec<Global>;
+
+    /// Called in the pause after a full trace, to drop the code that has lost a class handle's object and, if
     /// `any_classes` have died, every mention of those.
     ///
     /// # Safety
