@@ -71,7 +71,8 @@ fn concurrent_cycles_unload_classes_with_no_full_pause() {
 fn fields_and_elements_lie_where_hotspot_17_puts_them() {
     let offsets = |options: &str| run(&classes("textbook"), &format!("{options} Layout")).success();
     let switches = [("on", '+'), ("off", '-')];
-    for ((oops, oops_sign), (class, class_sign)) in switches.into_iter().flat_map(|one| switches.map(|two| (one, two))) {
+    for ((oops, oops_sign), (class, class_sign)) in switches.into_iter().flat_map(|one| switches.map(|two| (one, two)))
+    {
         let expected = programs(&format!("textbook/layouts/jdk17-oops_{oops}-ccp_{class}.txt"));
         let found = offsets(&format!("-XX:{oops_sign}UseCompressedOops -XX:{class_sign}UseCompressedClassPointers"));
         assert_eq!(found, std::fs::read_to_string(expected).unwrap());
@@ -114,7 +115,8 @@ fn the_layout_of_a_class_comes_as_json() {
 
 #[test]
 fn the_code_in_the_tutorial_is_that_of_its_collectors() {
-    let source = concat!(include_str!("../gc/src/collectors/mod.rs"), include_str!("../gc/src/collectors/remembering.rs"));
+    let source =
+        concat!(include_str!("../gc/src/collectors/mod.rs"), include_str!("../gc/src/collectors/remembering.rs"));
     let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
     let excerpts = Vec::from_iter(include_str!("../docs/writing-a-collector.md").split("```rust").skip(1));
     assert!(!excerpts.is_empty());

@@ -8,6 +8,8 @@ use super::Region;
 
 pub const HUGE_PAGE: usize = 2 << 20;
 
+const SMALLEST_HUGE_TABLE: usize = 4 * HUGE_PAGE;
+
 pub fn physical_memory() -> usize {
     // SAFETY: `sysconf` only reads.
     unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as usize * libc::sysconf(libc::_SC_PAGESIZE) as usize }
@@ -25,6 +27,12 @@ pub unsafe fn release(region: Region) {
     }
 }
 
+/// For a part of a [`Mapping`] that is too small, or too sparsely used, to fill huge pages.
+pub fn use_small_pages(region: Region) {
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(region.start.as_ptr(), region.size(), libc::MADV_NOHUGEPAGE) };
+}
+
 /// Readable and writable memory, on huge pages where the system grants them.
 #[derive(Debug)]
 pub struct Mapping(Region);
@@ -32,7 +40,12 @@ pub struct Mapping(Region);
 impl Mapping {
     /// For a side table. The heap's own range, which is far larger, has been granted already.
     pub fn anywhere(size: usize) -> Mapping {
-        Mapping::map(Address(0), size, 0).expect("the system refuses addresses for a side table of the heap")
+        let mapping = Mapping::map(Address(0), size, 0);
+        let mapping = mapping.expect("the system refuses addresses for a side table of the heap");
+        if size < SMALLEST_HUGE_TABLE {
+            use_small_pages(mapping.0);
+        }
+        mapping
     }
 
     /// Fails if any of the range is taken.

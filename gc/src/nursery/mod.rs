@@ -23,7 +23,7 @@ use self::scavenge::{COPY_BUFFER, WASTE_FRACTION};
 use crate::allocator::MAX_INLINE_SIZE;
 use crate::barriers::{AnyBarrier, CardTable};
 use crate::collector::{BuildMature, Collector, MatureSpace, Survivors};
-use crate::memory::{Bitmap, HUGE_PAGE, Region, release};
+use crate::memory::{Bitmap, HUGE_PAGE, Region, release, use_small_pages};
 use crate::sizing::Sizing;
 use crate::spaces::{BumpSpace, Request};
 use crate::tracing::Young;
@@ -70,6 +70,7 @@ impl Generational {
     pub fn new(settings: &Settings, mut heap: Region, mature: BuildMature) -> Generational {
         let [cards, shared, survivor] = Self::parts(settings);
         let cards = heap.take(cards);
+        use_small_pages(Region::new(cards.start, HUGE_PAGE));
         let mut collector = Generational {
             mature: mature(settings, heap),
             starts: Arc::new(Bitmap::covering(heap)),

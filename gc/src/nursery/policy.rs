@@ -15,7 +15,7 @@ const FIRST_EDEN: usize = 64 << 20;
 const SMALLEST_CHOSEN_EDEN: usize = 4 << 20;
 const SMALLEST_EDEN_FOR_GOAL: usize = 1 << 20;
 const LARGEST_CHOSEN_EDEN: usize = 1 << 30;
-/// In a small heap, the bytes that a collection must copy before eden takes more than a third of it.
+/// In a small heap, the bytes that a collection must copy before eden takes more than a modest part of it.
 const MUCH_COPYING: usize = 8 << 20;
 /// Eden is this many times the part of a survivor space that is used.
 const SURVIVOR_RATIO: usize = 8;
@@ -138,9 +138,9 @@ impl Policy {
             None if self.survival_is_low => free / 4 * 3,
             None => free / 2,
         };
-        // More than a third of the heap is worth its memory only while a smaller eden would mean much copying.
-        let share =
-            if self.fixed_eden.is_none() && !self.copies_much(capacity) { share.min(capacity / 3) } else { share };
+        // More than a modest part of the heap is worth its memory only while a smaller eden would mean much copying.
+        let modest = (capacity / 3).min(self.max_heap / 4);
+        let share = if self.fixed_eden.is_none() && !self.copies_much(capacity) { share.min(modest) } else { share };
         let size = self.desired_eden.min(share).min(contiguous) / GRAIN * GRAIN;
         if size < (free / 64).min(self.desired_eden / GRAIN * GRAIN) { 0 } else { size }
     }

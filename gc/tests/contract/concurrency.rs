@@ -75,8 +75,7 @@ fn churn_through(thread: &TestThread, reports: &Receiver<PauseReport>, phase: &s
 
 #[test]
 fn a_cycle_clears_weak_roots_and_keeps_what_the_shapes_of_young_and_new_objects_hold() {
-    for settings in each_barrier(Pacing::Allocation) {
-        let mut settings = settings;
+    for mut settings in each_barrier(Pacing::Allocation) {
         settings.gc.max_tenuring = Some(2);
         let vm = boot(&settings);
         let (reports, thread) = (subscribe(&vm), &vm.attach(4));
@@ -87,6 +86,7 @@ fn a_cycle_clears_weak_roots_and_keeps_what_the_shapes_of_young_and_new_objects_
         state.weak_roots[0].set(Some(node(thread, 3)));
         state.weak_roots[1].set(Some(root(thread, 1)));
         collect(thread);
+        reports.try_iter().count();
 
         // Each instance lives for three pauses, so there is always one, young or just promoted.
         state.roots[3].set(None);

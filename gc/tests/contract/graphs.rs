@@ -72,6 +72,8 @@ fn threads_that_allocate_together_keep_their_graphs_and_count_their_bytes() {
         ] {
             (settings.allocation.strategy, settings.allocation.zeroing) = (strategy, zeroing);
             let vm = boot(&settings);
+            let eden = vm.heap.spaces().into_iter().find(|space| space.name == "eden");
+            let least_freed = eden.map_or(2 * MIB, |eden| (2 * MIB).min(eden.committed / 5 * 4)) as u64;
             let run = |seed| {
                 let thread = vm.attach(ROOTS);
                 let mut shadow = Shadow::new(&thread, seed);
@@ -87,8 +89,8 @@ fn threads_that_allocate_together_keep_their_graphs_and_count_their_bytes() {
                 threads.into_iter().map(|thread| thread.join().expect("the thread passed")).sum()
             });
             assert_eq!(vm.heap.allocated_bytes(&vm.attach(0)), allocated);
-            // One collection frees at least a quarter of this heap, however many threads asked for it.
-            assert!((1..=allocated / (2 * MIB as u64)).contains(&vm.heap.collections()));
+            // One collection frees at least a quarter of this heap or most of eden, however many threads asked for it.
+            assert!((1..=allocated / least_freed).contains(&vm.heap.collections()));
         }
     }
 }

@@ -35,6 +35,9 @@ fn a_dying_object_loses_its_weak_then_its_final_then_its_phantom_references() {
     {
         let vm = boot(settings);
         let thread = &vm.attach(5);
+        // Only a full collection covers what has been promoted.
+        let is_promoted = || vm.heap.spaces().iter().any(|space| space.name == "mature" && space.used > 0);
+        let collection = |thread| if is_promoted() { collect(thread) } else { collection(thread) };
         node(thread, REFERENT);
         thread.state.weak_roots[0].set(Some(root(thread, REFERENT)));
         refer(thread, weak, Strength::Weak);
