@@ -166,6 +166,7 @@ impl Generational {
                 self.scavenge(pause, 0);
             }
         }
+        self.release_survivor_spaces();
         self.resize(pause.wanted);
         self.policy.note_full(self.free(), pause.work.marked);
         // A collection that the program asked for says nothing of its usual live data.
@@ -195,11 +196,13 @@ impl Generational {
         self.sizing.grow_to(extent + extent / 4 + 4 * pause.work.promoted + pause.wanted);
     }
 
-    /// Gives back the memory that the survivor spaces took when promotion failed.
-    fn release_overflow(&self, size: usize) {
+    /// Gives back the memory that they do not use. A full collection is when the rest of the heap takes the most.
+    fn release_survivor_spaces(&self) {
         for space in [self.survivors, self.reserve] {
-            // SAFETY: nothing lives above a space's top, and each survivor space has addresses for all young objects.
-            unsafe { release(Region { start: space.occupied().end, end: space.occupied().start + size }) };
+            // SAFETY: nothing lives above a space's top.
+            unsafe {
+                release(Region { start: space.occupied().end, end: space.occupied().start + self.survivor_span })
+            };
         }
     }
 }
@@ -227,10 +230,8 @@ impl Collector for Generational {
         if pause.effort > Effort::Young || self.eden_size() == 0 || self.policy.is_full_due(self.free()) {
             self.collect_all(pause);
         } else if self.scavenge(pause, self.policy.tenuring_age()).promotion_failed {
-            let overflow = self.survivors.occupied().size();
             pause.cause = Cause::PromotionFailure;
             self.collect_all(pause);
-            self.release_overflow(overflow);
         } else {
             self.advance_concurrent_cycle(pause);
         }

@@ -86,7 +86,7 @@ impl<'a> Attributes<'a> {
 
     /// The body of the first attribute with this name.
     pub fn find(&self, pool: &ConstantPool, name: &str) -> Option<&'a [u8]> {
-        self.iter().find(|&(index, _)| pool.utf8(index) == Ok(name)).map(|(_, body)| body)
+        self.iter().find(|&(index, _)| pool.encoded(index) == Ok(name.as_bytes())).map(|(_, body)| body)
     }
 
     fn decode<T>(
@@ -205,7 +205,7 @@ impl Code<'_> {
 
     /// The rows of every table with this name.
     pub(crate) fn rows<const N: usize>(&self, pool: &ConstantPool, name: &str) -> impl Iterator<Item = [u16; N]> {
-        let tables = self.attributes.iter().filter(move |&(index, _)| pool.utf8(index) == Ok(name));
+        let tables = self.attributes.iter().filter(move |&(index, _)| pool.encoded(index) == Ok(name.as_bytes()));
         let rows = tables.flat_map(|(_, body)| body.get(2..).unwrap_or_default().chunks_exact(2 * N));
         rows.map(|row| std::array::from_fn(|column| u16::from_be_bytes([row[2 * column], row[2 * column + 1]])))
     }

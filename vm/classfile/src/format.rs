@@ -102,7 +102,7 @@ impl ClassFile<'_> {
         let since = |version| {
             require(self.major_version >= version, || format!("Class file version does not support constant {index}"))
         };
-        match *pool.get(index) {
+        match pool.get(index) {
             Constant::Class(name) => {
                 let name = pool.utf8(name)?;
                 let is_legal = if name.starts_with('[') {

@@ -1,16 +1,18 @@
-//! The constant pool (JVMS 4.4).
+//! The constant pool (JVMS 4.4). Most entries are never used, so it keeps only where each lies, and decodes on demand.
 
 use crate::reader::Reader;
 use crate::{Kind, Result, malformed, mutf8};
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Constant<'a> {
+const TEXT_TAG: u8 = 1;
+/// Lies beyond any pool.
+const NO_ENTRY: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Constant {
     /// Index zero, and the index after a long or double.
     Unusable,
-    /// Text whose modified UTF-8 is plain UTF-8 too.
-    Utf8(&'a str),
-    /// Text with a zero or a surrogate: its units, and a lossy copy for use as a name.
-    Utf16(Box<(Vec<u16>, String)>),
+    /// See [`ConstantPool::utf8`].
+    Text,
     Int(i32),
     Float(f32),
     Long(i64),
@@ -57,30 +59,38 @@ pub struct MemberRef<'a> {
 }
 
 #[derive(Debug, Default)]
-pub struct ConstantPool<'a>(Vec<Constant<'a>>);
+pub struct ConstantPool<'a> {
+    bytes: &'a [u8],
+    offsets: Box<[u32]>,
+    /// By rising index, a lossy copy of each text that has a zero or a surrogate. All other text is plain UTF-8 too.
+    lossy: Vec<(u16, String)>,
+}
 
 impl<'a> ConstantPool<'a> {
     pub(crate) fn parse(reader: &mut Reader<'a>) -> Result<ConstantPool<'a>> {
-        let count = usize::from(reader.u16()?);
-        let mut entries = Vec::with_capacity(count.min(reader.0.len()));
-        entries.push(Constant::Unusable);
-        while entries.len() < count {
-            let entry = Self::parse_entry(reader)?;
-            let wide = matches!(entry, Constant::Long(_) | Constant::Double(_));
-            entries.push(entry);
-            if wide {
-                entries.push(Constant::Unusable);
+        let (count, bytes) = (usize::from(reader.u16()?), reader.0);
+        let (mut offsets, mut lossy) = (Vec::with_capacity(count.min(bytes.len())), Vec::new());
+        offsets.push(NO_ENTRY);
+        while offsets.len() < count {
+            let (index, offset) = (offsets.len() as u16, bytes.len() - reader.0.len());
+            offsets.push(u32::try_from(offset).or_else(|_| malformed("Invalid constant pool size"))?);
+            match Self::parse_entry(reader)? {
+                Constant::Text => lossy.extend(lossy_copy(text(reader)?)?.map(|copy| (index, copy))),
+                Constant::Long(_) | Constant::Double(_) => offsets.push(NO_ENTRY),
+                _ => {}
             }
         }
-        if entries.len() == count { Ok(ConstantPool(entries)) } else { malformed("Invalid constant pool size") }
+        if offsets.len() != count {
+            return malformed("Invalid constant pool size");
+        }
+        Ok(ConstantPool { bytes, offsets: offsets.into(), lossy })
     }
 
-    fn parse_entry(reader: &mut Reader<'a>) -> Result<Constant<'a>> {
+    /// Reads all of it, but of a text only the tag.
+    #[inline(always)]
+    fn parse_entry(reader: &mut Reader) -> Result<Constant> {
         Ok(match reader.u8()? {
-            1 => {
-                let length = reader.u16()?;
-                Self::parse_text(reader.take(length.into())?)?
-            }
+            TEXT_TAG => Constant::Text,
             3 => Constant::Int(reader.u32()? as i32),
             4 => Constant::Float(f32::from_bits(reader.u32()?)),
             5 => Constant::Long(reader.u64()? as i64),
@@ -102,57 +112,63 @@ impl<'a> ConstantPool<'a> {
         })
     }
 
-    fn parse_text(bytes: &'a [u8]) -> Result<Constant<'a>> {
-        let shared_forms = bytes.iter().fold(true, |all, byte| all & (1..0xf0).contains(byte));
-        if let (true, Ok(text)) = (shared_forms, str::from_utf8(bytes)) {
-            return Ok(Constant::Utf8(text));
-        }
-        let Some(units) = mutf8::decode(bytes) else { return malformed("Illegal UTF8 string in constant pool") };
-        let lossy = String::from_utf16_lossy(&units);
-        Ok(Constant::Utf16(Box::new((units, lossy))))
-    }
-
     /// One more than the highest index.
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.offsets.len()
     }
 
-    pub fn get(&self, index: u16) -> &Constant<'a> {
-        self.0.get(usize::from(index)).unwrap_or(&Constant::Unusable)
+    /// The memory that it takes besides the class file's.
+    pub fn size(&self) -> usize {
+        size_of_val(&*self.offsets)
     }
 
-    pub fn utf8(&self, index: u16) -> Result<&str> {
-        match self.get(index) {
-            Constant::Utf8(text) => Ok(text),
-            Constant::Utf16(text) => Ok(&text.1),
+    #[inline]
+    fn entry(&self, index: u16) -> Option<Reader<'a>> {
+        self.bytes.get(*self.offsets.get(usize::from(index))? as usize..).map(Reader)
+    }
+
+    pub fn get(&self, index: u16) -> Constant {
+        self.entry(index).and_then(|mut entry| Self::parse_entry(&mut entry).ok()).unwrap_or(Constant::Unusable)
+    }
+
+    /// A text entry in modified UTF-8.
+    #[inline]
+    pub(crate) fn encoded(&self, index: u16) -> Result<&'a [u8]> {
+        match self.entry(index) {
+            Some(Reader([TEXT_TAG, rest @ ..])) => text(&mut Reader(rest)),
             _ => wrong_entry(index),
         }
     }
 
+    /// A text entry as a name, with unpaired surrogates replaced.
+    pub fn utf8(&self, index: u16) -> Result<&str> {
+        str::from_utf8(self.encoded(index)?).or_else(|_| {
+            let place = self.lossy.binary_search_by_key(&index, |&(index, _)| index);
+            place.map_or_else(|_| wrong_entry(index), |place| Ok(self.lossy[place].1.as_str()))
+        })
+    }
+
     /// The exact units of a text entry.
     pub fn utf16(&self, index: u16) -> Result<Vec<u16>> {
-        match self.get(index) {
-            Constant::Utf16(text) => Ok(text.0.clone()),
-            _ => Ok(self.utf8(index)?.encode_utf16().collect()),
-        }
+        mutf8::decode(self.encoded(index)?).map_or_else(|| wrong_entry(index), Ok)
     }
 
     pub fn class_name(&self, index: u16) -> Result<&str> {
-        match *self.get(index) {
+        match self.get(index) {
             Constant::Class(name) => self.utf8(name),
             _ => wrong_entry(index),
         }
     }
 
     pub fn name_and_type(&self, index: u16) -> Result<(&str, &str)> {
-        match *self.get(index) {
+        match self.get(index) {
             Constant::NameAndType { name, descriptor } => Ok((self.utf8(name)?, self.utf8(descriptor)?)),
             _ => wrong_entry(index),
         }
     }
 
     pub fn member(&self, index: u16) -> Result<MemberRef<'_>> {
-        match *self.get(index) {
+        match self.get(index) {
             Constant::Field { class: owner, name_and_type }
             | Constant::Method { class: owner, name_and_type, .. }
             | Constant::Dynamic { bootstrap: owner, name_and_type }
@@ -187,6 +203,22 @@ impl<'a> ConstantPool<'a> {
     pub fn signature(&self, index: u16) -> Result<crate::Signature<'_>> {
         crate::Signature::parse(self.member(index)?.descriptor).map_or_else(|| wrong_entry(index), Ok)
     }
+}
+
+#[inline]
+fn text<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8]> {
+    let length = reader.u16()?;
+    reader.take(length.into())
+}
+
+/// Checks the text, and copies it unless it is plain UTF-8.
+fn lossy_copy(bytes: &[u8]) -> Result<Option<String>> {
+    let is_ascii = bytes.iter().fold(true, |all, byte| all & (1..0x80).contains(byte));
+    if is_ascii {
+        return Ok(None);
+    }
+    let Some(units) = mutf8::decode(bytes) else { return malformed("Illegal UTF8 string in constant pool") };
+    Ok(str::from_utf8(bytes).is_err().then(|| String::from_utf16_lossy(&units)))
 }
 
 #[cold]

@@ -261,7 +261,7 @@ impl<H: Hierarchy> Checker<'_, '_, H> {
 
     fn access_field(&mut self, instruction: &Instruction, index: u16) -> Outcome<(), H> {
         let (file, pool) = (self.file, &self.file.pool);
-        let Constant::Field { class, .. } = *pool.get(index) else {
+        let Constant::Field { class, .. } = pool.get(index) else {
             return reject(format!("Illegal type at constant pool entry {index}"));
         };
         let (class, field) = (pool.class_name(class)?, pool.member(index)?);
@@ -334,7 +334,7 @@ impl<H: Hierarchy> Checker<'_, '_, H> {
     }
 
     /// For `invokespecial` of a method of this class, a superclass or a direct superinterface.
-    fn pop_own_receiver(&mut self, class: &str, entry: &Constant) -> Outcome<(), H> {
+    fn pop_own_receiver(&mut self, class: &str, entry: Constant) -> Outcome<(), H> {
         let file = self.file;
         let is_direct = [file.this_class, file.super_class]
             .iter()

@@ -114,7 +114,7 @@ impl Parser<'_, '_, '_> {
 
     fn load_constant(&mut self, index: u16) -> Reached<Value> {
         use heapsmith_classfile::Constant;
-        Ok(match *self.info.pool.get(index) {
+        Ok(match self.info.pool.get(index) {
             Constant::Int(value) => self.emitter.int(value),
             Constant::Long(value) => self.emitter.long(value),
             Constant::Float(value) => self.emitter.constant(Type::Float, value.to_bits().into()),

@@ -132,7 +132,7 @@ impl Thread {
             Cow::Owned(ref bytes) => metaspace.arena.keep_all(bytes.iter().copied()),
         };
         let file = metaspace.arena.keep(ClassFile::parse(bytes).map_err(in_file)?);
-        metaspace.arena.charge(file.pool.count() * size_of::<heapsmith_classfile::Constant>());
+        metaspace.arena.charge(file.pool.size());
         self.check_version(file)?;
         if self.distrusts(loader) {
             file.check_format().map_err(in_file)?;

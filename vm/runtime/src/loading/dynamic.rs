@@ -79,7 +79,7 @@ impl Thread {
     /// A method type, a method handle, or a dynamically computed constant.
     pub(super) fn resolve_dynamic_constant(&mut self, class: &'static Class, index: u16) -> Result<Link> {
         let pool = &class.file.pool;
-        let object = match *pool.get(index) {
+        let object = match pool.get(index) {
             Constant::MethodType(descriptor) => Some(self.method_type(class, pool.utf8(descriptor)?)?),
             Constant::MethodHandle { kind, member } => {
                 let member = pool.member(member)?;

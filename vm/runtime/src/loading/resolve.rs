@@ -66,7 +66,7 @@ impl Thread {
     pub fn resolve(&mut self, class: &'static Class, index: u16) -> Result<&'static Link> {
         let pool = &class.file.pool;
         let Some(cell) = class.link(index) else { return wrong_entry(class, index) };
-        self.link_once(class, cell, |thread| match *pool.get(index) {
+        self.link_once(class, cell, |thread| match pool.get(index) {
             Constant::Class(name) => {
                 let resolved = thread.load_class(class.loader, pool.utf8(name)?)?;
                 thread.check_class_access(class, resolved).map(|()| Link::Class(resolved))
@@ -96,7 +96,7 @@ impl Thread {
     /// The value of a loadable constant.
     pub fn constant(&mut self, class: &'static Class, index: u16) -> Result<Value> {
         let kind = class.file.pool.loadable_kind(index)?;
-        Ok(match *class.file.pool.get(index) {
+        Ok(match class.file.pool.get(index) {
             Constant::Int(value) => value.into(),
             Constant::Float(value) => value.into(),
             Constant::Long(value) => value.into(),

@@ -38,7 +38,7 @@ fn wrong_type() -> Thrown {
     Thrown::new(ILLEGAL_ARGUMENT, "Wrong type at constant pool index")
 }
 
-fn entry(thread: &mut Thread, class: Mirror, index: i32, is_wanted: fn(&Constant) -> bool) -> Result<Value> {
+fn entry(thread: &mut Thread, class: Mirror, index: i32, is_wanted: fn(Constant) -> bool) -> Result<Value> {
     let index = u16::try_from(index).ok().filter(|&index| is_wanted(class.file.pool.get(index)));
     thread.constant(class, index.ok_or_else(wrong_type)?)
 }

@@ -41,7 +41,7 @@ fn entry(user: &'static Class, index: u16) -> Option<Link> {
     let is_member = matches!(pool.get(index), Constant::Field { .. } | Constant::Method { .. });
     let member = pool.member(index).ok().filter(|_| is_member)?;
     let owner = class_entry(user, member.owner).filter(|owner| owner.package() != "java/lang/invoke")?;
-    if let Constant::Method { interface, .. } = *pool.get(index) {
+    if let Constant::Method { interface, .. } = pool.get(index) {
         let method = owner
             .find_method(member.name, member.descriptor)
             .filter(|method| !method.is_constructor() || method.class == owner)?;

@@ -193,7 +193,7 @@ impl<'a> Translator<'a> {
             I::Long(value) => self.emit(Constant, result, 0, 0, value.to_slot()),
             I::Float(value) => self.emit(Constant, result, 0, 0, value.to_slot()),
             I::Double(value) => self.emit(Constant, result, 0, 0, value.to_slot()),
-            I::LoadConstant(index) => match *self.method.class.file.pool.get(index) {
+            I::LoadConstant(index) => match self.method.class.file.pool.get(index) {
                 Entry::Int(value) => self.emit(Constant, result, 0, 0, value.to_slot()),
                 Entry::Long(value) => self.emit(Constant, result, 0, 0, value.to_slot()),
                 Entry::Float(value) => self.emit(Constant, result, 0, 0, value.to_slot()),
