@@ -10,6 +10,8 @@ use crate::memory::Region;
 use crate::workers::Workers;
 use crate::{Ages, Cause, Effort, Mutator, ReferenceFields, RootScope, RootSlot, RootVisitor, Work, World};
 
+static CURRENT_PHASE: parking_lot::Mutex<Option<&str>> = parking_lot::Mutex::new(None);
+
 /// Its existence shows that no mutator runs, and that every space is a sequence of objects and gaps.
 pub struct Pause<'a> {
     pub layout: Layout,
@@ -37,9 +39,21 @@ impl Pause<'_> {
     /// Runs one named and timed part of the collection.
     pub fn phase<R>(&mut self, name: &'static str, work: impl FnOnce(&mut Self) -> R) -> R {
         let start = Instant::now();
-        let result = work(self);
+        let result = Pause::noting_phase(name, || work(self));
         self.phases.push((name, start.elapsed()));
         result
+    }
+
+    pub(crate) fn noting_phase<R>(name: &'static str, work: impl FnOnce() -> R) -> R {
+        let outer = CURRENT_PHASE.lock().replace(name);
+        let result = work();
+        *CURRENT_PHASE.lock() = outer;
+        result
+    }
+
+    /// That of the pause in progress, for the report of a crash in a process that has one heap.
+    pub fn current_phase() -> Option<&'static str> {
+        *CURRENT_PHASE.lock()
     }
 
     /// Says that the collection covers the whole heap, whatever was asked.

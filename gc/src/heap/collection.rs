@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use cpu_time::ThreadTime;
 use heapsmith_heap_layout::Address;
 
+use super::reserve::Reserve;
 use super::{Heap, OutOfMemory};
 use crate::collector::Collector;
 use crate::spaces::Request;
@@ -23,6 +24,7 @@ pub type Subscriber = Box<dyn FnMut(&Event) + Send>;
 pub struct Guarded {
     pub collector: Box<dyn Collector>,
     pub subscribers: Vec<Subscriber>,
+    pub reserve: Reserve,
     /// What the threads that have ended allocated.
     pub allocated_by_detached: u64,
     handed_out_since_pause: usize,
@@ -32,8 +34,15 @@ pub struct Guarded {
 
 impl Guarded {
     pub fn new(collector: Box<dyn Collector>) -> Guarded {
-        let subscribers = Vec::new();
-        Guarded { collector, subscribers, allocated_by_detached: 0, handed_out_since_pause: 0, memory_is_short: false }
+        let (subscribers, reserve) = Default::default();
+        Guarded {
+            collector,
+            subscribers,
+            reserve,
+            allocated_by_detached: 0,
+            handed_out_since_pause: 0,
+            memory_is_short: false,
+        }
     }
 
     pub fn usage(&self, max: usize) -> Usage {
@@ -117,7 +126,8 @@ impl Heap {
             layout: self.layout,
             cause,
             effort,
-            wanted: demand.map(|demand| demand.size).filter(|&size| size <= self.max).unwrap_or(0),
+            wanted: demand.map(|demand| demand.size).filter(|&size| size <= self.max).unwrap_or(0)
+                + guarded.reserve.size(),
             work: Work::default(),
             marked_objects: 0,
             ages: None,
@@ -133,10 +143,11 @@ impl Heap {
         };
         self.verify(&mut pause, guarded, "before");
         let (after, spaces_after, memory) = loop {
-            guarded.collector.collect(&mut pause);
+            Pause::noting_phase("between phases", || guarded.collector.collect(&mut pause));
             self.verify(&mut pause, guarded, "after");
             guarded.handed_out_since_pause = 0;
             let (after, spaces) = (guarded.usage(self.max), guarded.collector.spaces());
+            guarded.reserve.renew(&mut *guarded.collector);
             let memory = demand.and_then(|demand| self.satisfy(guarded, demand));
             pause.effort = match pause.effort {
                 _ if demand.is_none() || memory.is_some() => break (after, spaces, memory),

@@ -1,6 +1,7 @@
 //! The heap, as a VM uses it.
 
 mod collection;
+mod reserve;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;

@@ -1,5 +1,6 @@
 //! Making real the objects and the locks that compiled code did without.
 
+use heapsmith_gc::OutOfMemory;
 use heapsmith_jit::ir::{Counter, FieldSlot};
 
 use super::capture::{Captured, Slot};
@@ -10,18 +11,23 @@ use crate::state::{Local, Result, Thread};
 pub struct Objects(Vec<Option<Local>>);
 
 impl Objects {
-    /// Allocates them all before it fills any, since they may refer to each other in a cycle.
+    /// Allocates them all before it fills any, since they may refer to each other in a cycle. A full heap gives them
+    /// from its reserve, since the program has no allocation here that could fail.
     pub fn rebuild(thread: &mut Thread, state: &Captured) -> Result<Objects> {
         let mut objects = Objects(vec![None; state.objects.len()]);
         let slots = state.frames.iter().flat_map(|frame| frame.locals.iter().chain(&frame.stack).chain([&frame.lock]));
         let mut reached: Vec<Slot> = slots.copied().collect();
+        let mut is_full = false;
         while let Some(slot) = reached.pop() {
             if let Slot::Virtual(index) = slot
                 && objects.0[index].is_none()
             {
                 let object = &state.objects[index];
-                objects.0[index] =
-                    Some(thread.allocate(object.shape, object.length as i32).map(|new| thread.keep(new))?);
+                let usual = (!is_full).then(|| thread.allocate(object.shape, object.length as i32).ok()).flatten();
+                is_full = usual.is_none();
+                let heap = &thread.vm.heap;
+                let spare = || heap.allocate_from_reserve(&thread.state.mutator, object.shape, object.length as usize);
+                objects.0[index] = Some(thread.keep(usual.or_else(spare).ok_or(OutOfMemory)?));
                 reached.extend(object.fields.iter().map(|&(_, _, value)| value));
             }
         }
