@@ -249,10 +249,11 @@ impl Registry {
     /// The valid code that has relied on something that `class` makes false.
     fn broken_by(&self, class: &'static Class) -> Vec<&'static Code> {
         let mut broken = Vec::new();
-        for supertype in class.ancestry().skip(1).chain(class.all_interfaces.iter().copied()) {
+        for supertype in class.ancestry().skip(1) {
             let is_broken = |code: &&&Code| {
                 let mut dependencies = code.owner.assumptions.dependencies.iter();
-                !code.owner.is_invalid() && dependencies.any(|assumed| assumed.class == supertype && !assumed.holds())
+                !code.owner.is_invalid()
+                    && dependencies.any(|assumed| assumed.class == supertype && !assumed.admits(class))
             };
             broken.extend(self.dependents.get(&supertype.address()).into_iter().flatten().filter(is_broken));
         }

@@ -122,8 +122,8 @@ impl Thread {
 
     /// Notes that `loader` gives `class` for its name, unless it has another already, which is then the result.
     pub(super) fn record_class(&self, loader: &'static Loader, class: &'static Class) -> Result<&'static Class> {
-        let constraints = self.vm.constraints.lock();
-        if loader.loaded(class.name).is_none() && !constraints.allows(loader, class) {
+        let mut constraints = self.vm.constraints.lock();
+        if loader.loaded(class.name).is_none() && !constraints.admit(loader, class) {
             let loader = self.describe_loader(loader);
             let cause = format!(
                 "loader {loader} wants to load class {class}. A different class with the same name was previously loaded"

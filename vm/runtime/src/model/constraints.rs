@@ -1,51 +1,78 @@
 //! Loading constraints (JVMS 5.3.4): sets of loaders that must give the same class for a name.
+//!
+//! The many loaders that share one parent's class all join one set, so no operation may look through a set's members.
 
 use rustc_hash::FxHashMap;
 
 use super::{Class, Loader};
 
-type Group = Vec<&'static Loader>;
+#[derive(Default)]
+struct Group {
+    loaders: Vec<&'static Loader>,
+    /// What those of them give that have loaded the name.
+    class: Option<&'static Class>,
+}
+
+/// The groups of one name.
+#[derive(Default)]
+struct Partition {
+    groups: Vec<Group>,
+    /// By a loader's address.
+    index_of: FxHashMap<usize, usize>,
+}
 
 #[derive(Default)]
-pub struct Constraints(FxHashMap<String, Vec<Group>>);
+pub struct Constraints(FxHashMap<String, Partition>);
 
-fn has(group: &Group, loader: &Loader) -> bool {
-    group.iter().any(|&member| std::ptr::eq(member, loader))
+fn key(loader: &Loader) -> usize {
+    std::ptr::from_ref(loader) as usize
+}
+
+impl Partition {
+    /// A loader that is in no group gets one of its own.
+    fn find(&mut self, name: &str, loader: &'static Loader) -> usize {
+        *self.index_of.entry(key(loader)).or_insert_with(|| {
+            self.groups.push(Group { loaders: vec![loader], class: loader.loaded(name) });
+            self.groups.len() - 1
+        })
+    }
+
+    fn equate(&mut self, name: &str, first: &'static Loader, second: &'static Loader) -> bool {
+        let mut indices = [first, second].map(|loader| self.find(name, loader));
+        indices.sort_by_key(|&index| self.groups[index].loaders.len());
+        let Ok([smaller, larger]) = self.groups.get_disjoint_mut(indices) else { return true };
+        let agree = smaller.class.zip(larger.class).is_none_or(|(one, other)| one == other);
+        if agree {
+            let Group { loaders, class } = std::mem::take(smaller);
+            self.index_of.extend(loaders.iter().map(|loader| (key(loader), indices[1])));
+            larger.loaders.extend(loaders);
+            larger.class = larger.class.or(class);
+        }
+        agree
+    }
 }
 
 impl Constraints {
     /// Joins the two loaders' groups, unless these have loaded different classes.
     pub fn equate(&mut self, name: &str, first: &'static Loader, second: &'static Loader) -> bool {
-        let groups = self.0.entry(name.into()).or_default();
-        if groups.iter().any(|group| has(group, first) && has(group, second)) {
-            return true;
-        }
-        let [mut larger, mut smaller] = [first, second].map(|loader| {
-            groups.iter().position(|group| has(group, loader)).map_or(vec![loader], |index| groups.swap_remove(index))
-        });
-        if larger.len() < smaller.len() {
-            std::mem::swap(&mut larger, &mut smaller);
-        }
-        let [one, other] = [&larger, &smaller].map(|group| group.iter().find_map(|loader| loader.loaded(name)));
-        let agree = one.zip(other).is_none_or(|(one, other)| one == other);
-        if agree {
-            larger.append(&mut smaller);
-        }
-        groups.extend([larger, smaller].into_iter().filter(|group| group.len() > 1));
-        agree
+        self.0.entry(name.into()).or_default().equate(name, first, second)
     }
 
-    pub fn allows(&self, loader: &Loader, class: &Class) -> bool {
-        let group = self.0.get(class.name).into_iter().flatten().find(|group| has(group, loader));
-        group.into_iter().flatten().find_map(|other| other.loaded(class.name)).is_none_or(|other| other == class)
+    /// Notes that the loader gives this class from now on, unless its group gives another.
+    pub fn admit(&mut self, loader: &Loader, class: &'static Class) -> bool {
+        let partition = self.0.get_mut(class.name);
+        let group = partition.and_then(|partition| partition.groups.get_mut(*partition.index_of.get(&key(loader))?));
+        group.is_none_or(|group| *group.class.get_or_insert(class) == class)
     }
 
     /// Forgets the loaders that are `dead`.
     pub fn forget(&mut self, dead: impl Fn(&Loader) -> bool) {
-        self.0.retain(|_, groups| {
-            groups.iter_mut().for_each(|group| group.retain(|loader| !dead(loader)));
-            groups.retain(|group| group.len() > 1);
-            !groups.is_empty()
+        self.0.retain(|name, partition| {
+            for mut group in std::mem::take(partition).groups {
+                group.loaders.retain(|loader| !dead(loader));
+                group.loaders.windows(2).for_each(|pair| _ = partition.equate(name, pair[0], pair[1]));
+            }
+            !partition.groups.is_empty()
         });
     }
 }

@@ -4,6 +4,7 @@
 //! is running. A thread announces that it runs before it reads `poll`, so either the stopper sees it running or it
 //! sees the request. A running thread may block only on locks whose holders reach no safepoint.
 
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use heapsmith_heap_layout::MarkWord;
@@ -16,6 +17,17 @@ use super::{Thread, ThreadData, Vm};
 const NATIVE_RESERVE: usize = 512 << 10;
 /// An interpreted frame is somewhat larger than HotSpot's, and a depth that fits there should fit here.
 const INTERPRETER_STACK_FACTOR: usize = 2;
+
+/// So many can be started without asking the system.
+const FEW_THREADS: usize = 256;
+/// Past Linux's limit on mappings, a new thread would fail only once it runs, and so would any allocation.
+static MOST_THREADS: LazyLock<usize> = LazyLock::new(|| {
+    /// The interpreter's stack, and the native and signal stacks with their guards.
+    const MAPPINGS_OF_A_THREAD: usize = 5;
+    const OTHER_MAPPINGS: usize = 4096;
+    let limit = std::fs::read_to_string("/proc/sys/vm/max_map_count").ok().and_then(|text| text.trim().parse().ok());
+    limit.unwrap_or(usize::MAX).saturating_sub(OTHER_MAPPINGS) / MAPPINGS_OF_A_THREAD
+});
 
 #[derive(Default)]
 pub struct ThreadList {
@@ -62,6 +74,10 @@ impl ThreadList {
     }
 
     fn add(&mut self, vm: &'static Vm, stack_size: usize) -> std::io::Result<NewThread> {
+        if self.live.len() >= FEW_THREADS && self.live.len() >= *MOST_THREADS {
+            let advice = format!("{} threads are the most that vm.max_map_count allows", *MOST_THREADS);
+            return Err(std::io::Error::other(advice));
+        }
         let data = self.spare.pop().unwrap_or_else(|| Box::leak(Box::new(ThreadData::new(vm))));
         if data.state.bias.get() == 0 {
             data.state.bias.set((self.live.len() as u32 + 1) * (MarkWord::EPOCH_MASK + 1));

@@ -25,12 +25,13 @@ pub struct Dependency {
     pub target: &'static Method,
 }
 
-/// What `class` and its subclasses that are not abstract have at this index. Each class gives an item.
+/// What `class` and its subclasses that are not abstract have at this index. Each class gives an item,
+/// but a family that is too large may be cut short, though never to `LARGEST_FAMILY` items or fewer.
 fn implementations(class: &'static Class, index: u32) -> impl Iterator<Item = Option<&'static Method>> {
     let mut work = vec![class];
     std::iter::from_fn(move || {
         let class = work.pop()?;
-        work.extend(class.subtypes.lock().iter());
+        work.extend(class.subtypes.lock().iter().take(LARGEST_FAMILY));
         Some((!class.has(access::ABSTRACT)).then(|| class.vtable[index as usize]))
     })
 }
@@ -52,6 +53,11 @@ impl Dependency {
     }
 
     pub fn holds(&self) -> bool {
-        implementations(self.class, self.index).flatten().all(|method| method == self.target)
+        Dependency::find(self.class, self.index).is_some_and(|now| now.target == self.target)
+    }
+
+    /// Whether it still holds with this new subclass.
+    pub fn admits(&self, subclass: &Class) -> bool {
+        subclass.has(access::ABSTRACT) || subclass.vtable[self.index as usize] == self.target
     }
 }

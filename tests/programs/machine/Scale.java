@@ -1,0 +1,158 @@
+// Many classes, loaders or threads, the longest method, or a large heap: `Scale KIND SIZE`. Each prints a checksum.
+import java.lang.ref.Reference;
+import java.lang.reflect.Method;
+import java.nio.file.*;
+import java.util.*;
+import java.util.concurrent.CyclicBarrier;
+
+public class Scale {
+    public abstract static class Base {
+        public abstract int value();
+
+        public int twice() { return 2 * value(); }
+
+        /** Each loader whose class calls this must agree with its parent on what `Base` means. */
+        public static int weigh(Base base) { return 1; }
+    }
+
+    static byte[] subclass(String name, int value) {
+        Assembler file = new Assembler(55, name, "Scale$Base").constructor("Scale$Base");
+        Short weigh = file.member(10, "Scale$Base", "weigh", "(LScale$Base;)I");
+        return file.method(Assembler.PUBLIC, "value", "()I", 42, 184, weigh, 17, Assembler.u2(value & 0x7fff), 96, 172).toBytes();
+    }
+
+    static long use(Class<?> subclass) throws Exception {
+        Base instance = (Base) subclass.getConstructor().newInstance();
+        long sum = 0;
+        for (int i = 0; i < 10; i++) sum += instance.twice();
+        return sum;
+    }
+
+    static long classes(int count) throws Exception {
+        Assembler.Loader loader = new Assembler.Loader();
+        long sum = 0;
+        for (int i = 0; i < count; i++) sum += use(loader.define(subclass("Class" + i, i)));
+        System.gc();
+        Reference.reachabilityFence(loader);
+        return sum;
+    }
+
+    static long residentKilobytes() throws Exception {
+        String line = Files.readAllLines(Path.of("/proc/self/status")).stream().filter(text -> text.startsWith("VmRSS")).findAny().get();
+        return Long.parseLong(line.replaceAll("\\D", ""));
+    }
+
+    /** Also writes the most resident memory in each tenth of the run to standard error. */
+    static long loaders(int count, List<Object> kept) throws Exception {
+        long sum = 0;
+        long[] peaks = new long[10];
+        for (int i = 0; i < count; i++) {
+            Class<?> subclass = new Assembler.Loader().define(subclass("Dropped", i));
+            sum += use(subclass);
+            if (kept != null) kept.add(subclass);
+            if (i % (count / 200) == 0) peaks[i * 10 / count] = Math.max(peaks[i * 10 / count], residentKilobytes());
+        }
+        System.err.println(Arrays.toString(peaks));
+        return sum;
+    }
+
+    /** All are alive at once, and meet, allocate and take one lock in each round. */
+    static long threads(int count) throws Exception {
+        CyclicBarrier barrier = new CyclicBarrier(count, System::gc);
+        long[] sum = new long[1];
+        List<Thread> threads = new ArrayList<>();
+        for (int i = 0; i < count; i++) {
+            int number = i;
+            threads.add(new Thread(() -> {
+                for (int round = 0; round < 3; round++) {
+                    int[] own = new int[1000];
+                    own[round] = number;
+                    try {
+                        barrier.await();
+                    } catch (Exception failure) {
+                        throw new AssertionError(failure);
+                    }
+                    synchronized (sum) {
+                        sum[0] += own[round];
+                    }
+                }
+            }));
+        }
+        threads.forEach(Thread::start);
+        for (Thread thread : threads) thread.join();
+        return sum[0];
+    }
+
+    public static volatile Object sink;
+
+    public static int allocate(int value) {
+        sink = new int[4];
+        return value + 1;
+    }
+
+    /** One method of about this many bytes for each of: arithmetic, branches, calls that allocate, and a switch. */
+    static long method(int bytes) throws Exception {
+        Assembler file = new Assembler(49, "Long", "java/lang/Object");
+        Short allocate = file.member(10, "Scale", "allocate", "(I)I");
+        // Each step turns local 0 into its next value.
+        byte[][] steps = {
+            Assembler.bytes(26, 16, 31, 104, 26, 6, 124, 130, 4, 96, 59),
+            Assembler.bytes(26, 6, 126, 153, Assembler.u2(6), 132, 0, 7, 132, 0, 2),
+            Assembler.bytes(26, 184, allocate, 59),
+        };
+        for (int kind = 0; kind < steps.length; kind++) {
+            Object[] repeated = Collections.nCopies((bytes - 2) / steps[kind].length, steps[kind]).toArray();
+            file.method(Assembler.PUBLIC | Assembler.STATIC, "run" + kind, "(I)I", Assembler.bytes(repeated), 26, 172);
+        }
+        int cases = (bytes - 20) / 8;
+        List<Object> code = new ArrayList<>(List.of(26, 170, 0, 0, u4(15 + 8 * cases), u4(0), u4(cases - 1)));
+        for (int i = 0; i < cases; i++) code.add(u4(15 + 4 * cases + 4 * i));
+        for (int i = 0; i < cases; i++) code.add(Assembler.bytes(17, Assembler.u2(3 * i), 172));
+        file.method(Assembler.PUBLIC | Assembler.STATIC, "run3", "(I)I", Assembler.bytes(code.toArray()), 2, 172);
+
+        Class<?> defined = new Assembler.Loader().define(file.toBytes());
+        long sum = 0;
+        for (int kind = 0; kind < 4; kind++) {
+            Method run = defined.getMethod("run" + kind, int.class);
+            for (int i = 0; i < 6000; i++) sum += (Integer) run.invoke(null, i);
+        }
+        return sum;
+    }
+
+    static byte[] u4(int value) {
+        return Assembler.bytes(Assembler.u2(value >> 16), Assembler.u2(value));
+    }
+
+    record Node(Node next, long[] payload) {}
+
+    /** Keeps about this many megabytes alive in lists, replaces a third of them, and collects. */
+    static long heap(int megabytes) {
+        Node[] lists = new Node[megabytes];
+        for (int i = 0; i < megabytes + megabytes / 3; i++) {
+            Node list = null;
+            for (int node = 0; node < 4096; node++) {
+                list = new Node(list, new long[27]);
+                list.payload[node % 27] = i + node;
+            }
+            lists[i < megabytes ? i : 3 * (i - megabytes)] = list;
+        }
+        System.gc();
+        long sum = 0;
+        for (Node list : lists) {
+            for (int node = 4095; list != null; list = list.next, node--) sum += list.payload[node % 27];
+        }
+        return sum;
+    }
+
+    public static void main(String[] args) throws Exception {
+        int size = Integer.parseInt(args[1]);
+        System.out.println(switch (args[0]) {
+            case "classes" -> classes(size);
+            case "loaders" -> loaders(size, null);
+            case "kept-loaders" -> loaders(size, new ArrayList<>());
+            case "threads" -> threads(size);
+            case "method" -> method(size);
+            default -> heap(size);
+        });
+    }
+}

@@ -1,0 +1,48 @@
+//! Ten times the usual number of everything. The checksums are HotSpot's.
+
+mod support;
+
+use support::{Outcome, classes, run};
+
+fn scale(options: &str, kind_and_size: &str) -> Outcome {
+    run(&classes("machine"), &format!("{options} Scale {kind_and_size}"))
+}
+
+#[test]
+fn fifty_thousand_subclasses_of_one_class_load() {
+    assert_eq!(scale("", "classes 50000").success(), "13707336480\n");
+}
+
+#[test]
+fn twenty_thousand_loaders_share_one_loading_constraint() {
+    assert_eq!(scale("", "kept-loaders 20000").success(), "4000200000\n");
+}
+
+#[test]
+fn a_hundred_thousand_loaders_come_and_go_with_resident_memory_flat() {
+    let outcome = scale("-Xmx64m", "loaders 100000");
+    let peaks: [u64; 10] = serde_json::from_str(&outcome.stderr).unwrap();
+    let [first_half, second_half] = [&peaks[..5], &peaks[5..]].map(|half| *half.iter().max().unwrap());
+    assert!(second_half < first_half + first_half / 8, "the kilobytes in each tenth of the run: {peaks:?}");
+    assert_eq!(outcome.success(), "32242018880\n");
+}
+
+#[test]
+fn two_thousand_threads_meet_and_collect_in_a_small_heap() {
+    assert_eq!(scale("-Xmx64m", "threads 2000").success(), "5997000\n");
+}
+
+#[test]
+fn methods_of_the_greatest_length_are_compiled() {
+    let outcome = scale("-XX:-BackgroundCompilation --set jit.log=true", "method 65500");
+    assert!((0..4).all(|kind| outcome.stderr.contains(&format!("compiled Long.run{kind}"))), "{outcome:?}");
+    assert_eq!(outcome.success(), "97697087680\n");
+}
+
+/// Only the part that is used takes memory.
+#[test]
+fn a_heap_of_eight_gigabytes_works_under_every_collector() {
+    for preset in ["serial", "parallel", "cms", "immix", "mark-compact", "mark-sweep", "semispace", "epsilon"] {
+        assert_eq!(scale(&format!("--config {preset} -Xms8g -Xmx8g"), "heap 100").success(), "868122624\n");
+    }
+}
