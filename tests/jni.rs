@@ -30,6 +30,10 @@ fn c_code_sees_what_it_sees_on_hotspot_while_objects_move() {
             .arg(&library);
         assert_eq!(support::Outcome::from(command.output().unwrap()).success(), expected, "with `{options}`");
     }
+
+    let outcome = support::run(&classes("jni"), &format!("Natives {} overflow", library.display()));
+    let parts = ["at Natives.overflowInC(Native Method)", "The cause: SIGSEGV: the native stack is used up"];
+    assert!(outcome.code.is_none() && parts.iter().all(|part| outcome.stderr.contains(part)), "{outcome:?}");
 }
 
 #[test]

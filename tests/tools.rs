@@ -4,7 +4,7 @@ mod support;
 
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use support::{Outcome, classes, jdk_tool, scratch};
@@ -32,16 +32,8 @@ impl Subject {
         Outcome::from(jdk_tool(words.next().unwrap()).args(words).output().unwrap()).success()
     }
 
-    /// The files through which tools reach it.
     fn files(&self) -> Vec<PathBuf> {
-        let folders = Path::new("/tmp").read_dir().unwrap().map(|entry| entry.unwrap().path());
-        let counters = folders.filter(|folder| folder.to_string_lossy().starts_with("/tmp/hsperfdata_"));
-        let all = counters.map(|folder| folder.join(self.child.id().to_string())).chain([format!(
-            "/tmp/.java_pid{}",
-            self.child.id()
-        )
-        .into()]);
-        all.filter(|path| path.exists()).collect()
+        support::files_for_tools(self.child.id())
     }
 
     /// The exit code, and the rest of the output.

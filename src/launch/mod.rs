@@ -1,6 +1,7 @@
 //! From a command line to a running VM.
 
 mod class_path;
+mod crash_notes;
 #[cfg(test)]
 mod flag_manual;
 mod hotspot_flags;
@@ -32,13 +33,14 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
     let configuration = invocation.configuration()?;
     let (settings, heap) = configuration.resolve()?;
     std::io::stdout().write_all(hotspot_flags::report(&mut invocation, &settings, &configuration)?.as_bytes())?;
-    let recorded = invocation.record.is_some().then(|| [program.words(), invocation.arguments.clone()].concat());
+    let words = [program.words(), invocation.arguments.clone()].concat();
+    let noted = (settings.clone(), invocation.options.clone(), words.clone());
     let jdk = Jdk::find(invocation.jdk.take())?;
     let (main, class_path) = entry_point(program, &jdk, &invocation)?;
     let Invocation { mut properties, histo, explain, enable_preview, show_version, .. } = invocation;
 
     let from_variable = std::env::var("CLASSPATH").ok().filter(|_| invocation.class_path.is_none());
-    let recorder = invocation.record.zip(recorded).map(|(file, program)| {
+    let recorder = invocation.record.map(|file| {
         let class_path = from_variable.iter().map(|path| format!("--class-path={path}"));
         let start = Start {
             format: FORMAT,
@@ -46,7 +48,7 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
             unix_time: std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
             directory: std::env::current_dir()?,
             options: invocation.options.iter().cloned().chain(class_path).collect(),
-            program,
+            program: words,
             settings: serde_json::to_value(&settings)?,
             jdk: JdkInfo { home: jdk.home.clone(), version: jdk.version.clone() },
             machine: Machine::this_one(),
@@ -85,6 +87,7 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
         escape: settings.escape,
         observer,
         at_exit: Box::new(at_exit),
+        crash_notes: Box::new(move || crash_notes::crash_notes(&noted.0, &noted.1, &noted.2)),
     };
     match heapsmith_runtime::run(options, heap)? {}
 }

@@ -33,6 +33,8 @@ pub fn compile(jdk: &Jdk, file: &str, invocation: &Invocation) -> Result<Compile
     }
     let entry = cache.join(digest(jdk, &format!("{name:?} {options:?}"), text, class_path));
     if !entry.is_dir() {
+        // Dropped after the scratch folder, so that Ctrl-C does not leave that behind.
+        let _interrupts = heapsmith_runtime::DeferredInterrupts::begin()?;
         let scratch = tempfile::tempdir_in(&cache).with_context(|| format!("cannot write to {}", cache.display()))?;
         // This follows a byte-order mark, which javac would refuse.
         let (source, classes) = (scratch.path().join(name), scratch.path().join("classes"));

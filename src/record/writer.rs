@@ -71,7 +71,7 @@ impl Recorder {
             serde_json::to_writer(&mut *out, &line).map_err(Into::into).and_then(|()| writeln!(out))
         });
         if let Err(error) = written.and_then(|()| out.flush()) {
-            eprintln!("heapsmith: the record {} ends here: {error}", self.path.display());
+            heapsmith_runtime::notice!("heapsmith: the record {} ends here: {error}", self.path.display());
         } else if !is_end {
             return;
         }

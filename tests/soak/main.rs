@@ -35,9 +35,10 @@ fn programs_of_the_repository(other_jdks: &[String]) -> Vec<Group> {
         other_jdks: other_jdks.into(),
     };
     vec![
-        group(Case::all_in("conformance"), 130, 8),
+        group(Case::all_in("conformance"), 122, 8),
         group(Case::all_in("machine"), 20, 8),
         group(Case::all_in("compiled"), 14, 8),
+        group(Case::all_in("failures"), 8, 64),
         group(Case::kernels(), 34, 128),
     ]
 }

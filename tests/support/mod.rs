@@ -119,3 +119,11 @@ pub fn seeds(usual: Range<u64>) -> Range<u64> {
 pub fn later_jdks() -> [String; 2] {
     ["JDK21_HOME", "JDK25_HOME"].map(|variable| std::env::var(variable).expect(variable))
 }
+
+/// The files through which the JDK's tools reach a VM.
+pub fn files_for_tools(pid: u32) -> Vec<PathBuf> {
+    let folders = Path::new("/tmp").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let counters = folders.filter(|folder| folder.to_string_lossy().starts_with("/tmp/hsperfdata_"));
+    let all = counters.map(|folder| folder.join(pid.to_string())).chain([format!("/tmp/.java_pid{pid}").into()]);
+    all.filter(|path| path.exists()).collect()
+}

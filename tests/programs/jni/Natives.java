@@ -58,9 +58,12 @@ public class Natives {
     static native int registered(int value);
     synchronized native boolean isLocked();
     static native void missing();
+    static native int recurse(int depth);
+    static native void overflowInC(int depth);
 
     public static void main(String[] args) {
         System.load(args[0]);
+        if (args.length > 1) overflowInC(0);
         System.out.println(many(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, (short) -15));
         System.out.println(narrow(0x1f0) + " " + (int) narrow(-2L));
         Derived built = build();
@@ -78,6 +81,11 @@ public class Natives {
         }
         System.out.println(buffer().get(2) + " " + locks(built) + " " + new Natives().isLocked() + " " + registered(20));
         System.out.println(fromOtherThread());
+        try {
+            recurse(0);
+        } catch (StackOverflowError e) {
+            System.out.println("overflow, then " + recurse(-100));
+        }
         try {
             missing();
         } catch (UnsatisfiedLinkError e) {

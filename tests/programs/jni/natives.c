@@ -190,3 +190,15 @@ JNIEXPORT jstring Java_Natives_fromOtherThread(JNIEnv *env, jclass self) {
     pthread_join(thread, &name);
     return name;
 }
+
+/* Calls itself through Java, until the depth is -1. */
+JNIEXPORT jint Java_Natives_recurse(JNIEnv *env, jclass self, jint depth) {
+    if (depth == -1) return 0;
+    return 1 + (*env)->CallStaticIntMethod(env, self, (*env)->GetStaticMethodID(env, self, "recurse", "(I)I"), depth + 1);
+}
+
+JNIEXPORT void Java_Natives_overflowInC(JNIEnv *env, jclass self, jint depth) {
+    volatile jint kept = depth;
+    if (kept >= 0) Java_Natives_overflowInC(env, self, depth + 1);
+    kept = 0;
+}

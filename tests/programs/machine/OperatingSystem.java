@@ -43,5 +43,7 @@ public class OperatingSystem {
             input.write("this\n");
         }
         System.out.println(new String(child.getInputStream().readAllBytes()).trim() + " " + child.waitFor());
+        // A child does not inherit the VM's indifference to a closed pipe.
+        System.out.println(new ProcessBuilder("sh", "-c", "kill -PIPE $$").start().waitFor());
     }
 }

@@ -11,7 +11,7 @@ use crate::options::{Main, Options};
 use crate::release::Release;
 use crate::state::error::NO_SUCH_METHOD;
 use crate::state::{NewThread, Result, Thread, Thrown, Upcalls, Vm};
-use crate::{boot, compiled, interpreter, monitoring, natives};
+use crate::{boot, compiled, crash, interpreter, monitoring, natives};
 
 /// Why the VM could not start.
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +22,8 @@ pub enum LaunchError {
     Library(String),
     #[error("cannot start the compiler: {0}; run with -Xint to do without it")]
     Compiler(std::io::Error),
+    #[error("cannot handle the signals of faults: {0}")]
+    Signals(std::io::Error),
     #[error("cannot start the main thread: {0}; try a smaller -Xss")]
     Thread(#[from] std::io::Error),
 }
@@ -42,6 +44,8 @@ pub fn run(mut options: Options, heap: Heap) -> std::result::Result<Infallible, 
     };
     let tier = compiled::new_tier(&options, &heap).map_err(LaunchError::Compiler)?;
     let vm: &'static Vm = Box::leak(Box::new(Vm::new(options, heap, image, release, upcalls, tier)));
+    crash::report_crashes(vm).map_err(LaunchError::Signals)?;
+    vm.heap.keep_reserve();
     monitoring::start_recording(vm);
     crate::jni::start(&vm.library_folder()).map_err(LaunchError::Library)?;
     let main = NewThread::first(vm, vm.options.stack_size)?.spawn("main".into(), |thread| main_thread(thread))?;
@@ -82,16 +86,20 @@ fn main_thread(thread: &mut Thread) -> ! {
     thread.end_java_thread(uncaught);
     thread.await_other_threads();
     if let Err(thrown) = shut_down(thread) {
-        abandon(thread, "the shutdown hooks could not be run", thrown);
+        complain(thread, "the shutdown hooks could not be run", thrown);
     }
     thread.halt(status)
 }
 
 fn abandon(thread: &mut Thread, what: &str, thrown: Thrown) -> ! {
+    complain(thread, what, thrown);
+    thread.halt(1)
+}
+
+fn complain(thread: &mut Thread, what: &str, thrown: Thrown) {
     let exception = thread.catch(thrown);
     let advice = if thread.is_a(exception, crate::state::error::OUT_OF_MEMORY) { "; raise -Xmx" } else { "" };
-    eprintln!("heapsmith: {what}: {}{advice}", thread.describe(exception));
-    thread.halt(1)
+    crate::notice!("heapsmith: {what}: {}{advice}", thread.describe(exception));
 }
 
 /// If the class is missing or has no `main`, the JDK's launcher says so and exits.

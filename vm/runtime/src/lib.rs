@@ -1,16 +1,18 @@
 //! The Java virtual machine proper: loading and linking, the interpreter, threads and monitors, natives and JNI.
 //!
 //! The modules form layers, and each imports only from those before it: `options` and `release`, `model`, `state`, `memory`,
-//! `loading` and `sync`, `lifecycle`, `monitoring`, `interpreter`, `jni`, `natives` and `compiled`, `boot`, `launch`. The ways back
+//! `loading` and `sync`, `lifecycle`, `monitoring`, `interpreter`, `jni`, `natives` and `compiled`, `boot` and `crash`, `launch`. The ways back
 //! up are in `state::tier`.
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod blueprint;
 mod boot;
 mod compiled;
+mod crash;
 mod events;
 mod histogram;
 mod interpreter;
+mod interrupts;
 mod jni;
 mod launch;
 mod lifecycle;
@@ -19,6 +21,7 @@ mod memory;
 mod model;
 mod monitoring;
 mod natives;
+mod notice;
 mod options;
 mod release;
 mod state;
@@ -27,6 +30,9 @@ mod sync;
 pub use blueprint::Blueprint;
 pub use events::{ClassStep, Event, Observer};
 pub use histogram::Histogram;
+pub use interrupts::DeferredInterrupts;
 pub use launch::{LaunchError, run};
-pub use options::{AllocationRow, AssertionScope, Ending, ExitHook, HistogramRow, Main, Options, RuntimeSettings};
+pub use options::{
+    AllocationRow, AssertionScope, CrashNotes, Ending, ExitHook, HistogramRow, Main, Options, RuntimeSettings,
+};
 pub use release::SUPPORTED_RELEASES;

@@ -135,7 +135,7 @@ impl Thread {
         {
             let second = self.catch(second);
             let name = name_of(object.get(self));
-            eprintln!(
+            crate::notice!(
                 "\nException: {} thrown from the UncaughtExceptionHandler in thread \"{name}\"",
                 second.get(self).class()
             );

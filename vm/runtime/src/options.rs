@@ -121,6 +121,13 @@ pub trait Ending {
 
 pub type ExitHook = Box<dyn Fn(&mut dyn Ending) + Send + Sync>;
 
+/// What only the launcher knows of a run that has crashed.
+pub struct CrashNotes {
+    /// A line for each table.
+    pub settings: Vec<String>,
+    pub command_with_verification: String,
+}
+
 pub struct Options {
     /// The home of a JDK.
     pub jdk: PathBuf,
@@ -146,6 +153,7 @@ pub struct Options {
     pub observer: Option<crate::events::Observer>,
     /// Runs once, just before the process ends.
     pub at_exit: ExitHook,
+    pub crash_notes: Box<dyn Fn() -> CrashNotes + Send + Sync>,
 }
 
 impl Options {

@@ -1,5 +1,6 @@
 //! Compiling: the queue, the thread that serves it, and one compilation from bytecode to installed code.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::time::{Duration, Instant};
@@ -20,6 +21,15 @@ const FIRST_CHUNK: usize = 60 << 10;
 const STACK_SIZE: usize = 16 << 20;
 /// The longest that a thread waits, at one time, for a compilation that another has begun.
 const PATIENCE: Duration = Duration::from_millis(1);
+
+thread_local! {
+    static IN_HAND: Cell<Option<Unit>> = const { Cell::new(None) };
+}
+
+/// What the current thread is compiling.
+pub fn unit_in_hand() -> Option<Unit> {
+    IN_HAND.get()
+}
 
 pub struct Compiler {
     target: Target,
@@ -99,7 +109,9 @@ impl Compiler {
 
     fn compile(&self, thread: &mut Thread, unit: Unit) {
         let (vm, began) = (thread.vm, Instant::now());
+        let outer = IN_HAND.replace(Some(unit));
         let outcome = thread.scope(|thread| self.translate(thread, &Bump::with_capacity(FIRST_CHUNK), unit));
+        IN_HAND.set(outer);
         let has_failed = outcome.is_err();
         match outcome {
             Ok(bytes) => {

@@ -1,46 +1,74 @@
-//! Implicit null checks: the fault of an access through null becomes the slow path of its site.
+//! Faults in compiled code. That of an access through null becomes the slow path of its site. Any other is a crash,
+//! whose report wants to know the method and its callers.
 
-use std::io;
-use std::sync::OnceLock;
-
+use heapsmith_jit::abi::NativeFrame;
 use heapsmith_jit::side_tables::SiteKind;
 
-use super::{crossings, registry};
+use super::frames::set_anchor;
+use super::{compiler, crossings, registry};
+use crate::state::{FrameKind, ThreadData};
 
 const NULL_PAGE: usize = 4096;
+/// How far above a leaf routine's fault its compiled caller is looked for.
+const MOST_WORDS_OF_A_LEAF: usize = 512;
+/// Passes for the return address that ends a walk.
+static NO_CODE: usize = 0;
 
-/// What would have handled faults otherwise.
-static PREVIOUS: OnceLock<libc::sigaction> = OnceLock::new();
-
-pub fn catch_null_checks() -> io::Result<()> {
-    // SAFETY: zeros are a valid `sigaction`, and the handler has the type that `SA_SIGINFO` calls for.
-    unsafe {
-        let [mut action, mut previous] = std::mem::zeroed::<[libc::sigaction; 2]>();
-        action.sa_sigaction = on_fault as *const () as usize;
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
-        if libc::sigaction(libc::SIGSEGV, &action, &mut previous) != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        PREVIOUS.get_or_init(|| previous);
-    }
-    Ok(())
-}
-
-unsafe extern "C" fn on_fault(signal: i32, information: &libc::siginfo_t, context: &mut libc::ucontext_t) {
+/// Says whether the fault at this address was a null check, and has been sent to its slow path.
+///
+/// # Safety
+/// `context` is that of a memory fault on this thread.
+pub unsafe fn divert_null_check(address: usize, context: &mut libc::ucontext_t) -> bool {
     let is_null_check = |address| {
         let site = registry::code_at(address).and_then(|code| code.site_at(address));
         site.is_some_and(|site| matches!(site.kind(), SiteKind::Trap(_)))
     };
-    // SAFETY: the kernel passes the details and the context of a memory fault on this thread.
-    unsafe {
-        if (information.si_addr() as usize) < NULL_PAGE && crossings::stubs().divert_fault(context, is_null_check) {
-            return;
-        }
-        let instruction = context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize;
-        if let Some(code) = registry::code_at(instruction) {
-            eprintln!("heapsmith: a memory fault at {instruction:#X}, in the compiled code of {}", code.owner.unit);
-        }
-        // The instruction faults again, and that is the end.
-        libc::sigaction(signal, PREVIOUS.get().map_or(&std::mem::zeroed(), |previous| previous), std::ptr::null_mut());
+    // SAFETY: the caller's promise.
+    address < NULL_PAGE && unsafe { crossings::stubs().divert_fault(context, is_null_check) }
+}
+
+/// Where a thread was when it crashed.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    pub instruction: usize,
+    pub stack: usize,
+}
+
+impl Spot {
+    pub fn here() -> Spot {
+        Spot { instruction: Spot::here as *const () as usize, stack: crate::state::stack_pointer() & !7 }
     }
+}
+
+/// What compiled code, or the compiler on the current thread, was doing.
+pub fn work_at(spot: Spot) -> Option<String> {
+    let running = registry::code_at(spot.instruction)
+        .map(|code| format!("{}, at offset {:#x}", code.owner.unit, spot.instruction - code.entry()));
+    running.or_else(|| compiler::unit_in_hand().map(|unit| format!("{unit}, while compiling it")))
+}
+
+/// Makes the thread's frames walkable, if it was in compiled code or in a routine that such code calls without noting
+/// its frame in the anchor. That frame is at no site, so the walk starts at its caller, and its unit is returned.
+///
+/// # Safety
+/// The thread is the current one, was at that spot, and never continues from there. Since a return address is found by
+/// its looks alone, the walk may fault.
+pub unsafe fn anchor_at(thread: &ThreadData, spot: Spot) -> Option<String> {
+    let anchor = thread.stack.frames().first().filter(|frame| frame.kind == FrameKind::Anchor)?;
+    // SAFETY: the callers pass addresses in the part of the stack that is in use.
+    let word_at = |slot: usize| unsafe { (slot as *const usize).read_volatile() };
+    let waits_at_site =
+        |slot| registry::code_at(word_at(slot)).is_some_and(|code| code.site_at(word_at(slot)).is_some());
+    let running = registry::code_at(spot.instruction).map(|code| (spot.stack - size_of::<usize>(), code));
+    // Until compiled code first enters the VM, an anchor has no frame in it, but zero or a method.
+    if running.is_none() && anchor.method >= spot.stack && waits_at_site(anchor.method) {
+        return None;
+    }
+    let mut slots = (spot.stack..).step_by(size_of::<usize>()).take(MOST_WORDS_OF_A_LEAF);
+    let found = running.or_else(|| slots.find_map(|slot| Some((slot, registry::code_at(word_at(slot))?))));
+    let frame = |slot: usize| NativeFrame { return_slot: slot as *const usize, registers: std::ptr::null_mut() };
+    let caller = found.map_or(frame(&raw const NO_CODE as usize), |(slot, code)| frame(slot).caller(code.frame_size()));
+    // SAFETY: the top frame is an anchor.
+    unsafe { set_anchor(thread, caller) };
+    found.map(|(_, code)| code.owner.unit.to_string())
 }

@@ -25,6 +25,7 @@ use heapsmith_jit::Mode;
 use heapsmith_jit::x86_64::Target;
 
 use self::compiler::Compiler;
+pub use self::faults::{Spot, anchor_at, divert_null_check, work_at};
 use crate::model::{Class, Global, Method};
 use crate::options::Options;
 use crate::state::{CompiledTier, Frame, JavaFrame, Result, Thread, ThreadData, Vm};
@@ -42,7 +43,6 @@ pub fn new_tier(options: &Options, heap: &Heap) -> io::Result<&'static dyn Compi
         return Err(io::Error::other("the processor lacks AVX2, BMI2 or another part of x86-64-v3"));
     }
     registry::reserve_cache(options.jit.code_cache.0)?;
-    faults::catch_null_checks()?;
     let mut target = Target::new(*heap.layout(), heap.fast_paths(), crossings::stubs(), crossings::missing_interface());
     target.biases_locks = options.runtime.biased_locking;
     target.counts_down = options.jit.deoptimize_every > 0;

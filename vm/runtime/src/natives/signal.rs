@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use signal_hook::iterator::{Handle, Signals};
 
 use super::table::natives;
+use crate::interrupts::{INTERRUPTS, is_ignored};
 use crate::state::error::INTERNAL;
 use crate::state::{Result, Thread, Thrown};
 
@@ -44,18 +45,10 @@ fn handle(thread: &mut Thread, signal: i32, disposition: i64) -> Result<i64> {
     let dispatcher = dispatcher(thread)?;
     let chosen = &mut CHOSEN.lock()[signal as usize];
     // A process that was started to ignore a hang-up or an interrupt, as by `nohup`, goes on ignoring it.
-    if chosen.is_none() && matches!(signal, libc::SIGHUP | libc::SIGINT | libc::SIGTERM) && is_ignored(signal) {
+    if chosen.is_none() && INTERRUPTS.contains(&signal) && is_ignored(signal) {
         return Ok(IGNORED);
     }
     Ok(dispatcher.add_signal(signal).map_or(REFUSED, |()| chosen.replace(disposition).unwrap_or(DEFAULT)))
-}
-
-fn is_ignored(signal: i32) -> bool {
-    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only reads.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
-    }
 }
 
 /// `Signal.handle` is synchronized, so only one thread at a time comes here.
@@ -86,6 +79,6 @@ fn deliver(thread: &mut Thread, signal: i32) {
     };
     if let Err(thrown) = outcome {
         let exception = thread.catch(thrown);
-        eprintln!("heapsmith: signal {signal} could not be handled: {}", thread.describe(exception));
+        crate::notice!("heapsmith: signal {signal} could not be handled: {}", thread.describe(exception));
     }
 }

@@ -95,8 +95,8 @@ pub const VERIFY: &str = "java/lang/VerifyError";
 /// Ends the process because of an error that came before the VM could make exceptions.
 pub fn abandon_boot(error: &Raised) -> ! {
     match (error.class, error.message.as_deref().unwrap_or_default()) {
-        (OUT_OF_MEMORY, _) => eprintln!("heapsmith: the heap is too small to start the JDK; raise -Xmx"),
-        (class, message) => eprintln!("heapsmith: the JDK could not be started: {class}: {message}"),
+        (OUT_OF_MEMORY, _) => crate::notice!("heapsmith: the heap is too small to start the JDK; raise -Xmx"),
+        (class, message) => crate::notice!("heapsmith: the JDK could not be started: {class}: {message}"),
     }
     std::process::exit(1)
 }

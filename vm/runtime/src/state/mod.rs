@@ -18,7 +18,7 @@ pub use event::Event;
 pub use monitor_table::{Monitor, MonitorState, Owner};
 pub use safepoint::NewThread;
 pub use stack::{Frame, FrameKind, JavaFrame};
-pub use thread::{Local, Thread, ThreadData};
+pub use thread::{Local, Thread, ThreadData, stack_pointer};
 pub use tier::{CompiledTier, Native, Upcalls};
 pub use value::{Primitive, Value};
 pub use vm::{CoreClasses, Vm};

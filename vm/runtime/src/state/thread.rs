@@ -195,7 +195,7 @@ impl ThreadData {
 
 /// Near enough.
 #[inline(always)]
-pub(super) fn stack_pointer() -> usize {
+pub fn stack_pointer() -> usize {
     let marker = std::mem::MaybeUninit::<u8>::uninit();
     std::hint::black_box(marker.as_ptr()) as usize
 }

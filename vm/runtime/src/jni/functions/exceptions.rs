@@ -14,7 +14,7 @@ functions! {
     [16] => |env| env.attend(|thread| thread.scope(describe));
     [17] => |env| env.attend(|thread| AnyResult::new(thread.state.exception.take().min(1) as u64));
     [18] => |_, message: Utf| {
-        eprintln!("FATAL ERROR in native method: {}", message.text().unwrap_or_default());
+        crate::notice!("FATAL ERROR in native method: {}", message.text().unwrap_or_default());
         std::process::abort()
     };
     [228] => |env| env.attend(|thread| AnyResult::new((thread.state.exception.get() != 0).into()));

@@ -1,0 +1,8 @@
+package extra;
+
+public class Appended {
+    @Override
+    public String toString() {
+        return "appended";
+    }
+}

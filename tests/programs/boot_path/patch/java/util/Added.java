@@ -1,0 +1,8 @@
+package java.util;
+
+public class Added {
+    @Override
+    public String toString() {
+        return "added";
+    }
+}
