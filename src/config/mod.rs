@@ -7,6 +7,7 @@ mod assignment;
 mod document;
 #[cfg(test)]
 mod manual;
+mod determinism;
 mod presets;
 mod suggestion;
 mod text_file;
@@ -30,6 +31,8 @@ use crate::views::gc_log::LogSettings;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
+    /// Whether a single-threaded program allocates and collects in the same way on every run.
+    pub deterministic: bool,
     #[serde(flatten)]
     pub memory: heapsmith_gc::Settings,
     pub threads: ThreadSettings,
@@ -57,19 +60,25 @@ const STACK_SIZES: std::ops::RangeInclusive<ByteSize> = ByteSize(Options::MIN_ST
 /// The dotted name of every setting.
 fn keys() -> Vec<String> {
     // JSON, unlike TOML, keeps the keys that have no value by default.
-    let tables =
-        serde_json::to_value(Settings::default()).and_then(BTreeMap::<String, serde_json::Map<_, _>>::deserialize);
-    let tables = tables.expect("every setting is in a table");
-    tables.iter().flat_map(|(table, entries)| entries.keys().map(move |key| format!("{table}.{key}"))).collect()
+    let entries =
+        serde_json::to_value(Settings::default()).and_then(BTreeMap::<String, serde_json::Value>::deserialize);
+    let keys_in = |(name, entry): (String, serde_json::Value)| match entry.as_object() {
+        Some(table) => table.keys().map(|key| format!("{name}.{key}")).collect(),
+        None => vec![name],
+    };
+    entries.expect("the settings are a table").into_iter().flat_map(keys_in).collect()
 }
 
 fn deserialize<'a>(values: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Result<Settings, toml::de::Error> {
-    let mut tables = BTreeMap::<&str, Table>::new();
+    let (mut top, mut tables) = (Table::new(), BTreeMap::<&str, Table>::new());
     for (key, value) in values {
-        let (table, key) = key.split_once('.').unwrap_or_default();
-        tables.entry(table).or_default().insert(key.to_owned(), value.clone());
+        match key.split_once('.') {
+            Some((table, key)) => tables.entry(table).or_default().insert(key.to_owned(), value.clone()),
+            None => top.insert(key.to_owned(), value.clone()),
+        };
     }
-    Table::from_iter(tables.into_iter().map(|(name, table)| (name.to_owned(), table.into()))).try_into()
+    top.extend(tables.into_iter().map(|(name, table)| (name.to_owned(), table.into())));
+    top.try_into()
 }
 
 /// The last value given to each key, and where it was written. Each value is one that its key can have.
@@ -107,6 +116,9 @@ impl Configuration {
     /// The settings with nothing left open, and the heap that they describe.
     pub fn resolve(&self) -> Result<(Settings, Heap)> {
         let mut settings = deserialize(self.0.iter().map(|(key, (value, _))| (key.as_str(), value)))?;
+        if settings.deterministic {
+            settings = self.deterministic_settings(&settings)?;
+        }
         if !STACK_SIZES.contains(&settings.threads.stack) {
             let problem = format!("must be between {} and {}", STACK_SIZES.start(), STACK_SIZES.end());
             return Err(self.blame("threads.stack", &problem));

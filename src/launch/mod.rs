@@ -82,6 +82,7 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
         enable_preview,
         show_version,
         count_allocations: explain.is_some(),
+        deterministic: settings.deterministic,
         runtime: settings.runtime,
         jit: settings.jit,
         escape: settings.escape,

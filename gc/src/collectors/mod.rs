@@ -73,6 +73,11 @@ impl Entry {
         })
     }
 
+    /// Whether it takes a setting that only some collectors take.
+    pub fn takes(self, key: &str) -> bool {
+        self.keys.contains(&key)
+    }
+
     /// Checks the settings, and fills in those that were left to the machine or the collector.
     pub(crate) fn resolve(self, settings: &Settings) -> Result<Settings, SettingsError> {
         settings.check()?;
@@ -85,7 +90,7 @@ impl Entry {
             SettingsError::unless(generational || !is_set, key, "needs a nursery, and gc.generational is false")?;
         }
         for (key, is_set) in settings.about_collector() {
-            SettingsError::unless(self.keys.contains(&key) || !is_set, key, format!("does not apply to {name}"))?;
+            SettingsError::unless(self.takes(key) || !is_set, key, format!("does not apply to {name}"))?;
         }
         let mut resolved = settings.clone();
         (resolved.gc.collector, resolved.gc.generational) = (name.to_owned(), Some(generational));

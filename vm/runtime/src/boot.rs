@@ -34,6 +34,8 @@ pub fn boot(thread: &mut Thread) -> Result<bool> {
         return Ok(false);
     }
     thread.call_static(SYSTEM, "initPhase3", "()V", &[])?;
+    let vm = thread.vm;
+    thread.blocking(|| vm.turns.finish_round());
     Ok(true)
 }
 

@@ -36,6 +36,15 @@ pub fn name_of(thread: Object) -> String {
     thread.field(&NAME).reference().map(Object::text).unwrap_or_default()
 }
 
+/// Whether it is one of the class library's threads that deal with cleared references.
+fn serves_references(thread: Object) -> bool {
+    match thread.class().name {
+        "java/lang/ref/Reference$ReferenceHandler" | "java/lang/ref/Finalizer$FinalizerThread" => true,
+        "jdk/internal/misc/InnocuousThread" => name_of(thread).contains("Cleaner"),
+        _ => false,
+    }
+}
+
 fn bind(object: Object, data: &ThreadData) {
     data.state.java_thread.set(object.to_slot() as usize);
     data.id.store(object.field(&ID).get(), Ordering::Relaxed);
@@ -82,18 +91,26 @@ impl Thread {
             asked => asked as usize,
         };
         let name = name_of(object.get(self)).replace('\0', "");
+        let turns = (self.vm.options.deterministic && serves_references(object.get(self))).then_some(&self.vm.turns);
         let added = self.add_thread(stack_size.max(Options::MIN_STACK_SIZE), |thread, data| {
             bind(object.get(thread), data);
             THREAD_STATUS.set(object.get(thread), Status::Runnable as i32);
         });
         let spawned = added.and_then(|new| {
             let data = new.data;
-            let run = |thread: &mut Thread| {
+            turns.inspect(|turns| turns.add(data));
+            let run = move |thread: &mut Thread| {
+                turns.inspect(|turns| thread.blocking(|| turns.await_turn(data)));
                 let outcome = thread.scope(work);
                 thread.end_java_thread(outcome.err());
+                turns.inspect(|turns| turns.remove(data));
             };
-            new.spawn(name, run).inspect_err(|_| self.discard_thread(data))
+            new.spawn(name, run).inspect_err(|_| {
+                turns.inspect(|turns| turns.remove(data));
+                self.discard_thread(data);
+            })
         });
+        turns.inspect(|turns| self.blocking(|| turns.hold_round(|| {})));
         spawned.map(drop).or_else(|error| {
             unbind(object.get(self), 0);
             throw(OUT_OF_MEMORY, format!("unable to create native thread: {error}"))

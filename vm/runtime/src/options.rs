@@ -147,6 +147,8 @@ pub struct Options {
     pub show_version: bool,
     /// Counts what becomes of the objects of each allocation site.
     pub count_allocations: bool,
+    /// Seeds the class library's salts, and lets its reference threads run only while the program waits.
+    pub deterministic: bool,
     pub runtime: RuntimeSettings,
     pub jit: JitSettings,
     pub escape: EscapeSettings,

@@ -33,7 +33,16 @@ impl Thread {
                 if thread.vm.options.observer.is_some() {
                     self.sample(shape, length as usize);
                 }
-                Ok(thread.vm.heap.allocate(&thread.state.mutator, &self.as_host(), shape, length as usize)?)
+                let heap = &thread.vm.heap;
+                loop {
+                    let object = heap.allocate(&thread.state.mutator, &self.as_host(), shape, length as usize);
+                    let collections = heap.collections();
+                    self.settle_references();
+                    // The caller relies on an object that no collection has seen.
+                    if object.is_err() || heap.collections() == collections {
+                        return Ok(object?);
+                    }
+                }
             }
             _ => throw(OUT_OF_MEMORY, "Requested array size exceeds VM limit"),
         }

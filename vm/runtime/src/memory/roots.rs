@@ -34,7 +34,7 @@ impl ThreadAsHost<'_> {
                 // SAFETY: the world is still stopped.
                 unsafe { super::unloading::unload_dead_classes(vm, threads) };
             }
-            if vm.pending_references.load(Relaxed) != 0 {
+            if vm.pending_references.load(Relaxed) != 0 && !vm.options.deterministic {
                 vm.references_pending.signal();
             }
         });
@@ -103,6 +103,15 @@ impl Thread {
     pub fn collect(&mut self) {
         let vm = self.vm;
         vm.heap.collect(&self.as_host(), Cause::Explicit);
+        self.settle_references();
+    }
+
+    /// In a deterministic run, waits until the library has dealt with the references that collections have cleared.
+    pub(super) fn settle_references(&mut self) {
+        let vm = self.vm;
+        if vm.options.deterministic && vm.pending_references.load(Relaxed) != 0 {
+            self.blocking(|| vm.turns.hold_round(|| vm.references_pending.signal()));
+        }
     }
 
     /// By all threads, those that have ended too.

@@ -75,6 +75,7 @@ impl Thread {
         if is_over_limit() || has_grown() {
             // One to find the dead, and one to free them.
             (0..2).for_each(|_| vm.heap.collect(&self.as_host(), Cause::Metadata));
+            self.settle_references();
             vm.metaspaces.lock().surviving_bytes = Arena::total();
         }
         if is_over_limit() { throw(OUT_OF_MEMORY, crate::state::error::METASPACE_IS_FULL) } else { Ok(()) }

@@ -69,8 +69,8 @@ fn take_pending_references(thread: &Thread) -> Option<Local> {
 }
 
 fn await_pending_references(thread: &mut Thread) {
-    let vm = thread.vm;
+    let (vm, me) = (thread.vm, thread.data());
     while !has_pending_references(thread) {
-        thread.blocking(|| vm.references_pending.wait(None));
+        thread.blocking(|| vm.turns.await_event(me, &vm.references_pending, None));
     }
 }

@@ -1,16 +1,27 @@
 //! `System`, `Runtime`, and what the JDK asks about the VM it runs on.
 
+use std::ops::ControlFlow;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::table::{Unused, natives};
 use crate::memory::copy_array;
+use crate::model::Behaviour;
 use crate::state::{Local, Result, Thread};
+
+/// The library's methods that read the clock only to seed a generator or to salt a hash table.
+const SEEDERS: [(&str, &str); 4] = [
+    ("java/util/ImmutableCollections", "<clinit>"),
+    ("java/util/Random", "<init>"),
+    ("java/util/concurrent/ThreadLocalRandom", "<clinit>"),
+    ("jdk/internal/util/random/RandomSupport", "initialSeed"),
+];
+const SEED: i64 = 0x5eed_1e55_c10c;
 
 natives! {
     "java/lang/System" => {
         "registerNatives"(_) => ();
-        "currentTimeMillis"(_) => nanos_since_epoch().div_euclid(1_000_000) as i64;
-        "nanoTime"(_) => crate::jni::monotonic_nanos();
+        "currentTimeMillis"(thread) => fixed_seed(thread).unwrap_or_else(|| nanos_since_epoch().div_euclid(1_000_000) as i64);
+        "nanoTime"(thread) => fixed_seed(thread).unwrap_or_else(|| crate::jni::monotonic_nanos());
         "identityHashCode"(thread, object: Option<Local>) => object.map(|object| thread.identity_hash(object) as i32);
         "arraycopy"(thread, source: Local, from: i32, target: Local, to: i32, count: i32) => {
             copy_array(source.get(thread), from, target.get(thread), to, count)?
@@ -95,6 +106,21 @@ natives! {
 
 fn halt(thread: &mut Thread, status: i32) {
     thread.halt(status)
+}
+
+/// What a deterministic run gives in place of the time, if the caller wants a seed.
+fn fixed_seed(thread: &Thread) -> Option<i64> {
+    let mut caller = None;
+    if thread.vm.options.deterministic {
+        thread.walk(|frame| match frame.method.behaviour {
+            Behaviour::Native => ControlFlow::Continue(()),
+            _ => {
+                caller = Some(frame.method);
+                ControlFlow::Break(())
+            }
+        });
+    }
+    caller.filter(|caller| SEEDERS.contains(&(caller.class.name, caller.name))).map(|_| SEED)
 }
 
 fn nanos_since_epoch() -> i128 {

@@ -22,12 +22,21 @@ impl Event {
         std::mem::take(&mut self.set.lock())
     }
 
+    pub fn is_set(&self) -> bool {
+        *self.set.lock()
+    }
+
     pub fn wait(&self, deadline: Option<Instant>) {
+        self.wait_until_set(deadline);
+        self.take();
+    }
+
+    /// Leaves the signal set.
+    pub fn wait_until_set(&self, deadline: Option<Instant>) {
         let mut set = self.set.lock();
         match deadline {
             Some(deadline) => drop(self.changed.wait_while_until(&mut set, |set| !*set, deadline)),
             None => self.changed.wait_while(&mut set, |set| !*set),
         }
-        *set = false;
     }
 }

@@ -10,6 +10,7 @@ mod stack;
 pub mod stack_objects;
 mod thread;
 mod tier;
+mod turns;
 mod value;
 mod vm;
 

@@ -57,6 +57,7 @@ pub struct Vm {
     pub upcalls: Upcalls,
     pub tier: &'static dyn CompiledTier,
     pub threads: Threads,
+    pub turns: super::turns::Turns,
     pub started: (Instant, SystemTime),
 
     pub image: Image<'static>,
@@ -108,6 +109,7 @@ impl Vm {
             upcalls,
             tier,
             threads: Threads::default(),
+            turns: super::turns::Turns::new(),
             started: (Instant::now(), SystemTime::now()),
             image,
             release,

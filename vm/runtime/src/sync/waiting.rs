@@ -43,7 +43,8 @@ impl Thread {
         let [blocks, waits] = self.wait_counts.get();
         self.wait_counts.set(if matches!(status, Status::Blocked) { [blocks + 1, waits] } else { [blocks, waits + 1] });
         self.set_status(status);
-        self.blocking(work);
+        let me = self.data();
+        self.blocking(|| if matches!(status, Status::Blocked) { me.vm.turns.await_lock(me, work) } else { work() });
         self.set_status(Status::Runnable);
     }
 
@@ -67,7 +68,7 @@ impl Thread {
             if has_passed(deadline) {
                 return Ok(());
             }
-            self.block_as(Status::Sleeping, || me.wakeup.wait(deadline));
+            self.block_as(Status::Sleeping, || me.vm.turns.await_event(me, &me.wakeup, deadline));
         }
     }
 
@@ -75,12 +76,13 @@ impl Thread {
         let me = self.data();
         if !me.permit.take() && !self.is_interrupted() {
             let status = if timeout.is_some() { Status::ParkedTimed } else { Status::Parked };
-            self.block_as(status, || me.permit.wait(deadline_after(timeout)));
+            let deadline = deadline_after(me.vm.turns.timeout(me, timeout));
+            self.block_as(status, || me.vm.turns.await_event(me, &me.permit, deadline));
         }
     }
 
     pub fn wait(&mut self, object: Local, timeout: Option<Duration>) -> Result<()> {
-        let (me, deadline) = (self.data(), deadline_after(timeout));
+        let (me, deadline) = (self.data(), deadline_after(self.vm.turns.timeout(self, timeout)));
         self.identity_hash(object);
         let monitor = self.monitor_of(object.get(self));
         let depth = {
@@ -95,7 +97,7 @@ impl Thread {
         let status = if timeout.is_some() { Status::WaitingTimed } else { Status::Waiting };
         // A notifier takes the thread off the queue, so one that leaves the queue itself has used up no notification.
         let notified = loop {
-            self.block_as(status, || me.wakeup.wait(deadline));
+            self.block_as(status, || me.vm.turns.await_event(me, &me.wakeup, deadline));
             let mut state = monitor.state.lock();
             match state.waiters.iter().position(|&waiter| std::ptr::eq(waiter, me)) {
                 None => break true,
