@@ -14,6 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Args, CommandFactory, Parser};
+use heapsmith_jit::Counting;
 
 use crate::launch::Invocation;
 use crate::views::allocation_sites::Format;
@@ -30,10 +31,13 @@ enum Command {
     Run(JavaStyle),
     /// Run a Java program, and say what became of the objects of each allocation site and why
     #[command(
-        override_usage = "heapsmith explain [--json] [OPTIONS] (Main | App.java | -jar app.jar | -m module/Main) [ARGS]",
+        override_usage = "heapsmith explain [--json] [--oracle] [OPTIONS] (Main | App.java | -jar app.jar | -m module/Main) [ARGS]",
         after_help = help("heapsmith explain App.java"),
     )]
     Explain {
+        /// Also watch which objects really outlive their frame, which is much slower
+        #[arg(long)]
+        oracle: bool,
         /// Report every site, as JSON
         #[arg(long)]
         json: bool,
@@ -122,9 +126,16 @@ fn print_settings(words: &[String], as_json: bool) -> Result<()> {
 fn dispatch() -> Result<()> {
     match Command::parse_from(command_line::arguments(Command::command)?) {
         Command::Run(JavaStyle { words }) => Invocation::parse_with_environment(&words).and_then(launch::run),
-        Command::Explain { json, java } => Invocation::parse_with_environment(&java.words).and_then(|invocation| {
-            launch::run(Invocation { explain: Some(if json { Format::Json } else { Format::Text }), ..invocation })
-        }),
+        Command::Explain { oracle, json, java } => {
+            Invocation::parse_with_environment(&java.words).and_then(|invocation| {
+                let counting = if oracle { Counting::WithOracle } else { Counting::Fates };
+                launch::run(Invocation {
+                    explain: Some(if json { Format::Json } else { Format::Text }),
+                    counting,
+                    ..invocation
+                })
+            })
+        }
         Command::Layout { vtable, json, java } => {
             Invocation::parse_with_environment(&java.words).and_then(|invocation| {
                 let report = match (json, vtable) {

@@ -6,22 +6,19 @@
 mod support;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
-const ASM: &str = "--add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED";
-/// Reflection stays native, so that the methods under test are compiled on their own.
-const PROMPT: &str = "-Dsun.reflect.inflationThreshold=1000000 --set jit.background=false --set jit.verify=true --set jit.compile_threshold=500 --set jit.tiers=optimising";
-
-fn classes() -> PathBuf {
-    support::compile(&support::sources_in(&support::programs("compiler")), &[ASM])
-}
+use support::{ASM, PROMPT, compiler_classes};
 
 /// Gives what the compiled run wrote to standard error.
 #[track_caller]
 fn agrees_with_the_interpreter(options: &str, program: &str) -> String {
-    let compiled = support::run(&classes(), &format!("{PROMPT} {options} {program}"));
+    let compiled = support::run(&compiler_classes(), &format!("{PROMPT} {options} {program}"));
     let stderr = compiled.stderr.clone();
-    assert_eq!(compiled.success(), support::run(&classes(), &format!("-Xint {program}")).success(), "{options}");
+    assert_eq!(
+        compiled.success(),
+        support::run(&compiler_classes(), &format!("-Xint {program}")).success(),
+        "{options}"
+    );
     stderr
 }
 
@@ -118,57 +115,6 @@ fn objects_in_frames_are_traced_and_survive_deoptimization() {
 
 #[test]
 fn a_moved_allocation_that_fails_reaches_its_handler() {
-    let outcome = support::run(&classes(), &format!("{PROMPT} -Xmx16m Exhaustion"));
+    let outcome = support::run(&compiler_classes(), &format!("{PROMPT} -Xmx16m Exhaustion"));
     assert_eq!(outcome.success(), "caught\n".repeat(3));
-}
-
-/// The rows of `heapsmith explain --json` for the sites in one method of `Escapes`.
-fn explain(options: &str, method: &str) -> Vec<serde_json::Value> {
-    let words = format!("explain --json {PROMPT} {options} -cp {} Driver Escapes", classes().display());
-    let outcome = support::Outcome::from(support::heapsmith().args(words.split_whitespace()).output().unwrap());
-    let mut rows: Vec<serde_json::Value> = serde_json::from_str(&outcome.stderr).unwrap();
-    rows.retain(|row| row["site"].as_str().unwrap().starts_with(&format!("Escapes.{method}:")));
-    rows
-}
-
-fn total(rows: &[serde_json::Value], column: &str) -> u64 {
-    rows.iter().map(|row| row[column].as_u64().unwrap()).sum()
-}
-
-#[test]
-fn explain_accounts_for_every_object() {
-    let rows = explain("", "aLocalLockIsElided");
-    let (heap, removed) = (total(&rows, "heap"), total(&rows, "removed"));
-    assert!(removed > 2000, "{rows:?}");
-    assert_eq!((heap + removed, total(&rows, "heap_bytes"), total(&rows, "locks_elided")), (3000, 24 * heap, removed));
-
-    let rows = explain("", "anObjectIsMadeOnlyWhereItEscapes");
-    let sunk = rows.iter().find(|row| row["fate"] == "sunk").unwrap();
-    let line = |key: &str| sunk[key].as_str().unwrap().rsplit(':').next().unwrap().parse::<u32>().unwrap();
-    assert_eq!((sunk["reason"].as_str(), line("at")), (Some("stored in a static"), line("site") + 1));
-    let interpreted = total(&rows, "heap") - sunk["heap"].as_u64().unwrap();
-    assert_eq!(sunk["heap"], (interpreted..3000).filter(|x| x % 64 == 0).count());
-
-    let rows = explain("", "aKeptObjectDoesNot");
-    assert!(
-        total(&rows, "heap") == 3000 && rows.iter().any(|row| row["reason"] == "passed to Escapes.keep"),
-        "{rows:?}"
-    );
-}
-
-#[test]
-fn each_switch_moves_objects_to_another_column() {
-    let method = "aTemporaryIsItsFields";
-    let site = explain("", method)[0]["site"].as_str().unwrap().to_owned();
-    let cases = [
-        ("".to_owned(), "removed"),
-        ("--set escape.scalar_replacement=false --set escape.partial=false".to_owned(), "stack"),
-        ("--set escape.scalar_replacement=false --set escape.stack_allocation=false".to_owned(), "heap"),
-        ("--set escape.analysis=false".to_owned(), "heap"),
-        (format!("--set escape.exclude=[\"{site}\"]"), "heap"),
-    ];
-    for (options, column) in cases {
-        let rows = explain(&options, method);
-        assert!(total(&rows, column) > 2000, "{options}: {rows:?}");
-    }
 }

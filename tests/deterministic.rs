@@ -46,8 +46,8 @@ fn explain_gives_the_same_counts() {
 #[test]
 #[ignore = "needs JDK21_HOME and JDK25_HOME"]
 fn later_class_libraries_are_seeded_too() {
-    for variable in ["JDK21_HOME", "JDK25_HOME"] {
-        assert_varied_repeats(&format!("run --jdk {}", std::env::var(variable).expect(variable)));
+    for jdk in support::later_jdks() {
+        assert_varied_repeats(&format!("run --jdk {jdk}"));
     }
 }
 

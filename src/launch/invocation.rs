@@ -25,6 +25,7 @@ pub struct Invocation {
     pub histo: bool,
     /// Reports on the allocation sites at exit.
     pub explain: Option<crate::views::allocation_sites::Format>,
+    pub counting: heapsmith_jit::Counting,
     /// Reports the layout of the main class, in place of running it.
     pub describe: Option<fn(&Blueprint)>,
     pub record: Option<PathBuf>,

@@ -81,7 +81,7 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
         stack_size: settings.threads.stack.0,
         enable_preview,
         show_version,
-        count_allocations: explain.is_some(),
+        counting: invocation.counting,
         deterministic: settings.deterministic,
         runtime: settings.runtime,
         jit: settings.jit,

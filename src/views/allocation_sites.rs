@@ -17,14 +17,17 @@ fn kept_off(row: &AllocationRow) -> u64 {
     row.stack + row.removed
 }
 
-fn counts(row: &AllocationRow) -> [u64; 6] {
-    [row.heap_bytes, row.heap, row.stack, row.removed, row.rebuilt, row.locks_elided]
-}
+type Column = (&'static str, fn(&AllocationRow) -> Option<u64>);
 
-fn line(label: String, counts: [u64; 6]) -> [String; 7] {
-    let [bytes, heap, stack, removed, rebuilt, locks] = counts.map(|count| count.to_string());
-    [label, bytes, heap, stack, removed, rebuilt, locks]
-}
+const COLUMNS: [Column; 7] = [
+    ("Heap bytes", |row| Some(row.heap_bytes)),
+    ("Heap", |row| Some(row.heap)),
+    ("Outlived", |row| row.outlived),
+    ("Stack", |row| Some(row.stack)),
+    ("Removed", |row| Some(row.removed)),
+    ("Rebuilt", |row| Some(row.rebuilt)),
+    ("Locks elided", |row| Some(row.locks_elided)),
+];
 
 fn describe(row: &AllocationRow) -> String {
     let mut text = format!("{}  new {}\n  {}", row.site, row.class, row.verdict.fate);
@@ -49,11 +52,12 @@ pub fn render(rows: &[AllocationRow], format: Format) -> String {
     let mut off_heap = Vec::from_iter(rows[on_heap..].iter().filter(|row| kept_off(row) > 0));
     off_heap.sort_by_key(|row| std::cmp::Reverse(kept_off(row)));
     let shown = rows[..on_heap].iter().chain(off_heap.into_iter().take(SHOWN));
-    let totals = rows
-        .iter()
-        .map(counts)
-        .fold([0; 6], |sums, counts| std::array::from_fn(|column| sums[column] + counts[column]));
-    let lines =
-        shown.map(|row| line(describe(row), counts(row))).chain([line(format!("All {} sites", rows.len()), totals)]);
-    table(["Site", "Heap bytes", "Heap", "Stack", "Removed", "Rebuilt", "Locks elided"], lines)
+    let columns = Vec::from_iter(COLUMNS.iter().filter(|(_, count)| rows.iter().all(|row| count(row).is_some())));
+    let line = |label: String, rows: &[AllocationRow]| {
+        let sums = columns.iter().map(|(_, count)| rows.iter().filter_map(count).sum::<u64>().to_string());
+        Vec::from_iter([label].into_iter().chain(sums))
+    };
+    let lines = shown.map(|row| line(describe(row), std::slice::from_ref(row)));
+    let header = ["Site"].into_iter().chain(columns.iter().map(|column| column.0));
+    table(header, lines.chain([line(format!("All {} sites", rows.len()), rows)]))
 }

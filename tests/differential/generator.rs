@@ -33,7 +33,7 @@ const GRAMMAR: &[Rule] = &[
         "Math.max($i, $i)", "Math.min($i, $n)", "Math.abs($i)", "Integer.bitCount($i)", "Long.numberOfLeadingZeros($l)",
         "Integer.rotateLeft($i, $i)", "Long.compare($l, $l)", "total($i, $i, $i)", "apply(v -> v * x + y, $i)", "$f($i, $o)",
         "$f($i, $O)", "new Span($i, $l).hashCode()", "(\"k\" + $i).length()", "\"seven..\".charAt($x)", "flag",
-        "peek($o, $i & 3)", "peek($O, 3)", "scan($a, 3)",
+        "split($i, 2).value", "$g($i, $O).a", "$g($i, $o).weigh($I)", "peek($g($I, $O), 2)", "peek($o, $i & 3)", "peek($O, 3)", "scan($a, 3)",
     ]),
     rule('l', 3, &[
         "l0", "$O.b", "(long) $I", "($l $+ $l)", "($l >> $i)", "($l / $q)", "($l % $q)", "($l * 0x9E3779B97F4A7C15L)", "(long) $i",
@@ -49,7 +49,7 @@ const GRAMMAR: &[Rule] = &[
     rule('o', 5, &[
         "$O", "$O", "new Node($I)", "new Node($I, $O)", "new Heavy($I)", "new Leaky($i)", "new Node($i, $o)", "($c ? $o : $o)",
         "($r ? null : $o)", "($O.next != null ? $O : $o)", "kept", "new Heavy($i).copy()", "($r ? $O.next : $O)",
-        "($r ? (Node) $y : $O)",
+        "($r ? (Node) $y : $O)", "$g($I, $O)",
     ]),
     rule('p', 3, &["$P", "Pair.EMPTY", "Pair.of($I)", "new Pair($i, $o)", "$p.plus($i)", "($c ? $p : $p)"]),
     rule('a', 3, &[
@@ -61,6 +61,7 @@ const GRAMMAR: &[Rule] = &[
         "$I = $i;", "$I += $i;", "$O = $o;", "$O.a = $i;", "$P = $p;", "note($i);", "l0 = $l;", "d0 = $d;", "$O.b += $l;",
         "$O.c += $i;", "$O.next = $o;", "$O.next = $O;", "$O.any = $y;", "$A = $a;", "$A[$x] = $i;", "$A[$x]++;", "table[$x] += $i;",
         "r0[$x] = $y;", "r0 = $r ? new Node[4] : new Object[] {$y, $y, null, $O};", "b0 = (int) $i;", "b0 = $c ? b0 : (Integer) (int) $i;",
+        "{ Node $e = $g($i, $O); if ($E != null) { $E.a += $I; $I = $E.a + $E.c + ($E.next == $O ? 1 : 0); } }",
         "flag = $i;", "if ($r) kept = $O;", "if ($c) sink = $y;", "if ($r) note(digest($y, 3));", "note(digest(sink, 2));",
         "java.util.Arrays.fill($A, $i);", "java.util.Arrays.fill($A, $x, 3, $I);",
         "System.arraycopy($A, $x, $A, $x, $x);", "System.arraycopy($A, 0, $A, 1, 2);", "{ Node t = o0; o0 = o1; o1 = t; }",
@@ -83,6 +84,13 @@ const GRAMMAR: &[Rule] = &[
 const LOCALS: &str = "int y = x >> 3, i0 = x, i1 = y, i2 = 1; long l0 = x; double d0 = y; Integer b0 = 0; \
     Node o0 = new Node(x), o1 = argument, o2 = new Node(2, o0); Pair p0 = Pair.EMPTY, p1 = new Pair(y, o0); \
     int[] a0 = new int[4], a1 = {x, y, 3, 4, 5}; Object[] r0 = new Object[4];";
+/// A recursive method, so that some of its calls are not inlined, which mostly returns a new object.
+const MAKE: &str = "static Node make(int x, Node argument) { return make(x, argument, 2); }\n\
+    static Node make(int x, Node o1, int depth) {\n\
+    if (depth == 0) return $r ? null : $r ? o1 : $r ? new Heavy(x) : new Node(x, o1);\n\
+    Node inner = make(x + tick, o1, depth - 1); if (inner == null) return new Node(depth);\n\
+    Node made = new Node(inner.a $+ $n, inner.next); made.c = (byte) inner.weigh(x); made.b = inner.b - x;\n\
+    if ($r && $r) kept = made; return made; }\n";
 const METHODS: usize = 4;
 
 struct Generator {
@@ -120,6 +128,8 @@ impl Generator {
             ('j', None) => "i2++".into(),
             ('f', _) if self.methods > 0 && self.loops.len() < 2 => format!("m{}", self.random.usize(..self.methods)),
             ('f', _) => "plain".into(),
+            ('g', _) if self.methods > 0 && self.loops.len() < 2 => "make".into(),
+            ('g', _) => "fresh".into(),
             _ => {
                 let rule = GRAMMAR.iter().find(|rule| rule.name == name).unwrap();
                 let is_leaf = depth == 0 || name != 's' && self.random.u8(..3) == 0;
@@ -149,6 +159,9 @@ pub fn program(seed: u64) -> String {
             generator.expand("$s\n", 4);
         }
         generator.expand("return $i + $i;\n}\n", 1);
+        if method == 0 {
+            generator.expand(MAKE, 2);
+        }
         generator.methods += 1;
     }
     let calls = (0..METHODS).map(|method| {

@@ -1,32 +1,35 @@
 //! Generated programs give the same checksums compiled as interpreted.
 //!
-//! `HEAPSMITH_SEEDS=FIRST..END` tries other programs. A failure names the folder that holds their sources.
+//! A failure names the folder that holds their sources and classes.
 
 mod generator;
 #[path = "../support/mod.rs"]
 mod support;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 const EAGER: &str =
     "--set jit.background=false --set jit.verify=true --set jit.compile_threshold=64 --set jit.osr_threshold=300";
 
-/// Each is tried on all the programs.
-const SETTINGS: [&str; 5] = [
-    "",
+const BATCH: usize = 250;
+
+/// Each is tried on all of the first programs.
+const SETTINGS: [&str; 4] = [
     "--set jit.quick_threshold=64 --set jit.compile_threshold=256",
     "-Xcomp",
     "-Xmx32m --set gc.stress=256k",
     "--set jit.deoptimize_every=997",
 ];
 
-/// Each is tried on a share of the programs.
-const SWITCHES: [&str; 12] = [
+/// Each is tried on a quarter of them.
+const SWITCHES: [&str; 13] = [
     "escape.stack_allocation",
     "escape.analysis",
     "escape.scalar_replacement",
     "escape.partial",
     "escape.lock_elision",
+    "escape.returned_fields",
     "jit.inlining",
     "jit.intrinsics",
     "jit.value_numbering",
@@ -36,39 +39,95 @@ const SWITCHES: [&str; 12] = [
     "jit.range_check_elimination",
 ];
 
-fn compare(seeds: Range<u64>) {
-    let mut folder = support::scratch();
-    let mut sources = support::sources_in(&support::programs("differential"));
-    let names = Vec::from_iter(seeds.clone().map(|seed| format!("Program{seed}")));
-    for (seed, name) in seeds.zip(&names) {
-        sources.push(folder.path().join(name).with_extension("java"));
-        std::fs::write(sources.last().unwrap(), generator::program(seed)).unwrap();
-    }
-    folder.disable_cleanup(true);
-    let classes = support::compile(&sources, &["-nowarn"]);
-    let run =
-        |options: &str, names: &[String]| support::run(&classes, &format!("{options} Fixture {}", names.join(" ")));
-    let expected = Vec::from_iter(run("-Xint", &names).success().lines().map(String::from));
-    assert_eq!(expected.len(), names.len());
+/// Programs that are compiled by one call of `javac`, and run by one VM.
+struct Batch {
+    folder: tempfile::TempDir,
+    names: Vec<String>,
+    /// The line that the interpreter prints for each.
+    expected: Vec<String>,
+}
 
-    let share = names.len().div_ceil(4);
-    let everywhere = SETTINGS.iter().map(|options| (options.to_string(), 0..names.len()));
-    let in_turn = (0..).zip(SWITCHES).map(|(turn, switch)| {
-        let first = turn % 4 * (names.len() - share) / 3;
-        (format!("--set {switch}=false"), first..first + share)
-    });
-    for (options, range) in everywhere.chain(in_turn) {
-        let outcome = run(&format!("{EAGER} {options}"), &names[range.clone()]);
-        let wrong =
-            Vec::from_iter(expected[range].iter().filter(|line| !outcome.stdout.lines().any(|found| found == *line)));
-        let (folder, classes) = (folder.path().display(), classes.display());
-        assert!(wrong.is_empty(), "with `{options}`, in {folder} and {classes}, not {wrong:?}\n{}", outcome.stderr);
+impl Batch {
+    fn new(seeds: Range<u64>) -> Batch {
+        let folder = support::scratch();
+        let mut sources = support::sources_in(&support::programs("differential"));
+        let names = Vec::from_iter(seeds.clone().map(|seed| format!("Program{seed}")));
+        for (seed, name) in seeds.zip(&names) {
+            let source = sources.push_mut(folder.path().join(name).with_extension("java"));
+            std::fs::write(source, generator::program(seed)).unwrap();
+        }
+        let mut javac = support::jdk_tool("javac");
+        javac.args(["-J-XX:+UseSerialGC", "-J-XX:TieredStopAtLevel=1", "-nowarn", "-proc:none", "-d"]);
+        support::Outcome::from(javac.arg(folder.path()).args(sources).output().unwrap()).success();
+        let interpreted = support::run(folder.path(), &format!("-Xint Fixture {}", names.join(" ")));
+        let expected = Vec::from_iter(interpreted.success().lines().map(String::from));
+        assert_eq!(expected.len(), names.len());
+        Batch { folder, names, expected }
     }
-    folder.disable_cleanup(false);
+
+    /// Runs some of the programs with a command and its options, and gives what that wrote to standard error.
+    fn compare(&mut self, command: &str, options: &str, range: Range<usize>) -> String {
+        let line = format!("{command} {EAGER} {options} -cp {} Fixture", self.folder.path().display());
+        let output = support::heapsmith().args(line.split_whitespace()).args(&self.names[range.clone()]).output();
+        let outcome = support::Outcome::from(output.unwrap());
+        let is_missing = |line: &&String| !outcome.stdout.lines().any(|found| found == *line);
+        let wrong = Vec::from_iter(self.expected[range].iter().filter(is_missing));
+        self.folder.disable_cleanup(!wrong.is_empty());
+        let complaints = Vec::from_iter(outcome.stderr.lines().filter(|line| !line.starts_with("[jit")));
+        assert!(wrong.is_empty(), "`{line}` did not print {wrong:?}\n{}", complaints.join("\n"));
+        outcome.stderr
+    }
+
+    /// With the default switches. Agreement would mean little if the programs stayed in the interpreter.
+    fn compare_all(&mut self) {
+        let log = self.compare("run", "--set jit.log=true", 0..self.names.len());
+        let classes = |event: &str| {
+            BTreeSet::from_iter(
+                log.lines().filter_map(|line| line.split_once(event)?.1.split_once(".m")).map(|found| found.0),
+            )
+        };
+        let (compiled, deoptimized) = (classes("] compiled "), classes("] deoptimized "));
+        assert!(
+            !log.contains("cannot compile Program") && self.names.iter().all(|name| compiled.contains(name.as_str()))
+        );
+        assert!(self.names.iter().filter(|name| deoptimized.contains(name.as_str())).count() >= self.names.len() / 2);
+    }
+}
+
+/// The options of the settings, and then of each switch that is turned off.
+fn variants() -> Vec<String> {
+    SETTINGS.map(String::from).into_iter().chain(SWITCHES.map(|switch| format!("--set {switch}=false"))).collect()
 }
 
 #[test]
 fn generated_programs_agree_with_the_interpreter() {
-    let Range { start: first, end } = support::seeds(0..200);
-    (first..end).step_by(200).for_each(|first: u64| compare(first..(first + 200).min(end)));
+    let mut batch = Batch::new(0..200);
+    batch.compare_all();
+    for (turn, options) in variants().iter().enumerate() {
+        let quarter = turn % 4 * 50..turn % 4 * 50 + 50;
+        batch.compare("run", options, if turn < SETTINGS.len() { 0..200 } else { quarter });
+    }
+
+    let report = batch.compare("explain --json --oracle", "", 0..50);
+    let mut rows: Vec<serde_json::Value> = serde_json::from_str(&report).unwrap();
+    let count = |row: &serde_json::Value, column: &str| row[column].as_u64().unwrap();
+    assert_eq!(rows.iter().find(|row| count(row, "outlived") > count(row, "heap") + count(row, "rebuilt")), None);
+    rows.retain(|row| row["tier"] == "optimising" && row["site"].as_str().unwrap().starts_with("Program"));
+    for column in ["heap", "outlived", "stack", "removed", "rebuilt", "locks_elided"] {
+        assert!(rows.iter().any(|row| count(row, column) > 0), "no site has any objects in the column {column}");
+    }
+}
+
+/// Each program runs with the default switches, and with one of the variants.
+#[test]
+#[ignore = "tries the programs that HEAPSMITH_SEEDS=FIRST..END names, or else 200 more"]
+fn more_programs_agree_with_the_interpreter() {
+    let Range { start: first, end } = support::seeds(200..400);
+    for (start, options) in (first..end).step_by(BATCH).zip(variants().iter().cycle()) {
+        let seeds = start..(start + BATCH as u64).min(end);
+        let mut batch = Batch::new(seeds.clone());
+        batch.compare_all();
+        batch.compare("run", options, 0..batch.names.len());
+        eprintln!("{seeds:?} agree, also with `{options}`");
+    }
 }

@@ -54,6 +54,7 @@ const CHOICES: &[(&str, u8, &[&str])] = &[
     ("escape.partial", 15, &["false"]),
     ("escape.stack_allocation", 15, &["false"]),
     ("escape.lock_elision", 15, &["false"]),
+    ("escape.returned_fields", 10, &["false"]),
 ];
 
 /// With these a long program would mostly be interpreted.

@@ -60,6 +60,15 @@ pub fn compile(sources: &[PathBuf], options: &[&str]) -> PathBuf {
     classes
 }
 
+/// Lets the programs in `tests/programs/compiler` write class files.
+pub const ASM: &str = "--add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED";
+/// For those programs. Reflection stays native, so that the methods under test are compiled on their own.
+pub const PROMPT: &str = "-Dsun.reflect.inflationThreshold=1000000 --set jit.background=false --set jit.verify=true --set jit.compile_threshold=500 --set jit.tiers=optimising";
+
+pub fn compiler_classes() -> PathBuf {
+    compile(&sources_in(&programs("compiler")), &[ASM])
+}
+
 /// An empty folder that is removed with the value.
 pub fn scratch() -> tempfile::TempDir {
     tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()

@@ -13,6 +13,8 @@ use heapsmith_gc::tracing::Format;
 use heapsmith_gc::{Heap, Pause, RootScope, SpaceUsage};
 use heapsmith_heap_layout::{Address, ObjectRef};
 
+use heapsmith_heap_layout::{Address, ObjectRef};
+
 use crate::{MIB, boot, churn, collect, node, root, settings};
 
 /// The tutorial's collector, with no barrier to fill its remembered set.
@@ -154,5 +156,23 @@ fn a_reference_kept_outside_the_roots_is_caught() {
     let stale = node(thread, 0);
     collect(thread);
     thread.set(root(thread, 1), 0, Some(stale));
+    collect(thread);
+}
+
+#[test]
+#[should_panic(expected = "which is no object")]
+fn a_reference_from_the_heap_to_an_object_in_a_frame_is_caught() {
+    let mut settings = settings("mark-compact", true, 4 * MIB);
+    settings.layout.compressed_oops = false;
+    let vm = boot(&settings);
+    let thread = &vm.attach(2);
+    let (layout, holder) = (vm.heap.layout(), node(thread, 1));
+    let mut frame = [0_u64; 16];
+    let in_frame = ObjectRef::at(Address(frame.as_mut_ptr() as usize));
+    // SAFETY: the frame has room for the header, and the slot is one of a live object.
+    unsafe {
+        layout.write_header(in_frame.unwrap(), layout.shape_of(holder), 0);
+        layout.store_reference(thread.slot(holder, Some(0)), in_frame);
+    }
     collect(thread);
 }

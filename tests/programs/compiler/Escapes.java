@@ -24,6 +24,25 @@ public class Escapes {
         return depth == 0 ? 0 : keep(point, depth - 1) + 1;
     }
 
+    static Point bounds(int from, int to) {
+        if (to - from < 2) return new Point(from, from * 7 % 11);
+        Point left = bounds(from, (from + to) / 2), right = bounds((from + to) / 2, to);
+        return new Point(Math.min(left.x, right.x), Math.max(left.y, right.y));
+    }
+
+    static Point chain(int depth) {
+        Point next = depth == 0 ? null : chain(depth - 1), point = new Point(depth, 1);
+        point.next = next;
+        return point;
+    }
+
+    // = New: 0
+    // = Parcel: 4, or 0 without escape.returned_fields
+    public static int aRecursionReturnsFields(int x) { return bounds(x, x + 16).y; }
+
+    // = Parcel: 0
+    public static int aRecursionThatKeepsItsResultsDoesNot(int x) { return chain(6).next.next.x + x; }
+
     // = New: 0, or 1 without escape.analysis
     // StackAddress: 0, or 1 without escape.scalar_replacement
     // Scalar: Escapes$Point: 1

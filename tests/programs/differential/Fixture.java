@@ -72,6 +72,14 @@ public class Fixture {
         return peek(node, depth - 1) + (tick == 520 ? 100 / (node.a & 1) : 1);
     }
 
+    static Node fresh(int x, Node next) { return new Node(x, next); }
+
+    static Pair split(int x, int depth) {
+        if (depth == 0) return Pair.of(x);
+        Pair left = split(x >> 1, depth - 1), right = split(x + 1, depth - 1);
+        return new Pair(left.value * 3 + right.value, left.node);
+    }
+
     static int scan(int[] numbers, int depth) { return depth == 0 ? numbers[0]++ : numbers[depth] + scan(numbers, depth - 1); }
 
     /** Recursive, so that its argument escapes. */

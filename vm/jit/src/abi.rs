@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::AtomicUsize;
 
 use heapsmith_gc::Mutator;
+use heapsmith_heap_layout::{Shape, ShapeKind};
 use serde::{Deserialize, Serialize};
 
 /// The part of a thread that compiled code reaches through its thread register.
@@ -30,6 +31,30 @@ pub struct ThreadState {
     /// Code that deoptimizes for testing counts this down at its sites, and takes the slow path when it is negative.
     pub countdown: Cell<i32>,
     pub arguments: Arguments,
+    pub parcel: Parcel,
+}
+
+/// Where a method builds the new object that it returns, if its caller only wants the fields. The caller reads them
+/// before its next call. To the VM it is like an object in the caller's frame.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct Parcel {
+    object: [Cell<u64>; Parcel::CAPACITY / 8],
+    /// In a run that counts objects, the address of the counters of its site.
+    pub counters: Cell<u64>,
+}
+
+impl Parcel {
+    /// The bytes of the largest object.
+    pub const CAPACITY: usize = 96;
+
+    pub fn can_hold(shape: &Shape) -> bool {
+        shape.kind == ShapeKind::Instance && shape.base_size as usize <= Parcel::CAPACITY
+    }
+
+    pub fn address(&self) -> u64 {
+        self.object.as_ptr() as u64
+    }
 }
 
 /// The argument slots of the call that is starting, laid out as the callee's locals. Compiled code passes only those

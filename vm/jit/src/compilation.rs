@@ -7,7 +7,7 @@ use bumpalo::Bump;
 use heapsmith_heap_layout::Layout;
 
 use crate::host::Host;
-use crate::{EscapeSettings, JitSettings, Tier, Tiers};
+use crate::{Counting, EscapeSettings, JitSettings, Tier, Tiers};
 
 /// Why a method stays interpreted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,14 @@ impl fmt::Display for Bailout {
     }
 }
 
+/// The sizes of the graph by which inlining and unrolling decide. Counting adds nodes, so code that counts goes by the
+/// sizes that the same compilation had without them.
+pub enum Sizes {
+    Actual,
+    Recording(Vec<usize>),
+    Replaying(std::vec::IntoIter<usize>),
+}
+
 pub struct Compilation<'a, 'h> {
     pub arena: &'a Bump,
     pub host: &'h dyn Host,
@@ -37,8 +45,8 @@ pub struct Compilation<'a, 'h> {
     pub tier: Tier,
     pub jit: &'h JitSettings,
     pub escape: &'h EscapeSettings,
-    /// Whether the code counts what becomes of each object.
-    pub counts: bool,
+    pub counting: Counting,
+    pub sizes: RefCell<Sizes>,
     /// Set, with the method at fault, when the graph that is being built must be thrown away.
     pub failure: Cell<Option<(crate::ir::MethodId, Bailout)>>,
     /// Methods that an earlier attempt could not parse.
@@ -51,6 +59,30 @@ impl Compilation<'_, '_> {
     /// Whether the code keeps a profile.
     pub fn profiles(&self) -> bool {
         self.tier == Tier::Quick && self.jit.tiers == Tiers::Both
+    }
+
+    /// Whether the code counts what becomes of each object.
+    pub fn counts(&self) -> bool {
+        self.counting != Counting::Off
+    }
+
+    /// Whether results may travel in parcels.
+    pub fn uses_parcels(&self) -> bool {
+        let escape = self.escape;
+        escape.analysis
+            && escape.scalar_replacement
+            && escape.partial
+            && escape.returned_fields
+            && self.tier == Tier::Optimising
+    }
+
+    /// The size to go by, for a graph that has so many nodes.
+    pub fn size(&self, nodes: usize) -> usize {
+        match &mut *self.sizes.borrow_mut() {
+            Sizes::Actual => nodes,
+            Sizes::Recording(sizes) => *sizes.push_mut(nodes),
+            Sizes::Replaying(sizes) => sizes.next().unwrap_or(nodes),
+        }
     }
 
     pub fn note(&self, line: impl FnOnce() -> String) {

@@ -5,6 +5,7 @@
 use heapsmith_classfile::{BasicType, Code, ConstantPool, Kind};
 use heapsmith_heap_layout::{Layout, Storage};
 
+use crate::Counting;
 use crate::ir::{Callee, MethodId, ObjectHandle, Reason, ShapeId};
 
 /// An instruction.
@@ -150,11 +151,19 @@ pub enum Leaf {
     Mismatch,
     /// Takes the thread, a `Host::type_record` and an object or null, which it adds to that profile.
     RecordType,
+    /// These four are for the oracle, and take the thread. The frame begins.
+    Enter,
+    /// Takes the object that the frame returns or throws, or null.
+    Leave,
+    /// Takes a new object, and the address of its site's counters.
+    Watch,
+    /// Takes an object and the byte offset of a reference in it that is about to be written, or has just been.
+    LookAt,
 }
 
 impl Leaf {
     pub fn takes_thread(self) -> bool {
-        matches!(self, Leaf::RecordType | Leaf::CopyElements | Leaf::CloneArray | Leaf::NewArray)
+        !matches!(self, Leaf::SelectMethod | Leaf::MayCatch | Leaf::CopyBytes | Leaf::Fill | Leaf::Mismatch)
     }
 }
 
@@ -196,6 +205,8 @@ pub trait Host {
     fn method(&self, method: MethodId) -> MethodInfo;
     /// The bytes of machine code that the method has on its own, if it has been compiled.
     fn compiled_size(&self, method: MethodId) -> Option<usize>;
+    /// The class of the results that the method's machine code can hand over in a parcel.
+    fn parcel_class(&self, method: MethodId) -> Option<ShapeId>;
     /// `None` if the instruction has not been resolved.
     fn link(&self, site: Site) -> Option<Link>;
     /// The class at this index of the method's constant pool, if it is known.
@@ -228,8 +239,7 @@ pub trait Host {
     /// that staying true.
     fn select_by_hierarchy(&self, receiver: ShapeId, callee: Callee) -> Option<MethodId>;
 
-    /// Whether compiled code counts what becomes of each object.
-    fn counts_allocations(&self) -> bool;
+    fn counting(&self) -> Counting;
     /// The address of the counters of an allocation. `context` is its instruction, and then the calls around it.
     fn counters(&self, context: &[Site], class: ShapeId) -> usize;
 

@@ -19,5 +19,5 @@ pub mod x86_64;
 
 pub use compilation::Bailout;
 pub use parse::live_in_handlers;
-pub use pipeline::optimise;
-pub use settings::{EscapeSettings, HotSpots, JitSettings, Mode, Tier, Tiers};
+pub use pipeline::{Optimised, optimise};
+pub use settings::{Counting, EscapeSettings, HotSpots, JitSettings, Mode, Tier, Tiers};

@@ -5,18 +5,27 @@ use std::fmt::Write;
 
 use bumpalo::Bump;
 
-use crate::compilation::{Bailout, Compilation};
+use crate::compilation::{Bailout, Compilation, Sizes};
 use crate::host::Host;
 use crate::ir::{AllocationSite, ControlFlow, Graph, MethodId};
 use crate::parse::{Outlines, parse};
 use crate::passes::escape::{self, Outcome};
-use crate::passes::{census, frequencies, initialising_stores, locks, loops, schedule, selects, simplify, stack};
-use crate::{EscapeSettings, JitSettings, Tier};
+use crate::passes::{
+    census, frequencies, initialising_stores, locks, loops, oracle, parcels, schedule, selects, simplify, stack,
+};
+use crate::{Counting, EscapeSettings, JitSettings, Tier};
 
 /// How often inlining and escape analysis take turns, at most.
 const MOST_ROUNDS: u32 = 4;
 
-/// Compiles a method, or its remainder from the loop header at `osr_bci`, to the graph that the back end takes.
+/// The graph that the back end takes.
+pub struct Optimised<'a> {
+    pub graph: Graph<'a>,
+    /// If that one counts objects, the one that an ordinary run would have had.
+    pub uncounted: Option<Graph<'a>>,
+}
+
+/// Compiles a method, or its remainder from the loop header at `osr_bci`.
 pub fn optimise<'a>(
     arena: &'a Bump,
     host: &dyn Host,
@@ -25,9 +34,7 @@ pub fn optimise<'a>(
     method: MethodId,
     osr_bci: Option<u16>,
     tier: Tier,
-) -> Result<Graph<'a>, Bailout> {
-    let name = (!jit.dump.is_empty()).then(|| host.method(method).full_name()).filter(|name| name.contains(&jit.dump));
-    let notes = name.as_ref().map(|_| RefCell::default());
+) -> Result<Optimised<'a>, Bailout> {
     let mut compilation = Compilation {
         arena,
         host,
@@ -35,25 +42,46 @@ pub fn optimise<'a>(
         tier,
         jit,
         escape,
-        counts: host.counts_allocations(),
+        counting: Counting::Off,
+        sizes: RefCell::new(Sizes::Actual),
         failure: Cell::new(None),
         uninlinable: Vec::new(),
-        notes,
+        notes: None,
     };
     let mut outlines = Outlines::default();
+    let mut uncounted = None;
+    if host.counting() != Counting::Off {
+        compilation.sizes.replace(Sizes::Recording(Vec::new()));
+        uncounted = Some(compile(&mut compilation, &mut outlines, method, osr_bci)?);
+        if let Sizes::Recording(sizes) = compilation.sizes.replace(Sizes::Actual) {
+            compilation.sizes.replace(Sizes::Replaying(sizes.into_iter()));
+        }
+        (compilation.counting, compilation.uninlinable) = (host.counting(), Vec::new());
+    }
+    let name = (!jit.dump.is_empty()).then(|| host.method(method).full_name()).filter(|name| name.contains(&jit.dump));
+    compilation.notes = name.as_ref().map(|_| RefCell::default());
+    let graph = compile(&mut compilation, &mut outlines, method, osr_bci)?;
+    if let Some((name, notes)) = name.zip(compilation.notes) {
+        eprint!("=== {name}{}\n{}", osr_bci.map_or(String::new(), |bci| format!(" @{bci}")), notes.into_inner());
+    }
+    Ok(Optimised { graph, uncounted })
+}
+
+/// Starts again, without it, whenever an inlined method turns out to be unusable.
+fn compile<'a>(
+    compilation: &mut Compilation<'a, '_>,
+    outlines: &mut Outlines,
+    method: MethodId,
+    osr_bci: Option<u16>,
+) -> Result<Graph<'a>, Bailout> {
     loop {
-        let graph = parse(&compilation, &mut outlines, method, osr_bci)?;
-        let graph = Pipeline::run(&compilation, &mut outlines, method, graph);
-        let notes = compilation.notes.as_ref().map(RefCell::take);
+        compilation.notes.as_ref().map(RefCell::take);
+        let graph = parse(compilation, outlines, method, osr_bci)?;
+        let graph = Pipeline::run(compilation, outlines, method, osr_bci.is_some(), graph);
         match compilation.failure.take() {
             Some((culprit, bailout)) if culprit == method => return Err(bailout),
             Some((culprit, _)) => compilation.uninlinable.push(culprit),
-            None => {
-                if let Some((name, notes)) = name.zip(notes) {
-                    eprint!("=== {name}{}\n{notes}", osr_bci.map_or(String::new(), |bci| format!(" @{bci}")));
-                }
-                return Ok(graph);
-            }
+            None => return Ok(graph),
         }
     }
 }
@@ -62,6 +90,8 @@ struct Pipeline<'p, 'a> {
     compilation: &'p Compilation<'a, 'p>,
     outlines: &'p mut Outlines,
     method: MethodId,
+    /// Whether the code takes over an interpreted frame.
+    starts_in_loop: bool,
     graph: Graph<'a>,
     flow: ControlFlow,
 }
@@ -71,10 +101,11 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         compilation: &'p Compilation<'a, 'p>,
         outlines: &'p mut Outlines,
         method: MethodId,
+        starts_in_loop: bool,
         mut graph: Graph<'a>,
     ) -> Graph<'a> {
         let flow = graph.control_flow();
-        let mut pipeline = Pipeline { compilation, outlines, method, graph, flow };
+        let mut pipeline = Pipeline { compilation, outlines, method, starts_in_loop, graph, flow };
         if compilation.failure.get().is_none() {
             pipeline.run_passes();
         }
@@ -126,7 +157,13 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         if elides_locks {
             locks::elide(&mut self.graph, &self.flow, &private);
         }
-        if self.compilation.counts {
+        if self.compilation.uses_parcels() && !self.starts_in_loop {
+            parcels::offer(self.compilation, &mut self.graph, self.method);
+        }
+        if self.compilation.counting == Counting::WithOracle {
+            oracle::report(self.compilation, &mut self.graph, self.starts_in_loop);
+        }
+        if self.compilation.counts() {
             census::lower(self.compilation, &mut self.graph);
         }
         if self.graph.blocks.len() > 1 {

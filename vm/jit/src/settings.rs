@@ -31,6 +31,16 @@ pub enum Tiers {
     Optimising,
 }
 
+/// What a run finds out about the objects of each allocation site.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Counting {
+    #[default]
+    Off,
+    Fates,
+    /// Also whether each really outlives its frame.
+    WithOracle,
+}
+
 /// How the methods are found that are worth leaving the interpreter for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -128,6 +138,8 @@ pub struct EscapeSettings {
     pub partial: bool,
     /// Puts an object that needs an address, and dies with its compiled frame, in that frame.
     pub stack_allocation: bool,
+    /// Lets a method that is not inlined hand over the fields of a new object that it returns.
+    pub returned_fields: bool,
     /// Allocation sites that are left alone, each as `Class.method:line`.
     pub exclude: Vec<String>,
     /// Drops the locking of objects that no other thread can reach.
@@ -141,6 +153,7 @@ impl Default for EscapeSettings {
             scalar_replacement: true,
             partial: true,
             stack_allocation: true,
+            returned_fields: true,
             exclude: Vec::new(),
             lock_elision: true,
         }

@@ -47,6 +47,7 @@ fn serves_references(thread: Object) -> bool {
 
 fn bind(object: Object, data: &ThreadData) {
     data.state.java_thread.set(object.to_slot() as usize);
+    object.note_held();
     data.id.store(object.field(&ID).get(), Ordering::Relaxed);
     data.daemon.store(DAEMON.get(object).unwrap_or(true), Ordering::Relaxed);
     object.field(&EETOP).set(data.address() as i64);
@@ -193,6 +194,6 @@ impl Ending for Thread {
     }
 
     fn allocation_sites(&self) -> Vec<AllocationRow> {
-        self.vm.census.rows()
+        self.vm.census.rows(self.vm.oracle.is_some())
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use heapsmith_gc::{ByteSize, Heap};
-use heapsmith_jit::{EscapeSettings, JitSettings};
+use heapsmith_jit::{Counting, EscapeSettings, JitSettings};
 use serde::{Deserialize, Serialize};
 
 use crate::blueprint::Blueprint;
@@ -92,7 +92,7 @@ pub struct AllocationRow {
     pub class: String,
     /// The calls around it, innermost first.
     pub inlined_into: Vec<String>,
-    /// `interpreted`, `quick` or `optimising`.
+    /// `interpreted`, `quick` or `optimising`; or `vm` if the VM makes the objects on the site's behalf.
     pub tier: &'static str,
     #[serde(flatten)]
     pub verdict: Verdict,
@@ -103,6 +103,9 @@ pub struct AllocationRow {
     pub removed: u64,
     pub rebuilt: u64,
     pub locks_elided: u64,
+    /// With the oracle: how many of those on the heap, or rebuilt, could be reached when their frame had ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outlived: Option<u64>,
 }
 
 /// The VM as it ends, after the shutdown hooks.
@@ -115,7 +118,7 @@ pub trait Ending {
     /// What is on the heap, dead or alive, with the most bytes first.
     fn histogram(&mut self) -> Vec<HistogramRow>;
 
-    /// Empty unless `Options::count_allocations` is set.
+    /// Empty if `Options::counting` is off.
     fn allocation_sites(&self) -> Vec<AllocationRow>;
 }
 
@@ -145,8 +148,7 @@ pub struct Options {
     pub enable_preview: bool,
     /// Prints the version before running the program.
     pub show_version: bool,
-    /// Counts what becomes of the objects of each allocation site.
-    pub count_allocations: bool,
+    pub counting: Counting,
     /// Seeds the class library's salts, and lets its reference threads run only while the program waits.
     pub deterministic: bool,
     pub runtime: RuntimeSettings,

@@ -4,7 +4,7 @@ use super::memory::Memory;
 use super::{Decision, Emitter, Ended, Reached};
 use crate::host::{Leaf, Routine};
 use crate::ir::{
-    BlockId, Callee, Clobber, OnException, Operation, Reason, Snapshot, Stamp, Terminator, Test, Type, Value,
+    BlockId, Callee, Clobber, OnException, Operation, Reason, ShapeId, Snapshot, Stamp, Terminator, Test, Type, Value,
 };
 
 /// The open end of a block.
@@ -183,7 +183,7 @@ impl<'a> Emitter<'a, '_> {
     /// Deoptimizes to `state`, and throws the exception at its instruction.
     pub fn throw_in_interpreter(&mut self, exception: Value, state: Snapshot<'a>) -> Ended {
         let callee = Callee::Direct(self.host.routine(Routine::Throw));
-        self.call((callee, OnException::Deoptimize), Type::Void, &[exception], state);
+        self.call((callee, OnException::Deoptimize, None), Type::Void, &[exception], state);
         Ended
     }
 
@@ -195,12 +195,12 @@ impl<'a> Emitter<'a, '_> {
     /// Gives the result, and with `OnException::Edge` the path of an exception and the exception.
     pub fn call(
         &mut self,
-        (callee, on_exception): (Callee, OnException),
+        (callee, on_exception, parcel): (Callee, OnException, Option<ShapeId>),
         ty: Type,
         arguments: &[Value],
         state: Snapshot<'a>,
     ) -> (Value, Option<(Path, Value)>) {
-        let result = self.append_with(Operation::Call { callee, on_exception }, ty, arguments, state);
+        let result = self.append_with(Operation::Call { callee, on_exception, parcel }, ty, arguments, state);
         if on_exception != OnException::Edge {
             return (result, None);
         }

@@ -47,7 +47,6 @@ pub struct Emitter<'a, 'c> {
     pub allocates: bool,
     /// Each allocation, with its frequency.
     allocations: Vec<(Value, f32)>,
-    uncounted: usize,
 }
 
 impl<'a, 'c> Emitter<'a, 'c> {
@@ -64,7 +63,6 @@ impl<'a, 'c> Emitter<'a, 'c> {
             numbering: FxHashMap::with_capacity_and_hasher(48, FxBuildHasher),
             allocates: false,
             allocations: Vec::new(),
-            uncounted: 0,
         };
         let values = (0..).zip(parameters).map(|(index, &ty)| emitter.append(Operation::Parameter(index), ty, &[]));
         let values = values.collect();
@@ -139,11 +137,8 @@ impl<'a, 'c> Emitter<'a, 'c> {
     }
 
     /// Whether escape analysis would find no state here from which to allocate an object, or to say where it escapes.
-    pub fn needs_checkpoint(&mut self) -> bool {
-        let is_analysed = self.allocates && self.compilation.escape.analysis;
-        let is_for_census = is_analysed && self.path.resumable && self.compilation.counts;
-        self.uncounted += usize::from(is_for_census);
-        is_for_census || is_analysed && !self.path.resumable
+    pub fn needs_checkpoint(&self) -> bool {
+        self.allocates && self.compilation.escape.analysis && (!self.path.resumable || self.compilation.counts())
     }
 
     /// How often the value is allocated, if this code allocates it.
@@ -154,7 +149,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
 
     /// The nodes so far, without those that are there only for the census.
     pub fn size(&self) -> usize {
-        self.graph.nodes.len() - self.uncounted
+        self.compilation.size(self.graph.nodes.len())
     }
 
     /// A pure operation: a simpler value that equals it, an earlier node that computes it, or a new node.

@@ -8,6 +8,8 @@ pub enum Escape {
     StoredInStatic,
     /// In an object that is real.
     Stored,
+    /// Stored by a volatile or atomic write, or passed to a `Thread`.
+    Published,
     /// To this method, or to one that is not known.
     Passed(Option<MethodId>),
     Returned,
@@ -59,6 +61,8 @@ pub enum Counter {
     /// Virtual objects that deoptimization has allocated.
     Rebuilt,
     LocksElided,
+    /// Objects that the oracle has seen outlive their frame.
+    Outlived,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +79,8 @@ pub struct AllocationSite {
     /// The site that the remaining allocation names: this one, or one with whose objects its own have merged.
     pub leader: u32,
     pub on_stack: bool,
+    /// Whether it is returned in a parcel to the callers that accept one.
+    pub in_parcel: bool,
     /// The address of its counters, if it is counted.
     pub counters: Option<usize>,
 }
@@ -88,7 +94,7 @@ impl AllocationSite {
         match self.escape {
             None => Fate::Scalar,
             Some(_) if self.on_stack => Fate::Stack,
-            Some(_) if self.remaining < 0.95 * self.frequency => Fate::Sunk,
+            Some(_) if self.in_parcel || self.remaining < 0.95 * self.frequency => Fate::Sunk,
             Some(_) => Fate::Heap,
         }
     }

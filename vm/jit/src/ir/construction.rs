@@ -100,6 +100,22 @@ impl<'a> Graph<'a> {
         self[block].terminator = terminator;
     }
 
+    /// Moves the block's nodes from `position` on, and its terminator, to a new block. The old one is left open.
+    pub fn split_block(&mut self, block: BlockId, position: usize) -> BlockId {
+        let rest = self.add_block(self[block].frequency);
+        self[rest].nodes = self[block].nodes.split_off(position);
+        let terminator = std::mem::replace(&mut self[block].terminator, Terminator::Unreachable);
+        for successor in terminator.successors() {
+            self[successor]
+                .predecessors
+                .iter_mut()
+                .filter(|source| **source == block)
+                .for_each(|source| *source = rest);
+        }
+        self[rest].terminator = terminator;
+        rest
+    }
+
     /// The bits of a `Constant`.
     pub fn bits(&self, value: Value) -> Option<i64> {
         match self[value].operation {

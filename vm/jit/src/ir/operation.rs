@@ -188,6 +188,8 @@ pub enum Operation<'a> {
     /// In the entry block, before all other nodes.
     Parameter(u16),
     Phi,
+    /// Its input, with a stamp that holds only behind the checks before it.
+    Narrow,
 
     Binary(Binary),
     Unary(Unary),
@@ -234,6 +236,10 @@ pub enum Operation<'a> {
     },
     /// The address of the object at this offset among the frame's `object_bytes`, as a `Reference`.
     StackAddress(u32),
+    /// The address of the thread's parcel, as a `Reference`. It is not kept across a safepoint, when it may be stale.
+    Parcel,
+    /// A `Long` that is zero if the call that waits for this frame accepts a parcel of this class.
+    RefusesParcel(ShapeId),
     /// Adds one to a counter of the site whose counters are at the input. The back end never sees one.
     Count(Counter),
     /// The snapshot is the state once the lock is held. There is none if no other thread can reach the object, and
@@ -247,6 +253,8 @@ pub enum Operation<'a> {
     Call {
         callee: Callee,
         on_exception: OnException,
+        /// If the callee returns a new object of exactly this class, it may leave that in the thread's parcel.
+        parcel: Option<ShapeId>,
     },
     /// Calls the C function at this address, which neither throws nor reaches a safepoint. It has at most six
     /// integer and reference inputs. With `takes_thread`, the address of the running thread goes before them.

@@ -41,7 +41,8 @@ impl Display for Operation<'_> {
                 write!(out, "{name} {:#x}", shape.0.address().0)?;
                 fields.iter().try_for_each(|field| write!(out, " +{}", field.offset))
             }
-            Operation::Call { callee, on_exception } => write!(out, "Call {callee:x?} {on_exception:?}"),
+            Operation::Call { callee, on_exception, .. } => write!(out, "Call {callee:x?} {on_exception:?}"),
+            Operation::RefusesParcel(shape) => write!(out, "RefusesParcel {:#x}", shape.0.address().0),
             other => write!(out, "{other:?}"),
         }
     }

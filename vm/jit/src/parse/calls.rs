@@ -128,8 +128,13 @@ impl<'a> Parser<'_, 'a, '_> {
             self.checkpoint();
         }
         let (ty, state) = (result_type(declared), self.in_call());
-        let result = self.emit_call(callee, ty, arguments, state, false);
-        self.emitter.declare(result, self.declared(declared.class, declared.signature().result));
+        let stamp = self.declared(declared.class, declared.signature().result);
+        let parcel = self.expected_parcel(callee, stamp, state.frame);
+        let mut result = self.emit_call((callee, parcel), ty, arguments, state, false);
+        self.emitter.declare(result, stamp);
+        if let Some(class) = parcel {
+            result = self.unpack(result, class)?;
+        }
         self.give(Some(result).filter(|_| ty != Type::Void))
     }
 }

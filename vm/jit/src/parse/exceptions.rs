@@ -10,7 +10,7 @@ use super::outline::handlers_at;
 use crate::Bailout;
 use crate::emit::{Decision, Ended, Reached};
 use crate::host::{Leaf, Routine, Site};
-use crate::ir::{Callee, OnException, Reason, Resume, Snapshot, StateValue, Test, Type, Value};
+use crate::ir::{Callee, OnException, Reason, Resume, ShapeId, Snapshot, StateValue, Test, Type, Value};
 
 /// The probability that a check passes, though it has failed before.
 const PASSING: f32 = 0.99;
@@ -54,13 +54,13 @@ impl<'a> Parser<'_, 'a, '_> {
     pub(super) fn call_routine(&mut self, routine: Routine, ty: Type, arguments: &[Value]) -> Value {
         let (callee, state) = (Callee::Direct(self.emitter.host.routine(routine)), self.before());
         let throws = !matches!(routine, Routine::Link | Routine::NewMultiArray);
-        self.emit_call(callee, ty, arguments, state, throws)
+        self.emit_call((callee, None), ty, arguments, state, throws)
     }
 
     /// Emits a call and the path of its exceptions, and continues on the normal path.
     pub(super) fn emit_call(
         &mut self,
-        callee: Callee,
+        (callee, parcel): (Callee, Option<ShapeId>),
         ty: Type,
         arguments: &[Value],
         state: Snapshot<'a>,
@@ -73,7 +73,7 @@ impl<'a> Parser<'_, 'a, '_> {
         } else {
             OnException::Deoptimize
         };
-        let (result, thrown) = self.emitter.call((callee, on_exception), ty, arguments, state);
+        let (result, thrown) = self.emitter.call((callee, on_exception, parcel), ty, arguments, state);
         if let Some((path, exception)) = thrown {
             let normal = self.emitter.suspend();
             self.emitter.resume(path);

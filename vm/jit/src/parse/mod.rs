@@ -14,6 +14,7 @@ mod liveness;
 mod loops;
 mod objects;
 mod outline;
+mod parcels;
 mod profiling;
 mod summaries;
 mod type_tests;
@@ -218,8 +219,8 @@ impl<'p, 'a, 'c> Parser<'p, 'a, 'c> {
                 position = flow.loops[id].span.end;
                 continue;
             }
-            // Each path to a bare return keeps its own result, which the caller may be about to test.
-            let apart = self.scope.caller.is_some()
+            // Each path to a bare return keeps its own result, which the caller may be about to test or to take apart.
+            let apart = (self.scope.caller.is_some() || self.emitter.graph.result == Type::Reference)
                 && matches!(self.outline.instructions_of(block), [(_, Instruction::Return(_))]);
             while !self.arrivals[block].is_empty() {
                 let first = if apart { self.arrivals[block].len() - 1 } else { 0 };

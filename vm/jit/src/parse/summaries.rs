@@ -31,18 +31,34 @@ struct Search<'s> {
 /// Whether the method only reads an object of exactly this class that arrives in `local`, writes its numbers, and
 /// lends it to methods that do no more.
 pub fn only_borrows(host: &dyn Host, outlines: &mut Outlines, method: MethodId, local: usize, class: ShapeId) -> bool {
-    let mut search = Search { host, class, reached: vec![(method, local)] };
-    let mut next = 0;
-    while let Some(&(method, local)) = search.reached.get(next) {
-        next += 1;
-        if next > MOST_METHODS || search.follow(outlines, method, local).is_none() {
-            return false;
-        }
-    }
-    true
+    Search { host, class, reached: vec![(method, local)] }.follow_all(outlines)
+}
+
+/// The same, for an object that is on top of a stack of `depth` other slots at the method's instruction `index`.
+pub(super) fn only_borrows_result(
+    host: &dyn Host,
+    outlines: &mut Outlines,
+    method: MethodId,
+    (index, depth): (usize, usize),
+    class: ShapeId,
+) -> bool {
+    let start = Holders { locals: 0, stack: 1_u128.unbounded_shl(depth as u32), depth: depth + 1 };
+    let mut search = Search { host, class, reached: Vec::new() };
+    search.follow_from(outlines, method, index, start).is_some() && search.follow_all(outlines)
 }
 
 impl Search<'_> {
+    fn follow_all(&mut self, outlines: &mut Outlines) -> bool {
+        let mut next = 0;
+        while let Some(&(method, local)) = self.reached.get(next) {
+            next += 1;
+            if next > MOST_METHODS || self.follow(outlines, method, local).is_none() {
+                return false;
+            }
+        }
+        true
+    }
+
     fn is_harmless_native(&self, method: &MethodInfo) -> bool {
         let class = self.host.class(self.class);
         match (method.class_name, method.name) {
@@ -57,15 +73,22 @@ impl Search<'_> {
     /// `None` if the object may escape.
     fn follow(&mut self, outlines: &mut Outlines, method: MethodId, local: usize) -> Option<()> {
         let info = self.host.method(method);
-        let Some(code) = info.code else { return self.is_harmless_native(&info).then_some(()) };
-        let locks_it = local == 0 && info.access & (access::SYNCHRONIZED | access::STATIC) == access::SYNCHRONIZED;
-        if locks_it || u32::from(code.max_locals.max(code.max_stack)) >= u128::BITS {
+        if info.code.is_none() {
+            return self.is_harmless_native(&info).then_some(());
+        }
+        if local == 0 && info.access & (access::SYNCHRONIZED | access::STATIC) == access::SYNCHRONIZED {
             return None;
         }
+        self.follow_from(outlines, method, 0, Holders { locals: 1 << local, ..Holders::default() })
+    }
+
+    fn follow_from(&mut self, outlines: &mut Outlines, method: MethodId, index: usize, start: Holders) -> Option<()> {
+        let info = self.host.method(method);
+        let code = info.code.filter(|code| u32::from(code.max_locals.max(code.max_stack)) < u128::BITS)?;
         let outline = outlines.of(method, code)?;
         let instructions = &outline.instructions;
         let mut known = vec![None::<Holders>; instructions.len()];
-        let mut work = vec![(0, Holders { locals: 1 << local, ..Holders::default() })];
+        let mut work = vec![(index, start)];
         while let Some((index, new)) = work.pop() {
             let old = *known.get(index)?;
             let before =

@@ -29,7 +29,9 @@ fn register(compilation: &Compilation, graph: &mut Graph, block: BlockId, node: 
         unreachable!("an allocation has a snapshot")
     };
     let context = || graph.frames(snapshot.frame).map(|frame| Site { method: frame.method, bci: frame.bci });
-    let counters = compilation.counts.then(|| compilation.host.counters(&context().collect::<Vec<_>>(), shape));
+    // An object that came in a parcel has been counted by the method that sent it.
+    let is_counted = compilation.counts() && !graph[node].operation.initial_fields().contains(&FieldSlot::CENSUS);
+    let counters = is_counted.then(|| compilation.host.counters(&context().collect::<Vec<_>>(), shape));
     let site @ Site { method, bci } = context().next().expect("a snapshot has a frame");
     let excluded = &compilation.escape.exclude;
     let is_excluded = !excluded.is_empty() && excluded.contains(&compilation.host.method(site.method).place(bci));
@@ -44,6 +46,7 @@ fn register(compilation: &Compilation, graph: &mut Graph, block: BlockId, node: 
         escape,
         leader,
         on_stack: false,
+        in_parcel: false,
         counters,
     };
     graph.allocation_sites.push(site);

@@ -1,11 +1,18 @@
 //! Names the way in which an object gets out, for both kinds of escape analysis.
 
+use heapsmith_heap_layout::Storage;
+
 use crate::host::Host;
-use crate::ir::{Callee, Escape, Graph, Location, Operation, Value};
+use crate::ir::{Callee, Escape, Graph, Location, Operation, Order, Value};
 
 /// Why an input of this node needs an address.
 pub fn escape_through(graph: &Graph, host: &dyn Host, node: Value) -> Escape {
     match graph[node].operation {
+        Operation::Call { callee: Callee::Direct(method), .. }
+            if host.method(method).class_name == "java/lang/Thread" =>
+        {
+            Escape::Published
+        }
         Operation::Call { callee: Callee::Direct(method), .. } => Escape::Passed(Some(method)),
         Operation::Call { .. } => Escape::Passed(None),
         Operation::Store(access) | Operation::Exchange(access) | Operation::CompareAndExchange(access) => {
@@ -15,6 +22,7 @@ pub fn escape_through(graph: &Graph, host: &dyn Host, node: Value) -> Escape {
                 Operation::Object(object) if access.location != Location::Element && holds_statics(object) => {
                     Escape::StoredInStatic
                 }
+                _ if access.order != Order::Plain && access.storage == Storage::Reference => Escape::Published,
                 _ => Escape::Stored,
             }
         }

@@ -7,7 +7,7 @@ use crate::compilation::Compilation;
 use crate::emit::{Emitter, Ended, Path, Reached};
 use crate::host::Literal;
 use crate::ir::{
-    Binary, BlockId, Callee, ControlFlow, Graph, MethodId, OnException, Operation, Snapshot, Stamp, StateId,
+    Binary, BlockId, Callee, ControlFlow, Graph, MethodId, OnException, Operation, ShapeId, Snapshot, Stamp, StateId,
     Terminator, Test, Type, Value,
 };
 use crate::parse::{Outlines, Scope, inline, should_inline};
@@ -202,7 +202,12 @@ impl<'a> Copier<'_, 'a, '_> {
                     self.emitter.guard(test, reason, state)?;
                 }
             }
-            Operation::Call { callee, on_exception } => self.copy_call(block, old, (callee, on_exception), inputs)?,
+            Operation::Call { callee, on_exception, parcel } => {
+                self.copy_call(block, old, (callee, on_exception, parcel), inputs)?
+            }
+            Operation::Narrow if self.emitter.graph[inputs[0]].stamp == node.stamp => {
+                self.values[old.index()] = Some(inputs[0])
+            }
             operation if operation.is_pure() => {
                 self.values[old.index()] = Some(self.emitter.pure(operation, node.ty, &inputs))
             }
@@ -241,7 +246,7 @@ impl<'a> Copier<'_, 'a, '_> {
         &mut self,
         block: BlockId,
         old: Value,
-        (callee, on_exception): (Callee, OnException),
+        (callee, on_exception, parcel): (Callee, OnException, Option<ShapeId>),
         mut inputs: Vec<Value>,
     ) -> Reached {
         let (state, bound) = (self.snapshot(old), self.bind(old, callee, &mut inputs));
@@ -252,7 +257,7 @@ impl<'a> Copier<'_, 'a, '_> {
             }
         }
         let callee = bound.map_or(callee, Callee::Direct);
-        let (result, thrown) = self.emitter.call((callee, on_exception), self.old[old].ty, &inputs, state);
+        let (result, thrown) = self.emitter.call((callee, on_exception, parcel), self.old[old].ty, &inputs, state);
         self.define(old, result);
         thrown.into_iter().for_each(|(path, exception)| self.arrive_at_handler(block, path, exception));
         Ok(())

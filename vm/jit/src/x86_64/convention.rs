@@ -28,6 +28,7 @@ pub const JAVA_THREAD: Memory = THREAD.at(offset_of!(ThreadState, java_thread) a
 pub const LOCK_TOP: Memory = THREAD.at(offset_of!(ThreadState, lock_top) as i32);
 pub const BIAS: Memory = THREAD.at(offset_of!(ThreadState, bias) as i32).int();
 pub const LOCK_END: Memory = THREAD.at(offset_of!(ThreadState, lock_end) as i32);
+pub const PARCEL: Memory = THREAD.at(offset_of!(ThreadState, parcel) as i32);
 pub const COUNTDOWN: Memory = THREAD.at(offset_of!(ThreadState, countdown) as i32).int();
 const _: () = assert!(offset_of!(ThreadState, mutator) == 0, "the thread register also points to the mutator");
 

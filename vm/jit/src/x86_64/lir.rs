@@ -80,6 +80,7 @@ pub struct Call {
     pub callee: Callee,
     pub on_exception: OnException,
     pub gives_reference: bool,
+    pub parcel: Option<ShapeId>,
 }
 
 /// The arguments follow each name. "Tied" ones start with a result and the input whose register it takes.
@@ -95,6 +96,8 @@ pub enum Opcode<'a> {
     LoadAddress,
     /// Result: the address at this offset among the frame's objects.
     StackAddress(u32),
+    /// Result.
+    RefusesParcel(ShapeId),
     Machine(Code),
     /// An instruction that names only the last argument.
     Implicit(Code),

@@ -20,6 +20,12 @@ pub struct MachineCode {
     pub(crate) direct_calls: Vec<DirectCall>,
 }
 
+impl MachineCode {
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
 /// A call that can be sent elsewhere while the code runs, because its distance lies within one aligned word.
 #[derive(Debug)]
 pub struct DirectCall {

@@ -8,11 +8,13 @@ use std::time::{Duration, Instant};
 use bumpalo::Bump;
 use heapsmith_jit::ir::{MethodId, Operation};
 use heapsmith_jit::x86_64::{Entry, Target, generate};
-use heapsmith_jit::{Mode, Tier, Tiers};
+use heapsmith_jit::{Mode, Optimised, Tier, Tiers};
 use parking_lot::{Condvar, Mutex};
 
+use super::history::CodeSummary;
 use super::registry::{self, Origin, Status, Unit};
 use super::{frames, history, host, log};
+use crate::model::Class;
 use crate::state::error::OUT_OF_MEMORY;
 use crate::state::{Result, Thread, throw};
 
@@ -132,8 +134,9 @@ impl Compiler {
     /// Returns the size of the installed code.
     fn translate(&self, thread: &mut Thread, arena: &Bump, unit: Unit) -> std::result::Result<usize, String> {
         let (vm, epoch) = (thread.vm, history::epoch());
-        let (graph, assumptions) = host::optimise(thread, arena, unit.method, unit.loop_bci, unit.tier)
-            .map_err(|bailout| bailout.to_string())?;
+        let (Optimised { graph, uncounted }, assumptions) =
+            host::optimise(thread, arena, unit.method, unit.loop_bci, unit.tier)
+                .map_err(|bailout| bailout.to_string())?;
         // The optimising tier could add nothing to one block with no call.
         let calls = graph.nodes.iter().any(|node| matches!(node.operation, Operation::Call { .. }));
         let is_provisional =
@@ -153,7 +156,16 @@ impl Compiler {
         let installed = registry::lock().install(vm, machine_code, Origin::new(unit, epoch, assumptions, budget));
         let code = installed.ok_or_else(log::cache_is_full)?;
         log::publish(vm, unit, code.bytes());
-        Ok(code.bytes().len())
+        let bytes = code.bytes().len();
+        if unit.loop_bci.is_none() && unit.tier == Tier::Optimising {
+            let plain = uncounted.and_then(|graph| thread.blocking(|| generate(&graph, &self.target, entry)).ok());
+            let parcel = graph.nodes.iter().find_map(|node| match node.operation {
+                Operation::RefusesParcel(class) => Some(Class::of(class.0)),
+                _ => None,
+            });
+            history::record_code(unit.method, CodeSummary { bytes: plain.map_or(bytes, |code| code.size()), parcel });
+        }
+        Ok(bytes)
     }
 }
 

@@ -6,15 +6,24 @@ use heapsmith_jit::ir::Reason;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
-use crate::model::Method;
+use crate::model::{Class, Method};
 
 #[derive(Default)]
 struct History {
     /// By method, bytecode index and reason: how many different traps there had been before.
     traps: FxHashMap<(usize, u16, Reason), usize>,
     trap_count: usize,
-    /// The bytes of each method's latest code.
-    code_sizes: FxHashMap<usize, usize>,
+    /// By method.
+    latest_code: FxHashMap<usize, CodeSummary>,
+}
+
+/// What its callers' compilations want to know of a method's optimised code.
+#[derive(Clone, Copy)]
+pub struct CodeSummary {
+    /// Without any that count objects.
+    pub bytes: usize,
+    /// The class of the results that it can hand over in a parcel.
+    pub parcel: Option<&'static Class>,
 }
 
 static HISTORY: LazyLock<RwLock<History>> = LazyLock::new(RwLock::default);
@@ -38,12 +47,12 @@ pub fn has_trapped(method: &Method, bci: u16, reason: Reason) -> bool {
     HISTORY.read().traps.contains_key(&(method.address(), bci, reason))
 }
 
-pub fn record_code_size(method: &Method, bytes: usize) {
-    HISTORY.write().code_sizes.insert(method.address(), bytes);
+pub fn record_code(method: &Method, summary: CodeSummary) {
+    HISTORY.write().latest_code.insert(method.address(), summary);
 }
 
-pub fn code_size(method: &Method) -> Option<usize> {
-    HISTORY.read().code_sizes.get(&method.address()).copied()
+pub fn latest_code(method: &Method) -> Option<CodeSummary> {
+    HISTORY.read().latest_code.get(&method.address()).copied()
 }
 
 /// The dead classes have not been freed yet.
@@ -52,5 +61,7 @@ pub fn forget_dead_classes() {
     let is_alive = |method| !unsafe { Method::from_address(method) }.class.metaspace.is_dead();
     let history = &mut *HISTORY.write();
     history.traps.retain(|key, _| is_alive(key.0));
-    history.code_sizes.retain(|&method, _| is_alive(method));
+    history
+        .latest_code
+        .retain(|&method, code| is_alive(method) && code.parcel.is_none_or(|class| !class.metaspace.is_dead()));
 }

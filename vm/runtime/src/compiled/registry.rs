@@ -16,7 +16,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::call_links::CallLinks;
-use super::history::{self, Epoch};
+use super::history::Epoch;
 use super::host::Assumptions;
 use super::log;
 use crate::model::{Class, Global, Method};
@@ -190,7 +190,6 @@ impl Registry {
         self.links.add(code);
         if unit.loop_bci.is_none() {
             if unit.tier == Tier::Optimising {
-                history::record_code_size(unit.method, code.bytes().len());
                 self.record(unit.method).was_optimised = true;
                 if let Status::Installed(quick) = *self.status(Unit { tier: Tier::Quick, ..unit }) {
                     self.set_aside(quick);

@@ -16,6 +16,7 @@ use super::unwind::unwind;
 use crate::loading::describe_pair;
 use crate::memory::Object;
 use crate::model::{Class, Field, Global, Link, Method, Site};
+use crate::state::census::Maker;
 use crate::state::error::{ARITHMETIC, ARRAY_STORE, CLASS_CAST};
 use crate::state::{CompiledTier, Frame, FrameKind, Primitive, Result, Thread, Thrown};
 
@@ -247,6 +248,10 @@ unsafe fn run(thread: &mut Thread, outermost: *mut Frame) -> Result<u64> {
                 super::trace::trace(thread, &frame!());
                 next!()
             }
+            Enter | Leave => {
+                tell_oracle(thread, opcode == Enter, if c != 0 { slot!(operation.b) } else { 0 });
+                next!()
+            }
             Move => set_slot!(slot!(operation.b)),
             Constant => set_slot!(operation.x()),
             Object => {
@@ -444,6 +449,11 @@ unsafe fn run(thread: &mut Thread, outermost: *mut Frame) -> Result<u64> {
 
             New => allocate!(0),
             NewArray => allocate!(get!(i32, operation.b)),
+            NewCounted => {
+                save!();
+                let length = if c != 0 { get!(i32, operation.b) } else { 0 };
+                set_slot!(new_counted(thread, &*(operation.x() as *const Shape), length)?)
+            }
             NewMultiArray => {
                 save!();
                 let lengths = std::slice::from_raw_parts(&raw const slot!(operation.a), c as usize);
@@ -534,6 +544,24 @@ unsafe fn shuffle(first: *mut u64, taken: usize, order: &[u8]) {
         (0..taken).for_each(|index| values[index] = *first.add(index));
         order.iter().enumerate().for_each(|(index, &from)| *first.add(index) = values[usize::from(from)]);
     }
+}
+
+/// # Safety
+/// `result` is a reference or zero.
+#[cold]
+#[inline(never)]
+unsafe fn tell_oracle(thread: &Thread, enters: bool, result: u64) {
+    let oracle = thread.vm.oracle.as_ref().expect("only then are methods watched");
+    // SAFETY: the caller's promise.
+    if enters { oracle.enter(thread) } else { unsafe { oracle.leave(thread, thread.object(result).map(Object::raw)) } }
+}
+
+#[cold]
+#[inline(never)]
+fn new_counted(thread: &mut Thread, shape: &'static Shape, length: i32) -> Result<u64> {
+    let object = thread.allocate(shape, length)?;
+    thread.count(object, Maker::Interpreter);
+    Ok(object.address().0 as u64)
 }
 
 #[inline(never)]

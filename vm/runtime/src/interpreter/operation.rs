@@ -13,6 +13,8 @@ pub enum Opcode {
     Move,
     /// Shows the instruction that follows, and the frame.
     Trace,
+    /// These two tell the oracle that the frame begins, and that it returns. `c` is 1 if `b` is a reference.
+    Enter, Leave,
     /// `a = x`.
     Constant,
     /// `a` gets the object of the handle at `x`.
@@ -71,6 +73,8 @@ pub enum Opcode {
 
     // `x` is the shape. The length is `b`; or there are `c` lengths from `a`.
     New, NewArray, NewMultiArray,
+    /// As `New`, or if `c` is 1 as `NewArray`, in a run that counts objects.
+    NewCounted,
     // The object is `b`, the shape `c` times the size of a shape, and the site `x`.
     CheckCast, InstanceOf,
     Lock,

@@ -63,9 +63,10 @@ impl Program {
         found.expect("a frame's operation belongs to its method")
     }
 
-    /// The address of the first operation at or after `bci`, which is past a synchronized method's locking.
+    /// The address of the first operation at or after `bci`, which is past those that only begin the method.
     pub fn pc_at(&self, method: &Method, bci: u16) -> usize {
-        let index = self.origins.partition_point(|origin| origin.bci < bci).max(method.is_synchronized().into());
+        let prologue = usize::from(method.is_synchronized()) + usize::from(method.hints.watched);
+        let index = self.origins.partition_point(|origin| origin.bci < bci).max(prologue);
         std::ptr::from_ref(&self.operations[index]) as usize
     }
 

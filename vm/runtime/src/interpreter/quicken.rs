@@ -2,7 +2,7 @@
 
 use heapsmith_classfile::{BasicType, Instruction, InvokeKind};
 use heapsmith_heap_layout::Shape;
-use heapsmith_jit::ir::Counter;
+use heapsmith_jit::Counting;
 
 use super::operation::Opcode::{self, *};
 use super::operation::{Fields, Operation};
@@ -13,7 +13,7 @@ use crate::state::{Result, Thread};
 /// Gives the operation to run now. `operation` itself is rewritten unless a class that it needs is still being
 /// initialised, by this thread: other threads must go on waiting for that.
 ///
-/// `operand` is the object that a type test is about, since testing null resolves nothing, or an array's length.
+/// `operand` is the object that a type test is about, since testing null resolves nothing.
 #[cold]
 pub fn quicken(
     thread: &mut Thread,
@@ -30,23 +30,14 @@ pub fn quicken(
         return Ok(fields((Constant, 0, 0)));
     }
     let (link, needs) = thread.prepare_site(method, site, &instruction)?;
-    let quick = fields(specialise(thread, &instruction, site, link, operation.a));
-    if thread.vm.options.count_allocations && matches!(quick.opcode, New | NewArray) {
-        // It stays as it is, so that every run comes here.
-        count_allocation(thread, (method, origin.bci), link.class(), operand);
-    } else if needs.is_none_or(Class::is_initialised) {
+    let mut quick = fields(specialise(thread, &instruction, site, link, operation.a));
+    if thread.vm.options.counting != Counting::Off && matches!(quick.opcode, New | NewArray) {
+        (quick.opcode, quick.c) = (NewCounted, (quick.opcode == NewArray).into());
+    }
+    if needs.is_none_or(Class::is_initialised) {
         operation.rewrite(quick);
     }
     Ok(quick)
-}
-
-fn count_allocation(thread: &Thread, site: (&Method, u16), class: &Class, operand: impl Fn() -> u64) {
-    let Ok(length) = usize::try_from(if class.shape.is_array() { operand() as i32 } else { 0 }) else { return };
-    let (counters, bytes) =
-        (thread.vm.census.counters(&[site], class, None), thread.layout.size_for(class.shape, length));
-    for (counter, amount) in [(Counter::Executed, 1), (Counter::Heap, 1), (Counter::HeapBytes, bytes as u64)] {
-        counters.add(counter, amount);
-    }
 }
 
 /// The opcode, `c` and `x`.

@@ -33,6 +33,7 @@ pub unsafe fn unwind(thread: &mut Thread, outermost: *mut Frame, thrown: Thrown)
                     exception = thread.catch(thrown);
                 }
             }
+            thread.vm.oracle.iter().for_each(|oracle| oracle.leave(thread, Some(exception.get(thread).raw())));
             thread.stack.pop();
             if frame == outermost {
                 return Err(thread.rethrow(exception));

@@ -228,6 +228,7 @@ impl Thread {
         class.fields.set(fields.into_fields(class));
         let entry = vm.tier.interpreter_entry();
         let mut methods = declared_methods(class, definition.trusted, entry)?;
+        methods.iter_mut().for_each(|method| method.hints.watched = vm.oracle.is_some());
         if let Some((_, traced)) =
             vm.options.runtime.trace.rsplit_once('.').filter(|(owner, _)| *owner == class.to_string())
         {
@@ -288,7 +289,7 @@ impl Thread {
         self.create_mirror(class)?;
         if let Some(shape) = class.statics_shape {
             subtyping::disguise(shape, self.vm.core.object);
-            let statics = self.allocate(shape, 0).map(|statics| self.keep(statics))?;
+            let statics = self.allocate_local(shape, 0)?;
             class.statics.set(self.keep_in(class.metaspace, statics)?);
         }
         Ok(())

@@ -145,7 +145,32 @@ impl<'t> Object<'t> {
 
     /// A strong handle, which lasts until it is removed from the VM's `globals`.
     pub fn keep_globally(self) -> Global {
+        self.note_held();
         self.thread.vm.globals.add(self.raw)
+    }
+
+    /// Tells the oracle, if there is one, that the VM keeps a reference to the object outside the heap.
+    pub fn note_held(self) {
+        self.thread.vm.oracle.iter().for_each(|oracle| oracle.hold(self.raw));
+    }
+
+    /// Runs `write` where the oracle, if there is one, can see it.
+    ///
+    /// # Safety
+    /// `write` overwrites `count` reference slots of this object, from `first`.
+    #[inline(always)]
+    pub(super) unsafe fn watching<T>(self, first: Address, count: usize, write: impl FnOnce() -> T) -> T {
+        let look = || {
+            if let Some(oracle) = &self.thread.vm.oracle {
+                std::hint::cold_path();
+                // SAFETY: the caller's promise.
+                unsafe { oracle.look_at(self.thread, self.raw, first, count) };
+            }
+        };
+        look();
+        let result = write();
+        look();
+        result
     }
 
     #[inline(always)]
@@ -260,7 +285,7 @@ impl<'t> Place<'t> {
         // SAFETY: this is a reference slot of the object.
         unsafe {
             thread.vm.heap.before_write(&thread.state.mutator, raw, self.address, value);
-            let result = write();
+            let result = self.object.watching(self.address, 1, write);
             thread.vm.heap.after_write(&thread.state.mutator, raw, self.address, value);
             result
         }

@@ -3,11 +3,14 @@
 use std::ops::ControlFlow;
 
 use heapsmith_heap_layout::{ObjectRef, Shape, ShapeKind};
+use heapsmith_jit::Counting;
+use heapsmith_jit::ir::{Counter, MethodId};
 
 use crate::events::Event;
-use crate::model::Class;
+use crate::model::{Behaviour, Class};
+use crate::state::census::Maker;
 use crate::state::error::{NEGATIVE_ARRAY_SIZE, OUT_OF_MEMORY};
-use crate::state::{Local, Result, Thread, throw};
+use crate::state::{JavaFrame, Local, Result, Thread, throw};
 
 /// The longest array that HotSpot allows.
 const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
@@ -76,14 +79,54 @@ impl Thread {
         });
     }
 
+    /// As [`Thread::allocate`], for the VM's own code. The census counts the object for the Java code that runs.
+    #[inline]
+    pub fn allocate_local(&mut self, shape: &'static Shape, length: i32) -> Result<Local> {
+        let object = self.allocate(shape, length)?;
+        if self.vm.options.counting != Counting::Off {
+            self.count(object, Maker::Vm);
+        }
+        Ok(self.keep(object))
+    }
+
+    /// Adds a new object to the census, at the innermost frame that has bytecode.
+    #[cold]
+    pub fn count(&self, object: ObjectRef, mut maker: Maker) {
+        let mut site = None;
+        self.walk(|JavaFrame { method, bci }| {
+            if method.behaviour == Behaviour::Bytecode {
+                site = Some((method, bci));
+                return ControlFlow::Break(());
+            }
+            if maker == Maker::Vm && !method.hints.hidden {
+                maker = Maker::Native(MethodId(method.address()));
+            }
+            ControlFlow::Continue(())
+        });
+        // SAFETY: the object has just been made.
+        let (shape, bytes) = unsafe { (self.layout.shape_of(object), self.layout.size_of(object)) };
+        let class = Class::of(shape);
+        let counters = self.vm.census.counters(site.as_slice(), class, maker);
+        for (counter, amount) in [(Counter::Executed, 1), (Counter::Heap, 1), (Counter::HeapBytes, bytes as u64)] {
+            counters.add(counter, amount);
+        }
+        if let Some(oracle) = &self.vm.oracle {
+            oracle.watch(self, object, Some(counters));
+            let holds_statics = !std::ptr::eq(class.shape, shape);
+            if holds_statics || class.name == "java/lang/Class" {
+                oracle.hold(object);
+            }
+        }
+    }
+
     /// An instance on which no constructor has run.
     pub fn new_object(&mut self, class: &'static Class) -> Result<Local> {
-        self.allocate(class.shape, 0).map(|object| self.keep(object))
+        self.allocate_local(class.shape, 0)
     }
 
     /// `class` is the class of the array.
     pub fn new_array(&mut self, class: &'static Class, length: i32) -> Result<Local> {
-        self.allocate(class.shape, length).map(|array| self.keep(array))
+        self.allocate_local(class.shape, length)
     }
 
     /// An array of arrays, with the given lengths in its first dimensions.
@@ -108,7 +151,7 @@ impl Thread {
     pub fn clone_object(&mut self, original: Local) -> Result<Local> {
         let shape = original.get(self).shape();
         let length = if shape.is_array() { original.get(self).length() } else { 0 };
-        let kept = self.allocate(shape, length as i32).map(|copy| self.keep(copy))?;
+        let kept = self.allocate_local(shape, length as i32)?;
         let (original, copy) = (original.get(self), kept.get(self));
         if shape.is_array() {
             super::copy_array(original, 0, copy, 0, length as i32)?;

@@ -68,7 +68,12 @@ impl<'t> Object<'t> {
     pub unsafe fn write_references(self, first: Address, count: usize, write: impl FnOnce()) {
         let thread = self.thread();
         // SAFETY: the caller's promise.
-        unsafe { thread.vm.heap.write_range(&thread.state.mutator, self.raw(), first, count, write) }
+        unsafe {
+            thread
+                .vm
+                .heap
+                .write_range(&thread.state.mutator, self.raw(), first, count, || self.watching(first, count, write))
+        }
     }
 }
 

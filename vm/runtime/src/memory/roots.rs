@@ -70,6 +70,8 @@ impl World for StoppedWorld<'_> {
 
     fn visit_weak_roots(&mut self, scope: RootScope, visitor: &mut dyn RootVisitor) {
         self.vm.weak_globals.visit(scope, visitor);
+        // SAFETY: the world is stopped.
+        self.vm.oracle.iter().for_each(|oracle| unsafe { oracle.visit(visitor) });
         if scope == RootScope::All {
             self.vm.class_globals.visit(scope, visitor);
         }

@@ -49,6 +49,8 @@ pub struct Hints {
     pub dont_inline: bool,
     /// Not an annotation: `runtime.trace` names the method.
     pub traced: bool,
+    /// Not an annotation: the oracle hears when its frames begin and end.
+    pub watched: bool,
 }
 
 #[repr(C)]

@@ -44,6 +44,7 @@ pub(super) fn timeout(millis: i64) -> Result<Duration> {
 
 fn register_finalizer(thread: &mut Thread, object: Local) -> Result<()> {
     if object.get(thread).class().has_finalizer {
+        object.get(thread).note_held();
         thread.call_static("java/lang/ref/Finalizer", "register", "(Ljava/lang/Object;)V", &[object.into()])?;
     }
     Ok(())

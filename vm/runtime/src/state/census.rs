@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use heapsmith_jit::Tier;
-use heapsmith_jit::ir::Counter;
+use heapsmith_jit::ir::{Counter, MethodId};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -13,7 +13,7 @@ use crate::options::{AllocationRow, Verdict};
 /// Compiled code adds to the words at its address.
 #[repr(C)]
 pub struct Counters {
-    words: [AtomicU64; Counter::LocksElided as usize + 1],
+    words: [AtomicU64; Counter::Outlived as usize + 1],
     /// Without its counts.
     row: Mutex<AllocationRow>,
 }
@@ -39,8 +39,19 @@ impl Counters {
     }
 }
 
-/// An instruction and the calls around it, the class that it makes, and the tier that has compiled it.
-type Key = (Vec<(usize, u16)>, usize, Option<Tier>);
+/// What makes a site's objects.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Maker {
+    Interpreter,
+    Compiled(Tier),
+    /// A native method that the site calls.
+    Native(MethodId),
+    /// The VM, for the sake of the instruction: an array of arrays, an exception, a constant, a class.
+    Vm,
+}
+
+/// An instruction and the calls around it, the class that it makes, and what makes it.
+type Key = (Vec<(usize, u16)>, usize, Maker);
 
 #[derive(Default)]
 pub struct Census(Mutex<FxHashMap<Key, &'static Counters>>);
@@ -53,20 +64,27 @@ pub fn place(method: &Method, bci: u16) -> String {
 
 impl Census {
     /// `context` is the instruction, and then the calls into which it is inlined.
-    pub fn counters(&self, context: &[(&Method, u16)], class: &Class, tier: Option<Tier>) -> &'static Counters {
-        let key = (context.iter().map(|&(method, bci)| (method.address(), bci)).collect(), class.address(), tier);
+    pub fn counters(&self, context: &[(&Method, u16)], class: &Class, maker: Maker) -> &'static Counters {
+        let key = (context.iter().map(|&(method, bci)| (method.address(), bci)).collect(), class.address(), maker);
         self.0.lock().entry(key).or_insert_with(|| {
             let mut places = context.iter().map(|&(method, bci)| place(method, bci));
+            let (tier, reason) = match maker {
+                Maker::Interpreter => ("interpreted", "not compiled yet".into()),
+                Maker::Compiled(Tier::Quick) => ("quick", "not compiled yet".into()),
+                Maker::Compiled(Tier::Optimising) => ("optimising", "not compiled yet".into()),
+                Maker::Native(method) => {
+                    // SAFETY: the method is running.
+                    let method = unsafe { Method::from_address(method.0) };
+                    ("vm", format!("made by the native method {}.{}", method.class, method.name))
+                }
+                Maker::Vm => ("vm", "made by the VM".into()),
+            };
             let row = AllocationRow {
-                site: places.next().unwrap_or_default(),
+                site: places.next().unwrap_or_else(|| "the VM".into()),
                 class: class.to_string(),
                 inlined_into: places.collect(),
-                tier: match tier {
-                    None => "interpreted",
-                    Some(Tier::Quick) => "quick",
-                    Some(Tier::Optimising) => "optimising",
-                },
-                verdict: Verdict { fate: "heap", reason: Some("not compiled yet".into()), at: None },
+                tier,
+                verdict: Verdict { fate: "heap", reason: Some(reason), at: None },
                 ..AllocationRow::default()
             };
             Box::leak(Box::new(Counters { words: Default::default(), row: Mutex::new(row) }))
@@ -74,9 +92,9 @@ impl Census {
     }
 
     /// The sites that have run, with the most bytes on the heap first.
-    pub fn rows(&self) -> Vec<AllocationRow> {
+    pub fn rows(&self, has_oracle: bool) -> Vec<AllocationRow> {
         let row = |counters: &&Counters| {
-            let [executed, heap, heap_bytes, stack, rebuilt, locks_elided] =
+            let [executed, heap, heap_bytes, stack, rebuilt, locks_elided, outlived] =
                 counters.words.each_ref().map(|word| word.load(Relaxed));
             let removed = executed.saturating_sub(heap + stack + rebuilt);
             let row = AllocationRow {
@@ -86,12 +104,16 @@ impl Census {
                 removed,
                 rebuilt,
                 locks_elided,
+                outlived: has_oracle.then_some(outlived),
                 ..counters.row.lock().clone()
             };
             (executed > 0).then_some(row)
         };
         let mut rows: Vec<_> = self.0.lock().values().filter_map(row).collect();
-        rows.sort_by_cached_key(|row| (std::cmp::Reverse((row.heap_bytes, row.stack + row.removed)), row.site.clone()));
+        rows.sort_by_cached_key(|row| {
+            let name = (row.site.clone(), row.inlined_into.clone(), row.class.clone(), row.tier);
+            (std::cmp::Reverse((row.heap_bytes, row.stack + row.removed)), name, row.verdict.reason.clone())
+        });
         rows
     }
 }

@@ -5,6 +5,7 @@ pub mod error;
 mod event;
 mod lock_stack;
 mod monitor_table;
+mod oracle;
 mod safepoint;
 mod stack;
 pub mod stack_objects;

@@ -17,6 +17,7 @@ use super::{CompiledTier, Event, Upcalls};
 use crate::model::{Class, Constraints, Global, GlobalTable, Late, Loader, Metaspace, Method, Module};
 use crate::options::Options;
 use crate::release::Release;
+use heapsmith_jit::Counting;
 
 /// The classes that the VM makes instances of all the time.
 pub struct CoreClasses {
@@ -83,6 +84,7 @@ pub struct Vm {
     pub weak_globals: GlobalTable,
     pub interned: Mutex<InternTable>,
     pub census: super::census::Census,
+    pub oracle: Option<super::oracle::Oracle>,
     pub monitors: MonitorTable,
     /// The head of the references that the collector has cleared and Java has not taken yet. A root.
     pub pending_references: AtomicUsize,
@@ -104,6 +106,7 @@ impl Vm {
         tier: &'static dyn CompiledTier,
     ) -> Vm {
         Vm {
+            oracle: (options.counting == Counting::WithOracle).then(Default::default),
             options,
             heap,
             upcalls,

@@ -17,21 +17,12 @@ pub struct Conditional {
 pub fn branch_around(graph: &mut Graph, host: &dyn Host, mut block: BlockId, conditionals: &[Conditional]) {
     for &Conditional { node, phi } in conditionals {
         let frequency = graph[block].frequency;
-        let [real, skip, rest] = [REAL, 1.0 - REAL, 1.0].map(|share| graph.add_block(share * frequency));
+        let [real, skip] = [REAL, 1.0 - REAL].map(|share| graph.add_block(share * frequency));
         let position = graph[block].nodes.iter().position(|&other| other == node).expect("the node is in the block");
-        graph[rest].nodes = graph[block].nodes.split_off(position + 1);
+        let rest = graph.split_block(block, position + 1);
         graph[real].nodes = graph[block].nodes.split_off(position);
         graph[rest].phis.extend(phi);
 
-        let terminator = std::mem::replace(&mut graph[block].terminator, Terminator::Unreachable);
-        for successor in terminator.successors() {
-            graph[successor]
-                .predecessors
-                .iter_mut()
-                .filter(|source| **source == block)
-                .for_each(|source| *source = rest);
-        }
-        graph[rest].terminator = terminator;
         let (left, right) =
             (graph[node].inputs[0], graph.add_node(Operation::Object(host.placeholder()), Type::Reference, &[]));
         let condition = Condition::NotEqual;

@@ -10,14 +10,21 @@ use super::Emitter;
 use super::control::vm_word;
 use crate::ir::{Callee, MethodId, OnException, ShapeId};
 use crate::side_tables::SiteKind;
+use crate::x86_64::assembler::PATCH_SIZE;
 use crate::x86_64::convention::{SCRATCH, STACK_LIMIT, THREAD};
 use crate::x86_64::forms::Alu;
 use crate::x86_64::lir::{Call, Opcode};
-use crate::x86_64::operand::{Flag, Label, Memory, RAX, RDI, RSI, RSP};
+use crate::x86_64::operand::{Flag, Label, Memory, RAX, RDI, RSI, RSP, Register};
 use crate::x86_64::{CALL_COST, Entry};
 
 /// A frame may reach this far into the reserve below the stack limit.
 const MAX_UNCHECKED_FRAME: usize = 1024;
+
+/// Follows the patchable jump of a call that accepts a parcel: a `nop` whose operand is the shape.
+fn parcel_mark(shape: ShapeId) -> [u8; 8] {
+    let [a, b, c, d] = (shape.0.address().0 as u32).to_le_bytes();
+    [0x0f, 0x1f, 0x84, 0x00, a, b, c, d]
+}
 
 impl Emitter<'_, '_> {
     /// A failed stack check hands the whole call to the VM, so it needs no frame and no stack map.
@@ -62,7 +69,7 @@ impl Emitter<'_, '_> {
         self.assembler.emit(Code::Retnq, &[]);
     }
 
-    pub(super) fn call(&mut self, Call { callee, on_exception, gives_reference }: Call, stop: Option<u32>) {
+    pub(super) fn call(&mut self, Call { callee, on_exception, gives_reference, parcel }: Call, stop: Option<u32>) {
         if let Callee::Interface { interface, index } = callee {
             self.find_interface_method(interface, index);
         }
@@ -85,7 +92,15 @@ impl Emitter<'_, '_> {
         self.sites.push((after, 0, record));
         self.call_returns.push(after);
         self.assembler.patchable_jump(handler.map(|handler| (Flag::CARRY, handler)));
+        parcel.inspect(|&shape| self.assembler.bytes(&parcel_mark(shape)));
         self.count_down(|_| record);
+    }
+
+    /// Only the mark can have the mark's bytes there, since an instruction starts at that place after every call.
+    pub(super) fn refuses_parcel(&mut self, result: Register, shape: ShapeId) {
+        self.assembler.mov(SCRATCH, RSP.at(self.frame_size as i32));
+        self.assembler.mov(result, i64::from_le_bytes(parcel_mark(shape)));
+        self.assembler.alu(Alu::Subtract, result, SCRATCH.at(PATCH_SIZE as i32));
     }
 
     /// Returns code, out of line, that goes to the address at `entry` with the method in `rax`.

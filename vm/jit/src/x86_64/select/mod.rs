@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 use self::arguments::{fixed_result, temporary};
 use self::stops::NullCheck;
 use self::uses::Uses;
-use super::convention::JAVA_THREAD;
+use super::convention::{JAVA_THREAD, PARCEL};
 use super::lir::{Argument, Function, Instruction, Opcode};
 use super::operand::RAX;
 use super::target::Target;
@@ -98,10 +98,13 @@ impl<'a> Selector<'_, 'a> {
             Operation::ShapeOf => self.shape_of(node.inputs[0]),
             Operation::CurrentThread => self.compute(Type::Reference, Opcode::Move, &[Argument::Fixed(JAVA_THREAD)]),
             Operation::StackAddress(offset) => self.compute(Type::Reference, Opcode::StackAddress(offset), &[]),
+            Operation::Narrow => self.register(node.inputs[0]),
+            Operation::Parcel => self.compute(Type::Reference, Opcode::LoadAddress, &[Argument::Fixed(PARCEL)]),
+            Operation::RefusesParcel(shape) => self.compute(Type::Long, Opcode::RefusesParcel(shape), &[]),
             Operation::New { shape, fields } | Operation::NewArray { shape, fields } => {
                 return self.allocate(value, shape, fields);
             }
-            Operation::Call { callee, on_exception } => return self.call(value, callee, on_exception),
+            Operation::Call { callee, on_exception, parcel } => return self.call(value, callee, on_exception, parcel),
             Operation::CallLeaf { address, takes_thread, .. } => {
                 let result = self.call_leaf(address, takes_thread, node.ty, &node.inputs);
                 self.extend_if_needed(value, result)

@@ -47,8 +47,11 @@ fn every_copy_of_every_live_reference_is_updated_and_found() {
         let (mut sum, mut reads) = (first_sum, Vec::new());
         let next_trip = graph.append(body, Operation::Binary(Binary::Add), Type::Long, &[trip, one]);
         for step in 0..=40 {
-            let call =
-                Operation::Call { callee: Callee::Direct(machine.interpreted()), on_exception: OnException::Unwind };
+            let call = Operation::Call {
+                callee: Callee::Direct(machine.interpreted()),
+                on_exception: OnException::Unwind,
+                parcel: None,
+            };
             let limit = if step == 40 { last } else { factor };
             let stop = match if step == 40 { 0 } else { random(8) } {
                 0 => graph.append(
@@ -108,7 +111,8 @@ fn an_exception_reaches_the_handler_the_caller_or_the_interpreter() {
             let (machine, arena) = (Machine::plain(), Bump::new());
             let (mut graph, parameters) =
                 start(&arena, &[Type::Reference, Type::Double, Type::Reference], Type::Double);
-            let operation = Operation::Call { callee: Callee::Direct(machine.interpreted()), on_exception };
+            let operation =
+                Operation::Call { callee: Callee::Direct(machine.interpreted()), on_exception, parcel: None };
             let call = graph.append(Graph::ENTRY, operation, Type::Double, &parameters[..2]);
             with_locals(&mut graph, call, &parameters[1..]);
             let mut normal = Graph::ENTRY;
@@ -146,8 +150,11 @@ fn an_exception_reaches_the_handler_the_caller_or_the_interpreter() {
 fn a_failed_stack_check_hands_the_call_to_the_interpreter() {
     let (machine, arena) = (Machine::plain(), Bump::new());
     let (mut graph, parameters) = start(&arena, &[Type::Reference, Type::Int], Type::Int);
-    let operation =
-        Operation::Call { callee: Callee::Direct(machine.interpreted()), on_exception: OnException::Unwind };
+    let operation = Operation::Call {
+        callee: Callee::Direct(machine.interpreted()),
+        on_exception: OnException::Unwind,
+        parcel: None,
+    };
     let call = graph.append(Graph::ENTRY, operation, Type::Int, &parameters);
     with_locals(&mut graph, call, &[]);
     let doubled = graph.append(Graph::ENTRY, Operation::Binary(Binary::Add), Type::Int, &[call, call]);

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use heapsmith_heap_layout::{Address, ObjectRef, Shape};
-use heapsmith_jit::ir::Resume;
+use heapsmith_jit::ir::{FieldSlot, Resume};
 use heapsmith_jit::side_tables::{SiteKind, SiteValues, Source};
 use rustc_hash::FxHashMap;
 
@@ -63,7 +63,7 @@ struct Reader<'r> {
     values: &'r SiteValues,
     /// What each virtual object's id stands for.
     virtuals: FxHashMap<u32, Slot>,
-    /// The objects in the frame that have been met. They count as virtual ones, after those that the site lists.
+    /// The objects in the frame or the parcel that have been met. They count as virtual ones, after those that the site lists.
     stack_objects: RefCell<Vec<ObjectRef>>,
 }
 
@@ -85,7 +85,8 @@ impl Reader<'_> {
     fn reference(&self, bits: u64) -> Slot {
         // SAFETY: the compiler calls it a reference, and nothing has collected since it was read.
         let Some(object) = (unsafe { self.thread.object(bits) }) else { return Slot::Bits(0) };
-        if !(self.frame.native.return_slot as u64..self.frame.caller().return_slot as u64).contains(&bits) {
+        let frame = self.frame.native.return_slot as u64..self.frame.caller().return_slot as u64;
+        if !frame.contains(&bits) && bits != self.thread.state.parcel.address() {
             return Slot::Object(object.keep());
         }
         let mut met = self.stack_objects.borrow_mut();
@@ -96,7 +97,7 @@ impl Reader<'_> {
         Slot::Virtual(self.values.objects.len() + index)
     }
 
-    /// The contents of an object in the frame.
+    /// The contents of an object in the frame or the parcel.
     fn copy(&self, raw: ObjectRef) -> VirtualObject {
         let (layout, offset) = (&self.thread.layout, |slot: Address| (slot - raw.address()) as u32);
         // SAFETY: the frame holds a whole object there, and the fields of such an object refer to the heap.
@@ -114,6 +115,10 @@ impl Reader<'_> {
                 fields.extend(
                     layout.load_reference(slot).map(|held| (offset(slot), 0, Slot::Object(self.thread.keep(held)))),
                 );
+            }
+            let parcel = &self.thread.state.parcel;
+            if raw.address().0 as u64 == parcel.address() {
+                fields.push((FieldSlot::CENSUS.offset, 8, Slot::Bits(parcel.counters.get())));
             }
             VirtualObject { shape, length: if shape.is_array() { layout.length_of(raw) as u32 } else { 0 }, fields }
         }

@@ -64,6 +64,14 @@ pub unsafe fn deoptimize(thread: &mut Thread, frame: CompiledFrame, reason: Opti
         lock: bits(&frame.lock),
     });
     let frames: Vec<_> = frames.collect();
+    if let Some(oracle) = &vm.oracle {
+        // The outermost frame takes the compiled one's place.
+        frames.iter().skip(1).for_each(|_| oracle.enter(thread));
+        if let (Ending::Threw(exception), true) = (state.ending, frames.is_empty()) {
+            // SAFETY: a local holds an object.
+            unsafe { oracle.leave(thread, thread.peek(exception)) };
+        }
+    }
     let outcome = match state.ending {
         Ending::NotStarted => None,
         Ending::Returned(result) => Some(Ok(bits(&result))),

@@ -1,10 +1,11 @@
 //! Making real the objects and the locks that compiled code did without.
 
 use heapsmith_gc::OutOfMemory;
+use heapsmith_jit::Counting;
 use heapsmith_jit::ir::{Counter, FieldSlot};
 
-use super::capture::{Captured, Slot};
-use crate::state::census::Counters;
+use super::capture::{Captured, Ending, Slot};
+use crate::state::census::{Counters, Maker};
 use crate::state::{Local, Result, Thread};
 
 /// The virtual objects that the frames can reach, by index.
@@ -18,6 +19,9 @@ impl Objects {
         let slots = state.frames.iter().flat_map(|frame| frame.locals.iter().chain(&frame.stack).chain([&frame.lock]));
         let mut reached: Vec<Slot> = slots.copied().collect();
         let mut is_full = false;
+        if let Ending::Returned(result) = state.ending {
+            reached.push(result);
+        }
         while let Some(slot) = reached.pop() {
             if let Slot::Virtual(index) = slot
                 && objects.0[index].is_none()
@@ -31,18 +35,29 @@ impl Objects {
                 reached.extend(object.fields.iter().map(|&(_, _, value)| value));
             }
         }
-        for (object, real) in state.objects.iter().zip(&objects.0).filter_map(|(object, real)| Some((object, (*real)?)))
-        {
-            for &(offset, size, value) in &object.fields {
+        let rebuilt = || state.objects.iter().zip(&objects.0).filter_map(|(object, real)| Some((object, (*real)?)));
+        let is_census = |field: &&(u32, u8, Slot)| field.0 == FieldSlot::CENSUS.offset;
+        for (object, real) in rebuilt() {
+            let counters = match object.fields.iter().find(is_census) {
+                // SAFETY: that is what the compiler keeps in place of the header.
+                Some(&(_, _, Slot::Bits(address))) => unsafe { Counters::at(address as usize) },
+                _ => None,
+            };
+            let raw = real.get(thread).raw();
+            if let Some(counters) = counters {
+                counters.add(Counter::Rebuilt, 1);
+                counters.add(Counter::HeapBytes, thread.layout.size_for(object.shape, object.length as usize) as u64);
+                thread.vm.oracle.iter().for_each(|oracle| oracle.watch(thread, raw, Some(counters)));
+            } else if thread.vm.options.counting != Counting::Off {
+                // It is the copy of an object in the frame.
+                thread.count(raw, Maker::Vm);
+            }
+        }
+        for (object, real) in rebuilt() {
+            for &(offset, size, value) in object.fields.iter().filter(|field| !is_census(field)) {
                 // SAFETY: the compiler names fields and elements of the object's shape.
                 let place = unsafe { real.get(thread).offset(offset as usize) };
                 match (value, size) {
-                    // SAFETY: that is what the compiler keeps in place of the header.
-                    (Slot::Bits(counters), _) if offset == FieldSlot::CENSUS.offset => unsafe {
-                        Counters::at(counters as usize)
-                            .into_iter()
-                            .for_each(|counters| counters.add(Counter::Rebuilt, 1));
-                    },
                     (Slot::Bits(bits), 1) => place.set(bits as u8),
                     (Slot::Bits(bits), 2) => place.set(bits as u16),
                     (Slot::Bits(bits), 4) => place.set(bits as i32),

@@ -1,10 +1,12 @@
 //! The functions that compiled code calls without a frame: they neither throw nor reach a safepoint.
 
 use heapsmith_heap_layout::{ObjectRef, Shape, ShapeKind};
+use heapsmith_jit::Counting;
 use heapsmith_jit::host::Leaf;
 
 use crate::memory::{Object, copy_unchecked};
 use crate::model::{Class, Method, Site};
+use crate::state::census::Counters;
 use crate::state::{Thread, ThreadData};
 
 pub fn address(leaf: Leaf) -> usize {
@@ -18,6 +20,10 @@ pub fn address(leaf: Leaf) -> usize {
         Leaf::Fill => fill as *const (),
         Leaf::RecordType => record_type as *const (),
         Leaf::Mismatch => mismatch as *const (),
+        Leaf::Enter => enter as *const (),
+        Leaf::Leave => leave as *const (),
+        Leaf::Watch => watch as *const (),
+        Leaf::LookAt => look_at as *const (),
     }) as usize
 }
 
@@ -79,9 +85,14 @@ unsafe extern "C" fn fill(object: usize, offset: usize, bytes: usize, pattern: u
     rest.iter_mut().zip(pattern).for_each(|(byte, value)| *byte = value);
 }
 
+/// Objects that are counted are left to the native methods, whose frames say where they are made.
+fn try_allocate(thread: &ThreadData, shape: &'static Shape, length: usize) -> Option<ObjectRef> {
+    (thread.vm.options.counting == Counting::Off)
+        .then(|| thread.vm.heap.try_allocate(&thread.state.mutator, shape, length))?
+}
+
 extern "C" fn new_array(thread: &ThreadData, element: &Shape, length: i32) -> Option<ObjectRef> {
-    let class = Class::of(element).array_class.get()?;
-    thread.vm.heap.try_allocate(&thread.state.mutator, class.shape, length.try_into().ok()?)
+    try_allocate(thread, Class::of(element).array_class.get()?.shape, length.try_into().ok()?)
 }
 
 unsafe extern "C" fn clone_array(data: &'static ThreadData, original: u64) -> Option<ObjectRef> {
@@ -93,7 +104,7 @@ unsafe extern "C" fn clone_array(data: &'static ThreadData, original: u64) -> Op
     let (paths, size, base) = (heap.fast_paths(), thread.layout.size_for(shape, length), shape.base_size as usize);
     let needs_no_barrier =
         shape.kind == ShapeKind::PrimitiveArray || paths.fresh_objects_skip_barriers && size <= paths.max_inline_size;
-    let copy = needs_no_barrier.then(|| heap.try_allocate(&thread.state.mutator, shape, length))??;
+    let copy = needs_no_barrier.then(|| try_allocate(data, shape, length))??;
     // SAFETY: the two have one shape and length.
     unsafe { copy_bytes(original.raw().address().0, base, copy.address().0, base, length << shape.element_shift) };
     Some(copy)
@@ -121,4 +132,24 @@ unsafe extern "C" fn mismatch(
         None => (0..bytes).find(|&index| first[index] != second[index]),
     };
     found.map_or(-1, |index| index as isize)
+}
+
+extern "C" fn enter(thread: &ThreadData) {
+    thread.vm.oracle.iter().for_each(|oracle| oracle.enter(thread));
+}
+
+unsafe extern "C" fn leave(thread: &ThreadData, result: Option<ObjectRef>) {
+    // SAFETY: compiled code passes a reference.
+    thread.vm.oracle.iter().for_each(|oracle| unsafe { oracle.leave(thread, result) });
+}
+
+extern "C" fn watch(thread: &ThreadData, object: ObjectRef, counters: Option<&'static Counters>) {
+    thread.vm.oracle.iter().for_each(|oracle| oracle.watch(thread, object, counters));
+}
+
+unsafe extern "C" fn look_at(thread: &ThreadData, holder: Option<ObjectRef>, offset: usize) {
+    if let Some((oracle, holder)) = thread.vm.oracle.as_ref().zip(holder) {
+        // SAFETY: compiled code passes the slot of a store of a reference.
+        unsafe { oracle.look_at(thread, holder, holder.address() + offset, 1) };
+    }
 }

@@ -20,8 +20,8 @@ use heapsmith_heap_layout::{Layout, Shape, Storage};
 use heapsmith_jit::host::{
     self, ClassInfo, FieldInfo, Host, Leaf, Literal, MethodInfo, Offset, Routine, Site, TypeProfile,
 };
-use heapsmith_jit::ir::{Callee, Graph, MethodId, ObjectHandle, Reason, ShapeId};
-use heapsmith_jit::{Bailout, Tier};
+use heapsmith_jit::ir::{Callee, MethodId, ObjectHandle, Reason, ShapeId};
+use heapsmith_jit::{Bailout, Counting, Optimised, Tier};
 use rustc_hash::FxHashMap;
 
 use self::constants::Constants;
@@ -30,6 +30,7 @@ use self::records::{class_of, method_of};
 use super::history;
 use crate::model::{Body, Class, Global, Link, Method};
 use crate::state::Thread;
+use crate::state::census::Maker;
 
 pub struct Assumptions {
     pub dependencies: Vec<Dependency>,
@@ -54,7 +55,7 @@ pub fn optimise<'a>(
     method: &'static Method,
     osr_bci: Option<u16>,
     tier: Tier,
-) -> Result<(Graph<'a>, Assumptions), Bailout> {
+) -> Result<(Optimised<'a>, Assumptions), Bailout> {
     let host = VmHost {
         thread,
         tier,
@@ -65,14 +66,16 @@ pub fn optimise<'a>(
     host.pin(method.class);
     let options = &thread.vm.options;
     thread.stop_running();
-    let graph =
+    let optimised =
         heapsmith_jit::optimise(arena, &host, &options.jit, &options.escape, MethodId(method.address()), osr_bci, tier);
+    let graph = optimised.as_ref().ok().map(|optimised| &optimised.graph);
     graph.iter().flat_map(|graph| &graph.allocation_sites).for_each(verdicts::record);
     thread.start_running();
-    let mut handles = host.constants.into_inner().retain_used(thread.vm, graph.as_ref().ok());
+    let mut handles = host.constants.into_inner().retain_used(thread.vm, graph);
     handles.extend(host.anchors.into_inner().into_values());
-    let graph = graph.inspect_err(|_| handles.iter().for_each(|&handle| thread.vm.class_globals.remove(handle)));
-    Ok((graph?, Assumptions { dependencies: host.dependencies.into_inner(), handles }))
+    let optimised =
+        optimised.inspect_err(|_| handles.iter().for_each(|&handle| thread.vm.class_globals.remove(handle)));
+    Ok((optimised?, Assumptions { dependencies: host.dependencies.into_inner(), handles }))
 }
 
 impl VmHost<'_> {
@@ -149,7 +152,12 @@ impl Host for VmHost<'_> {
     }
 
     fn compiled_size(&self, method: MethodId) -> Option<usize> {
-        history::code_size(method_of(method))
+        history::latest_code(method_of(method)).map(|code| code.bytes)
+    }
+
+    fn parcel_class(&self, method: MethodId) -> Option<ShapeId> {
+        history::latest_code(method_of(method))?.parcel?;
+        self.with_heap(|_, _| history::latest_code(method_of(method))?.parcel.map(|class| self.pin(class)))
     }
 
     fn link(&self, site: Site) -> Option<host::Link> {
@@ -270,13 +278,13 @@ impl Host for VmHost<'_> {
         dependencies.iter().find(|known| known.is_about(class, index)).map(|known| MethodId(known.target.address()))
     }
 
-    fn counts_allocations(&self) -> bool {
-        self.thread.vm.options.count_allocations
+    fn counting(&self) -> Counting {
+        self.thread.vm.options.counting
     }
 
     fn counters(&self, context: &[Site], class: ShapeId) -> usize {
         let context: Vec<_> = context.iter().map(|site| (method_of(site.method), site.bci)).collect();
-        self.thread.vm.census.counters(&context, class_of(class), Some(self.tier)).address()
+        self.thread.vm.census.counters(&context, class_of(class), Maker::Compiled(self.tier)).address()
     }
 
     fn placeholder(&self) -> ObjectHandle {

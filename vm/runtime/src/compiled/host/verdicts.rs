@@ -14,6 +14,7 @@ fn describe(escape: Escape) -> String {
         Escape::Passed(None) => "passed to a method that is not known",
         Escape::StoredInStatic => "stored in a static",
         Escape::Stored => "stored in an escaping object",
+        Escape::Published => "reachable by another thread",
         Escape::Returned => "returned",
         Escape::Thrown => "thrown",
         Escape::Merged => "merged with other objects",

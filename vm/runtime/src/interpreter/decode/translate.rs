@@ -53,6 +53,9 @@ pub fn translate(method: &'static Method, body: &'static Body, outline: &Outline
     if method.is_synchronized() {
         translator.emit(LockMethod, body.code.max_locals, 0, 0, 0);
     }
+    if method.hints.watched {
+        translator.emit(Enter, 0, 0, 0, 0);
+    }
     let starts: Vec<usize> = outline.steps.iter().map(|step| translator.step(step)).collect();
     let Translator { mut operations, origins, jumps, switches, .. } = translator;
     let distance =
@@ -330,6 +333,9 @@ impl<'a> Translator<'a> {
         }
         if self.method.is_synchronized() {
             self.emit(Unlock, 0, self.body.code.max_locals, 1, 0);
+        }
+        if self.method.hints.watched {
+            self.emit(Leave, 0, value, (self.method.result == BasicType::Reference).into(), 0);
         }
         let opcode = match depth {
             None => ReturnVoid,
