@@ -4,10 +4,10 @@
 //! fault, even a contradiction that only the heap can see, is reported with its file and line.
 
 mod assignment;
+mod determinism;
 mod document;
 #[cfg(test)]
 mod manual;
-mod determinism;
 mod presets;
 mod suggestion;
 mod text_file;

@@ -1,6 +1,6 @@
 //! The report of `heapsmith explain`: what became of the objects of each allocation site, and why.
 
-use heapsmith_runtime::AllocationRow;
+use heapsmith_runtime::{AllocationRow, Verdict};
 
 use super::table;
 
@@ -29,18 +29,19 @@ const COLUMNS: [Column; 7] = [
     ("Locks elided", |row| Some(row.locks_elided)),
 ];
 
-fn describe(row: &AllocationRow) -> String {
-    let mut text = format!("{}  new {}\n  {}", row.site, row.class, row.verdict.fate);
-    row.verdict.reason.iter().for_each(|reason| text += &format!(": {reason}"));
-    row.verdict.at.iter().for_each(|place| text += &format!(", at {place}"));
-    if row.tier == "quick" {
-        text += " (in the quick tier, which inlines little)";
-    }
-    match &row.inlined_into[..] {
-        [] => text,
-        [caller] => format!("{text}\n  inlined at {caller}"),
-        [caller, .., root] => format!("{text}\n  inlined at {caller}, within {root}"),
-    }
+/// The site, and under it the reason and the inlining context.
+fn describe(row: &AllocationRow) -> Vec<String> {
+    let Verdict { reason, at, .. } = &row.verdict;
+    let place = at.as_ref().map(|place| format!(", at {place}")).unwrap_or_default();
+    let tier = if row.tier == "quick" { " (in the quick tier, which inlines little)" } else { "" };
+    let context = match &row.inlined_into[..] {
+        [] => None,
+        [caller] => Some(format!("inlined at {caller}")),
+        [caller, .., root] => Some(format!("inlined at {caller}, within {root}")),
+    };
+    let reason = reason.as_ref().map(|reason| format!("{reason}{place}{tier}"));
+    let details = reason.into_iter().chain(context).map(|detail| format!("  {detail}"));
+    [format!("{}  new {}", row.site, row.class)].into_iter().chain(details).collect()
 }
 
 /// `rows` has the most bytes on the heap first.
@@ -53,11 +54,13 @@ pub fn render(rows: &[AllocationRow], format: Format) -> String {
     off_heap.sort_by_key(|row| std::cmp::Reverse(kept_off(row)));
     let shown = rows[..on_heap].iter().chain(off_heap.into_iter().take(SHOWN));
     let columns = Vec::from_iter(COLUMNS.iter().filter(|(_, count)| rows.iter().all(|row| count(row).is_some())));
-    let line = |label: String, rows: &[AllocationRow]| {
+    let lines = |fate: &str, rows: &[AllocationRow], texts: Vec<String>| {
         let sums = columns.iter().map(|(_, count)| rows.iter().filter_map(count).sum::<u64>().to_string());
-        Vec::from_iter([label].into_iter().chain(sums))
+        let mut first = Some(Vec::from_iter([fate.to_owned()].into_iter().chain(sums)));
+        let line = |text| [first.take().unwrap_or_else(|| vec![String::new(); 1 + columns.len()]), vec![text]].concat();
+        Vec::from_iter(texts.into_iter().map(line))
     };
-    let lines = shown.map(|row| line(describe(row), std::slice::from_ref(row)));
-    let header = ["Site"].into_iter().chain(columns.iter().map(|column| column.0));
-    table(header, lines.chain([line(format!("All {} sites", rows.len()), rows)]))
+    let sites = shown.flat_map(|row| lines(row.verdict.fate, std::slice::from_ref(row), describe(row)));
+    let header = ["Fate"].into_iter().chain(columns.iter().map(|column| column.0)).chain(["Site"]);
+    table(header, sites.chain(lines("", rows, vec![format!("All {} sites", rows.len())])))
 }

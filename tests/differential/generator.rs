@@ -33,7 +33,7 @@ const GRAMMAR: &[Rule] = &[
         "Math.max($i, $i)", "Math.min($i, $n)", "Math.abs($i)", "Integer.bitCount($i)", "Long.numberOfLeadingZeros($l)",
         "Integer.rotateLeft($i, $i)", "Long.compare($l, $l)", "total($i, $i, $i)", "apply(v -> v * x + y, $i)", "$f($i, $o)",
         "$f($i, $O)", "new Span($i, $l).hashCode()", "(\"k\" + $i).length()", "\"seven..\".charAt($x)", "flag",
-        "split($i, 2).value", "$g($i, $O).a", "$g($i, $o).weigh($I)", "peek($g($I, $O), 2)", "peek($o, $i & 3)", "peek($O, 3)", "scan($a, 3)",
+        "split($i, 2).value", "ends($i, 2)[$x & 1]", "pick($i, 2).a", "$g($i, $O).a", "$g($i, $o).weigh($I)", "peek($g($I, $O), 2)", "peek($o, $i & 3)", "peek($O, 3)", "scan($a, 3)",
     ]),
     rule('l', 3, &[
         "l0", "$O.b", "(long) $I", "($l $+ $l)", "($l >> $i)", "($l / $q)", "($l % $q)", "($l * 0x9E3779B97F4A7C15L)", "(long) $i",
@@ -62,6 +62,7 @@ const GRAMMAR: &[Rule] = &[
         "$O.c += $i;", "$O.next = $o;", "$O.next = $O;", "$O.any = $y;", "$A = $a;", "$A[$x] = $i;", "$A[$x]++;", "table[$x] += $i;",
         "r0[$x] = $y;", "r0 = $r ? new Node[4] : new Object[] {$y, $y, null, $O};", "b0 = (int) $i;", "b0 = $c ? b0 : (Integer) (int) $i;",
         "{ Node $e = $g($i, $O); if ($E != null) { $E.a += $I; $I = $E.a + $E.c + ($E.next == $O ? 1 : 0); } }",
+        "{ Node $e = $c ? new Node($I) : $O; $E.next = $O; $E.any = $P; $I += peek($E, 2); }",
         "flag = $i;", "if ($r) kept = $O;", "if ($c) sink = $y;", "if ($r) note(digest($y, 3));", "note(digest(sink, 2));",
         "java.util.Arrays.fill($A, $i);", "java.util.Arrays.fill($A, $x, 3, $I);",
         "System.arraycopy($A, $x, $A, $x, $x);", "System.arraycopy($A, 0, $A, 1, 2);", "{ Node t = o0; o0 = o1; o1 = t; }",
@@ -90,7 +91,7 @@ const MAKE: &str = "static Node make(int x, Node argument) { return make(x, argu
     if (depth == 0) return $r ? null : $r ? o1 : $r ? new Heavy(x) : new Node(x, o1);\n\
     Node inner = make(x + tick, o1, depth - 1); if (inner == null) return new Node(depth);\n\
     Node made = new Node(inner.a $+ $n, inner.next); made.c = (byte) inner.weigh(x); made.b = inner.b - x;\n\
-    if ($r && $r) kept = made; return made; }\n";
+    if ($r && $r) kept = made; return $r ? inner : made; }\n";
 const METHODS: usize = 4;
 
 struct Generator {

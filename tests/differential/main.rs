@@ -14,8 +14,9 @@ const EAGER: &str =
 
 const BATCH: usize = 250;
 
-/// Each is tried on all of the first programs.
-const SETTINGS: [&str; 4] = [
+/// Each leaves every optimisation on, and is tried on all of the first programs.
+const SETTINGS: [&str; 5] = [
+    "",
     "--set jit.quick_threshold=64 --set jit.compile_threshold=256",
     "-Xcomp",
     "-Xmx32m --set gc.stress=256k",
@@ -78,34 +79,27 @@ impl Batch {
         outcome.stderr
     }
 
-    /// With the default switches. Agreement would mean little if the programs stayed in the interpreter.
-    fn compare_all(&mut self) {
-        let log = self.compare("run", "--set jit.log=true", 0..self.names.len());
+    /// Agreement would mean little if the programs stayed in the interpreter, or never left compiled code.
+    fn compare_all(&mut self, options: &str) {
+        let log = self.compare("run", &format!("--set jit.log=true {options}"), 0..self.names.len());
         let classes = |event: &str| {
             BTreeSet::from_iter(
                 log.lines().filter_map(|line| line.split_once(event)?.1.split_once(".m")).map(|found| found.0),
             )
         };
         let (compiled, deoptimized) = (classes("] compiled "), classes("] deoptimized "));
-        assert!(
-            !log.contains("cannot compile Program") && self.names.iter().all(|name| compiled.contains(name.as_str()))
-        );
+        assert_eq!(log.lines().find(|line| line.contains("cannot compile")), None);
+        assert_eq!(self.names.iter().find(|name| !compiled.contains(name.as_str())), None);
         assert!(self.names.iter().filter(|name| deoptimized.contains(name.as_str())).count() >= self.names.len() / 2);
     }
-}
-
-/// The options of the settings, and then of each switch that is turned off.
-fn variants() -> Vec<String> {
-    SETTINGS.map(String::from).into_iter().chain(SWITCHES.map(|switch| format!("--set {switch}=false"))).collect()
 }
 
 #[test]
 fn generated_programs_agree_with_the_interpreter() {
     let mut batch = Batch::new(0..200);
-    batch.compare_all();
-    for (turn, options) in variants().iter().enumerate() {
-        let quarter = turn % 4 * 50..turn % 4 * 50 + 50;
-        batch.compare("run", options, if turn < SETTINGS.len() { 0..200 } else { quarter });
+    SETTINGS.iter().for_each(|options| batch.compare_all(options));
+    for (turn, switch) in SWITCHES.iter().enumerate() {
+        batch.compare("run", &format!("--set {switch}=false"), turn % 4 * 50..turn % 4 * 50 + 50);
     }
 
     let report = batch.compare("explain --json --oracle", "", 0..50);
@@ -118,16 +112,16 @@ fn generated_programs_agree_with_the_interpreter() {
     }
 }
 
-/// Each program runs with the default switches, and with one of the variants.
+/// Tries the programs that `HEAPSMITH_SEEDS` names. The batches take turns at the settings and the switches.
 #[test]
-#[ignore = "tries the programs that HEAPSMITH_SEEDS=FIRST..END names, or else 200 more"]
 fn more_programs_agree_with_the_interpreter() {
-    let Range { start: first, end } = support::seeds(200..400);
-    for (start, options) in (first..end).step_by(BATCH).zip(variants().iter().cycle()) {
-        let seeds = start..(start + BATCH as u64).min(end);
+    let seeds = support::seeds(200..250);
+    for start in seeds.clone().step_by(BATCH) {
+        let (seeds, turn) = (start..(start + BATCH as u64).min(seeds.end), start as usize / BATCH);
+        let (options, switch) = (SETTINGS[turn % SETTINGS.len()], SWITCHES[turn % SWITCHES.len()]);
         let mut batch = Batch::new(seeds.clone());
-        batch.compare_all();
-        batch.compare("run", options, 0..batch.names.len());
-        eprintln!("{seeds:?} agree, also with `{options}`");
+        batch.compare_all(options);
+        batch.compare("run", &format!("--set {switch}=false"), 0..batch.names.len().div_ceil(10));
+        eprintln!("{seeds:?} agree with `{options}`, and a tenth of them without {switch}");
     }
 }

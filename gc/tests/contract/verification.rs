@@ -13,8 +13,6 @@ use heapsmith_gc::tracing::Format;
 use heapsmith_gc::{Heap, Pause, RootScope, SpaceUsage};
 use heapsmith_heap_layout::{Address, ObjectRef};
 
-use heapsmith_heap_layout::{Address, ObjectRef};
-
 use crate::{MIB, boot, churn, collect, node, root, settings};
 
 /// The tutorial's collector, with no barrier to fill its remembered set.

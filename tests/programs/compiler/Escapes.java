@@ -14,7 +14,7 @@ public class Escapes {
         protected void finalize() { dead++; }
     }
 
-    static final Point SHARED = new Point(1, 2);
+    static final Point SHARED = new Point(1, 2), OTHER = new Point(3, 4);
     static Object kept;
 
     static int borrow(Point point, int depth) { return depth == 0 ? point.x++ : borrow(point, depth - 1) + point.y; }
@@ -160,7 +160,19 @@ public class Escapes {
         return digits[0] + digits.length;
     }
 
-    // Heap: [I: 2
+    // Stack: Escapes$Point: 1
+    // Store Reference: 2
+    public static int anObjectInTheFrameMergesWithOneOnTheHeap(int x) {
+        Point point = (x & 1) == 0 ? new Point(x, 3) : OTHER;
+        point.next = SHARED;
+        return borrow(point, 5) + point.next.y;
+    }
+
+    // = New: 0, or 1 without escape.stack_allocation
+    public static int anAtomicLivesInTheFrame(int x) { return new java.util.concurrent.atomic.AtomicInteger(x).addAndGet(2); }
+
+    // Heap: [I: 1
+    // Stack: [I: 1
     public static int anArrayThatOutlivesItsTripDoesNot(int x) {
         int[] previous = new int[70];
         for (int rest = x; rest != 0; rest >>= 2) {

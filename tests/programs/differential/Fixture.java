@@ -80,6 +80,20 @@ public class Fixture {
         return new Pair(left.value * 3 + right.value, left.node);
     }
 
+    static int[] ends(int x, int depth) {
+        if (depth == 0) return tick == 610 ? table : new int[] {x, x >> 3};
+        int[] left = ends(x + 1, depth - 1), right = ends(x * 3, depth - 1);
+        left[1] ^= right[0];
+        return left[0] < right[1] ? left : new int[] {right[0], left[1]};
+    }
+
+    static Node pick(int x, int depth) {
+        if (depth == 0) return (x & 31) == 0 ? kept : new Node(x);
+        Node left = pick(x >> 1, depth - 1), right = pick(x + tick, depth - 1);
+        right.a++;
+        return (left.a & 2) == 0 ? left : right;
+    }
+
     static int scan(int[] numbers, int depth) { return depth == 0 ? numbers[0]++ : numbers[depth] + scan(numbers, depth - 1); }
 
     /** Recursive, so that its argument escapes. */

@@ -5,7 +5,6 @@ use std::ptr::null_mut;
 use std::sync::atomic::AtomicUsize;
 
 use heapsmith_gc::Mutator;
-use heapsmith_heap_layout::{Shape, ShapeKind};
 use serde::{Deserialize, Serialize};
 
 /// The part of a thread that compiled code reaches through its thread register.
@@ -47,10 +46,6 @@ pub struct Parcel {
 impl Parcel {
     /// The bytes of the largest object.
     pub const CAPACITY: usize = 96;
-
-    pub fn can_hold(shape: &Shape) -> bool {
-        shape.kind == ShapeKind::Instance && shape.base_size as usize <= Parcel::CAPACITY
-    }
 
     pub fn address(&self) -> u64 {
         self.object.as_ptr() as u64

@@ -6,7 +6,7 @@ use heapsmith_classfile::{BasicType, Code, ConstantPool, Kind};
 use heapsmith_heap_layout::{Layout, Storage};
 
 use crate::Counting;
-use crate::ir::{Callee, MethodId, ObjectHandle, Reason, ShapeId};
+use crate::ir::{Callee, Contents, MethodId, ObjectHandle, Reason, ShapeId};
 
 /// An instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -205,8 +205,8 @@ pub trait Host {
     fn method(&self, method: MethodId) -> MethodInfo;
     /// The bytes of machine code that the method has on its own, if it has been compiled.
     fn compiled_size(&self, method: MethodId) -> Option<usize>;
-    /// The class of the results that the method's machine code can hand over in a parcel.
-    fn parcel_class(&self, method: MethodId) -> Option<ShapeId>;
+    /// What the method's machine code can hand over in a parcel.
+    fn parcel_of(&self, method: MethodId) -> Option<Contents>;
     /// `None` if the instruction has not been resolved.
     fn link(&self, site: Site) -> Option<Link>;
     /// The class at this index of the method's constant pool, if it is known.

@@ -124,9 +124,7 @@ impl<'p, 'a> Pipeline<'p, 'a> {
             (0..MOST_ROUNDS).filter(|_| settings.analysis && (settings.scalar_replacement || settings.lock_elision))
         {
             let outcome = escape::analyse(self.compilation, &mut self.graph, &self.flow, round);
-            if self.graph.order.len() != self.flow.order.len() {
-                self.flow = self.graph.control_flow();
-            }
+            self.notice_new_blocks();
             self.report("escape analysis");
             if outcome == Outcome::Unchanged || !self.simplify() && outcome != Outcome::Revealing {
                 break;
@@ -155,6 +153,7 @@ impl<'p, 'a> Pipeline<'p, 'a> {
             );
         }
         if elides_locks {
+            self.notice_new_blocks();
             locks::elide(&mut self.graph, &self.flow, &private);
         }
         if self.compilation.uses_parcels() && !self.starts_in_loop {
@@ -173,6 +172,12 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         }
         self.report("final");
         self.graph.allocation_sites.iter().for_each(|site| self.compilation.note(|| self.verdict(site)));
+    }
+
+    fn notice_new_blocks(&mut self) {
+        if self.graph.order.len() != self.flow.order.len() {
+            self.flow = self.graph.control_flow();
+        }
     }
 
     /// Says whether it inlined a call.

@@ -33,6 +33,6 @@ pub use histogram::Histogram;
 pub use interrupts::DeferredInterrupts;
 pub use launch::{LaunchError, run};
 pub use options::{
-    AllocationRow, AssertionScope, CrashNotes, Ending, ExitHook, HistogramRow, Main, Options, RuntimeSettings,
+    AllocationRow, AssertionScope, CrashNotes, Ending, ExitHook, HistogramRow, Main, Options, RuntimeSettings, Verdict,
 };
 pub use release::SUPPORTED_RELEASES;

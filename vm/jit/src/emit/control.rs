@@ -4,7 +4,7 @@ use super::memory::Memory;
 use super::{Decision, Emitter, Ended, Reached};
 use crate::host::{Leaf, Routine};
 use crate::ir::{
-    BlockId, Callee, Clobber, OnException, Operation, Reason, ShapeId, Snapshot, Stamp, Terminator, Test, Type, Value,
+    BlockId, Callee, Clobber, Contents, OnException, Operation, Reason, Snapshot, Stamp, Terminator, Test, Type, Value,
 };
 
 /// The open end of a block.
@@ -195,7 +195,7 @@ impl<'a> Emitter<'a, '_> {
     /// Gives the result, and with `OnException::Edge` the path of an exception and the exception.
     pub fn call(
         &mut self,
-        (callee, on_exception, parcel): (Callee, OnException, Option<ShapeId>),
+        (callee, on_exception, parcel): (Callee, OnException, Option<Contents>),
         ty: Type,
         arguments: &[Value],
         state: Snapshot<'a>,

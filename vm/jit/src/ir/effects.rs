@@ -61,7 +61,7 @@ impl<'a> Operation<'a> {
     pub fn is_removable(&self) -> bool {
         match self {
             Operation::Load(access) => access.order == Order::Plain,
-            _ => self.is_pure() || matches!(self, Operation::Phi | Operation::Narrow),
+            _ => self.is_pure() || matches!(self, Operation::Phi | Operation::Narrow(_)),
         }
     }
 

@@ -1,8 +1,9 @@
 //! What nodes do. No operation checks for null, bounds or a zero divisor: guards and branches before it do.
 
-use heapsmith_heap_layout::{Shape, Storage};
+use heapsmith_heap_layout::{Layout, Shape, ShapeKind, Storage};
 
 use super::{Counter, FieldSlot};
+use crate::abi::Parcel;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -40,6 +41,25 @@ impl Eq for ShapeId {}
 impl std::hash::Hash for ShapeId {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
         self.0.address().hash(state);
+    }
+}
+
+/// What a call and its callee agree to pass in a parcel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Contents {
+    pub class: ShapeId,
+    /// Zero for an instance.
+    pub length: u8,
+}
+
+impl Contents {
+    const LONGEST_ARRAY: u8 = 8;
+
+    /// `None` if such an object does not fit.
+    pub fn new(layout: &Layout, class: ShapeId, length: i64) -> Option<Contents> {
+        let length = u8::try_from(length).ok().filter(|&length| length <= Contents::LONGEST_ARRAY)?;
+        let fits = layout.size_for(class.0, length.into()) <= Parcel::CAPACITY;
+        (fits && !matches!(class.0.kind, ShapeKind::Weak(_))).then_some(Contents { class, length })
     }
 }
 
@@ -188,8 +208,8 @@ pub enum Operation<'a> {
     /// In the entry block, before all other nodes.
     Parameter(u16),
     Phi,
-    /// Its input, with a stamp that holds only behind the checks before it.
-    Narrow,
+    /// Its input, which the checks before it have shown to be a real object like this.
+    Narrow(Contents),
 
     Binary(Binary),
     Unary(Unary),
@@ -238,8 +258,8 @@ pub enum Operation<'a> {
     StackAddress(u32),
     /// The address of the thread's parcel, as a `Reference`. It is not kept across a safepoint, when it may be stale.
     Parcel,
-    /// A `Long` that is zero if the call that waits for this frame accepts a parcel of this class.
-    RefusesParcel(ShapeId),
+    /// A `Long` that is zero if the call that waits for this frame accepts such a parcel.
+    RefusesParcel(Contents),
     /// Adds one to a counter of the site whose counters are at the input. The back end never sees one.
     Count(Counter),
     /// The snapshot is the state once the lock is held. There is none if no other thread can reach the object, and
@@ -253,8 +273,8 @@ pub enum Operation<'a> {
     Call {
         callee: Callee,
         on_exception: OnException,
-        /// If the callee returns a new object of exactly this class, it may leave that in the thread's parcel.
-        parcel: Option<ShapeId>,
+        /// If the callee returns a new object like this, it may leave that in the thread's parcel.
+        parcel: Option<Contents>,
     },
     /// Calls the C function at this address, which neither throws nor reaches a safepoint. It has at most six
     /// integer and reference inputs. With `takes_thread`, the address of the running thread goes before them.

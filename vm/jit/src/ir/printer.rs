@@ -42,7 +42,8 @@ impl Display for Operation<'_> {
                 fields.iter().try_for_each(|field| write!(out, " +{}", field.offset))
             }
             Operation::Call { callee, on_exception, .. } => write!(out, "Call {callee:x?} {on_exception:?}"),
-            Operation::RefusesParcel(shape) => write!(out, "RefusesParcel {:#x}", shape.0.address().0),
+            Operation::RefusesParcel(contents) => write!(out, "RefusesParcel {:#x}", contents.class.0.address().0),
+            Operation::Narrow(contents) => write!(out, "Narrow {:#x}", contents.class.0.address().0),
             other => write!(out, "{other:?}"),
         }
     }

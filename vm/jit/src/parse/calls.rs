@@ -54,7 +54,8 @@ impl<'a> Parser<'_, 'a, '_> {
         let bound = match (callee, stamp.exact_class()) {
             (Callee::Direct(_), _) => Some(declared),
             _ if info.has(access::FINAL) => Some(declared),
-            (_, Some(class)) => host.select(class, callee),
+            // Behind a cast that is bound to fail, the class need not have the method.
+            (_, Some(class)) => host.select(class, callee).filter(|_| host.is_subtype(class, info.class)),
             (_, None) => {
                 let narrower = stamp.class.filter(|&class| host.is_subtype(class, info.class));
                 host.select_by_hierarchy(narrower.unwrap_or(info.class), callee)
@@ -132,8 +133,8 @@ impl<'a> Parser<'_, 'a, '_> {
         let parcel = self.expected_parcel(callee, stamp, state.frame);
         let mut result = self.emit_call((callee, parcel), ty, arguments, state, false);
         self.emitter.declare(result, stamp);
-        if let Some(class) = parcel {
-            result = self.unpack(result, class)?;
+        if let Some(contents) = parcel {
+            result = self.unpack(result, contents)?;
         }
         self.give(Some(result).filter(|_| ty != Type::Void))
     }

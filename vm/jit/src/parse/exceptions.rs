@@ -10,7 +10,7 @@ use super::outline::handlers_at;
 use crate::Bailout;
 use crate::emit::{Decision, Ended, Reached};
 use crate::host::{Leaf, Routine, Site};
-use crate::ir::{Callee, OnException, Reason, Resume, ShapeId, Snapshot, StateValue, Test, Type, Value};
+use crate::ir::{Callee, Contents, OnException, Reason, Resume, Snapshot, StateValue, Test, Type, Value};
 
 /// The probability that a check passes, though it has failed before.
 const PASSING: f32 = 0.99;
@@ -60,7 +60,7 @@ impl<'a> Parser<'_, 'a, '_> {
     /// Emits a call and the path of its exceptions, and continues on the normal path.
     pub(super) fn emit_call(
         &mut self,
-        (callee, parcel): (Callee, Option<ShapeId>),
+        (callee, parcel): (Callee, Option<Contents>),
         ty: Type,
         arguments: &[Value],
         state: Snapshot<'a>,

@@ -117,6 +117,7 @@ impl<'a> Parser<'_, 'a, '_> {
         self.emitter.join(paths)?;
         (self.block, self.index) = (block, self.outline.blocks[block].instructions.start);
         if frames.len() > 1 {
+            self.merge_locked_objects(&mut frames);
             let mut inputs = Vec::with_capacity(frames.len());
             for slot in 0..frames[0].top {
                 inputs.clear();
@@ -130,6 +131,23 @@ impl<'a> Parser<'_, 'a, '_> {
         self.frame = frames.swap_remove(0);
         self.move_to(self.index);
         frames.iter().try_for_each(|other| self.merge_locks(&other.locks))
+    }
+
+    /// The trips of an unrolled loop lock different objects, and meet in the one handler that unlocks. There the lock
+    /// and the slots that hold its object on every path get one phi.
+    fn merge_locked_objects(&mut self, frames: &mut [Frame]) {
+        for level in 0..frames[0].locks.len() {
+            let objects: Option<Vec<_>> = frames.iter().map(|frame| *frame.locks.get(level)?).collect();
+            let Some(objects) = objects else { continue };
+            let holds = |slot: &usize| {
+                frames.iter().zip(&objects).all(|(frame, &object)| frame.slots[*slot].value() == Some(object))
+            };
+            let (holders, merged) = (Vec::from_iter((0..frames[0].top).filter(holds)), self.emitter.merge(&objects));
+            for frame in frames.iter_mut() {
+                frame.locks[level] = Some(merged);
+                holders.iter().for_each(|&slot| frame.slots[slot] = StateValue::Value(merged));
+            }
+        }
     }
 
     pub(super) fn merge_locks(&mut self, other: &[Option<Value>]) -> Reached {

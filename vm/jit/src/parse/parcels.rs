@@ -7,13 +7,14 @@ use heapsmith_classfile::Instruction;
 use heapsmith_heap_layout::Storage;
 
 use super::Parser;
-use super::objects::field_access;
+use super::objects::{element_access, field_access};
 use super::summaries::only_borrows_result;
 use crate::abi::Parcel;
 use crate::emit::Reached;
-use crate::host::{FieldInfo, Site};
+use crate::host::{FieldInfo, Link, Site};
 use crate::ir::{
-    Access, Callee, Condition, FieldSlot, Location, Operation, Reason, ShapeId, Stamp, StateId, Test, Type, Value,
+    Access, Callee, Condition, Contents, FieldSlot, Location, MethodId, Operation, Reason, ShapeId, Stamp, StateId,
+    Test, Type, Value,
 };
 
 /// The share of results that is assumed to come in a parcel.
@@ -22,29 +23,45 @@ const PACKED: f32 = 0.97;
 const LEAST_FREQUENCY: f32 = 0.05;
 
 impl Parser<'_, '_, '_> {
-    /// The class of the parcel that the current instruction, a call with this state and result, is to accept.
-    pub(super) fn expected_parcel(&mut self, callee: Callee, result: Stamp, call: StateId) -> Option<ShapeId> {
+    /// The parcel that the current instruction, a call with this state and result, is to accept.
+    pub(super) fn expected_parcel(&mut self, callee: Callee, result: Stamp, call: StateId) -> Option<Contents> {
         let (host, Callee::Direct(target)) = (self.emitter.host, callee) else { return None };
         if !self.emitter.compilation.uses_parcels() || self.emitter.frequency() < LEAST_FREQUENCY {
             return None;
         }
-        // A method that is being compiled has no history yet.
-        let is_root = || self.emitter.graph.frames(call).last().is_some_and(|root| root.method == target);
-        let class = host.parcel_class(target).or_else(|| result.class.filter(|_| is_root()))?;
+        let is_root = self.emitter.graph.frames(call).last().is_some_and(|root| root.method == target);
+        let contents =
+            host.parcel_of(target).or_else(|| self.guess_parcel(target, result.class.filter(|_| is_root)?))?;
         let next = Site { method: self.method, bci: self.outline.instructions.get(self.index + 1)?.0 };
         let Instruction::Invoke(_, index) = self.outline.instructions[self.index].1 else { return None };
-        let gives_reference = self.info.pool.signature(index).ok()?.result.starts_with('L');
-        let depth = self.frame.top - self.local_count();
+        let gives_reference = self.info.pool.signature(index).ok()?.result.starts_with(['L', '[']);
+        let frames = self.emitter.graph.frames(call);
         (gives_reference
-            && Parcel::can_hold(class.0)
-            && host.class(class).is_concrete
             && !host.has_trapped(next, Reason::ReceiverType)
-            && only_borrows_result(host, self.outlines, self.method, (self.index + 1, depth), class))
-        .then_some(class)
+            && only_borrows_result(host, self.outlines, frames, contents.class, is_root))
+        .then_some(contents)
     }
 
-    /// What stands for the result of the current instruction, a call that accepts a parcel of this class.
-    pub(super) fn unpack(&mut self, result: Value, class: ShapeId) -> Reached<Value> {
+    /// For the method that is being compiled, which has no history yet and is declared to return this class.
+    fn guess_parcel(&mut self, method: MethodId, class: ShapeId) -> Option<Contents> {
+        let (host, layout) = (self.emitter.host, &self.emitter.compilation.layout);
+        if !class.0.is_array() {
+            return Contents::new(layout, class, 0).filter(|_| host.class(class).is_concrete);
+        }
+        let outline = self.outlines.of(method, host.method(method).code?)?;
+        outline.instructions.windows(2).find_map(|pair| match *pair {
+            [
+                (_, Instruction::Int(length)),
+                (bci, Instruction::NewPrimitiveArray(_) | Instruction::NewReferenceArray(_)),
+            ] if matches!(host.link(Site { method, bci }), Some(Link::Class(made)) if made == class) => {
+                Contents::new(layout, class, length.into())
+            }
+            _ => None,
+        })
+    }
+
+    /// What stands for the result of the current instruction, a call that accepts such a parcel.
+    pub(super) fn unpack(&mut self, result: Value, contents: Contents) -> Reached<Value> {
         let (frame, current) = (self.frame.clone(), (self.index, self.top_before, self.state_before));
         self.push(result);
         self.move_to(self.index + 1);
@@ -52,20 +69,14 @@ impl Parser<'_, '_, '_> {
         let [packed, plain] = self.emitter.branch(Test(result, Condition::Equal, parcel), PACKED);
         let mut arrivals = Vec::new();
         if self.emitter.follow(packed).is_ok() {
-            let copy = self.copy_parcel(parcel, class);
+            let copy = self.copy_parcel(parcel, contents);
             arrivals.push((self.emitter.suspend(), copy));
         }
         if self.emitter.follow(plain).is_ok() {
             let test = self.emitter.nonzero(result);
             let [present, absent] = self.emitter.branch(test, 0.5);
             arrivals.extend(absent.map(|path| (path, self.emitter.null())));
-            let checked = self.emitter.follow(present).and_then(|()| {
-                let test = self.emitter.has_class(result, class);
-                self.guard(test, Reason::ReceiverType)
-            });
-            if checked.is_ok() {
-                let real = self.emitter.append(Operation::Narrow, Type::Reference, &[result]);
-                self.emitter.declare(real, Stamp::object(class));
+            if let Ok(real) = self.emitter.follow(present).and_then(|()| self.expect_like(result, contents)) {
                 arrivals.push((self.emitter.suspend(), real));
             }
         }
@@ -73,23 +84,52 @@ impl Parser<'_, '_, '_> {
         self.emitter.join_values(arrivals)
     }
 
-    fn copy_parcel(&mut self, parcel: Value, class: ShapeId) -> Value {
-        let (fields, counts) = (self.emitter.host.instance_fields(class), self.emitter.compilation.counts());
-        let mut load = |offset: usize, storage| {
-            let access = Access::at(offset as i32, storage, Location::Any);
-            let value = self.emitter.append(Operation::Load(access), Type::stored_as(storage), &[parcel]);
-            self.emitter.declare(value, Stamp::stored_as(storage));
-            value
-        };
-        let counters = counts.then(|| load(Parcel::CAPACITY, Storage::I64));
-        let values = Vec::from_iter(fields.iter().map(|field| load(field.offset as usize, field.storage)));
-        let census: &[FieldSlot] = if counters.is_some() { &[FieldSlot::CENSUS] } else { &[] };
-        let copy =
-            self.append_before(Operation::New { shape: class, fields: census }, Type::Reference, counters.as_slice());
-        for (field, value) in fields.iter().zip(values) {
-            self.emitter.declare(value, self.declared(field.holder, field.descriptor));
-            self.emitter.store(field_access(&FieldInfo { is_volatile: false, ..*field }), copy, None, value);
+    fn expect_like(&mut self, object: Value, contents @ Contents { class, length }: Contents) -> Reached<Value> {
+        let test = self.emitter.has_class(object, class);
+        self.guard(test, Reason::ReceiverType)?;
+        if class.0.is_array() {
+            let test = Test(self.emitter.array_length(object), Condition::Equal, self.emitter.int(length.into()));
+            self.guard(test, Reason::ReceiverType)?;
         }
+        let narrowed = self.emitter.append(Operation::Narrow(contents), Type::Reference, &[object]);
+        self.emitter.declare(narrowed, Stamp::object(class));
+        Ok(narrowed)
+    }
+
+    /// How each field or element is written, and what its type promises.
+    fn parts(&self, Contents { class, length }: Contents) -> Vec<(Access, Stamp)> {
+        let host = self.emitter.host;
+        let Some((_, element)) = host.class(class).element else {
+            let part = |field: FieldInfo| {
+                (
+                    field_access(&FieldInfo { is_volatile: false, ..field }),
+                    self.declared(field.holder, field.descriptor),
+                )
+            };
+            return host.instance_fields(class).into_iter().map(part).collect();
+        };
+        let first = element_access(&self.emitter.compilation.layout, element);
+        let at = |index: u8| Access {
+            offset: first.offset + (i32::from(index) << class.0.element_shift),
+            shift: None,
+            ..first
+        };
+        (0..length).map(|index| (at(index), Stamp::stored_as(first.storage))).collect()
+    }
+
+    fn copy_parcel(&mut self, parcel: Value, contents @ Contents { class: shape, length }: Contents) -> Value {
+        let (parts, counts) = (self.parts(contents), self.emitter.compilation.counts());
+        let mut inputs = Vec::from_iter(shape.0.is_array().then(|| self.emitter.int(length.into())));
+        let mut load = |offset, storage, stamp| {
+            self.emitter.load(Access::at(offset, storage, Location::Any), parcel, None, Type::stored_as(storage), stamp)
+        };
+        inputs.extend(counts.then(|| load(Parcel::CAPACITY as i32, Storage::I64, Stamp::of(Type::Long))));
+        let values = Vec::from_iter(parts.iter().map(|&(access, stamp)| load(access.offset, access.storage, stamp)));
+        let fields: &[FieldSlot] = if counts { &[FieldSlot::CENSUS] } else { &[] };
+        let operation =
+            if shape.0.is_array() { Operation::NewArray { shape, fields } } else { Operation::New { shape, fields } };
+        let copy = self.append_before(operation, Type::Reference, &inputs);
+        parts.into_iter().zip(values).for_each(|((access, _), value)| self.emitter.store(access, copy, None, value));
         copy
     }
 }

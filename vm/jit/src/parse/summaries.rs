@@ -8,7 +8,7 @@ use heapsmith_classfile::{BasicType, Instruction, InvokeKind, Kind, access};
 use super::Outlines;
 use super::outline::{handlers_at, index_of};
 use crate::host::{Host, Link, MethodInfo, Site};
-use crate::ir::{Callee, MethodId, ShapeId};
+use crate::ir::{Callee, FrameState, MethodId, ShapeId};
 
 /// The most methods that one question looks into.
 const MOST_METHODS: usize = 24;
@@ -19,6 +19,13 @@ struct Holders {
     locals: u128,
     stack: u128,
     depth: usize,
+}
+
+/// What a method does with the object, if it does not let it escape in any other way.
+#[derive(PartialEq)]
+enum Use {
+    Borrows,
+    Returns,
 }
 
 struct Search<'s> {
@@ -34,17 +41,24 @@ pub fn only_borrows(host: &dyn Host, outlines: &mut Outlines, method: MethodId, 
     Search { host, class, reached: vec![(method, local)] }.follow_all(outlines)
 }
 
-/// The same, for an object that is on top of a stack of `depth` other slots at the method's instruction `index`.
-pub(super) fn only_borrows_result(
+/// The same, for the result of the call that these frames are in, innermost first. An inlined method may return it to
+/// the frame around it, and the outermost if it `may_return`.
+pub(super) fn only_borrows_result<'f, 'a: 'f>(
     host: &dyn Host,
     outlines: &mut Outlines,
-    method: MethodId,
-    (index, depth): (usize, usize),
+    mut frames: impl Iterator<Item = &'f FrameState<'a>>,
     class: ShapeId,
+    may_return: bool,
 ) -> bool {
-    let start = Holders { locals: 0, stack: 1_u128.unbounded_shl(depth as u32), depth: depth + 1 };
     let mut search = Search { host, class, reached: Vec::new() };
-    search.follow_from(outlines, method, index, start).is_some() && search.follow_all(outlines)
+    let keeps_it = frames.find_map(|FrameState { method, bci, stack, .. }| {
+        let start = Holders { locals: 0, stack: 1_u128.unbounded_shl(stack.len() as u32), depth: stack.len() + 1 };
+        match search.follow_from(outlines, *method, bci + 1, start) {
+            Some(Use::Returns) => None,
+            found => Some(found.is_some()),
+        }
+    });
+    keeps_it.unwrap_or(may_return) && search.follow_all(outlines)
 }
 
 impl Search<'_> {
@@ -79,16 +93,18 @@ impl Search<'_> {
         if local == 0 && info.access & (access::SYNCHRONIZED | access::STATIC) == access::SYNCHRONIZED {
             return None;
         }
-        self.follow_from(outlines, method, 0, Holders { locals: 1 << local, ..Holders::default() })
+        let start = Holders { locals: 1 << local, ..Holders::default() };
+        (self.follow_from(outlines, method, 0, start)? == Use::Borrows).then_some(())
     }
 
-    fn follow_from(&mut self, outlines: &mut Outlines, method: MethodId, index: usize, start: Holders) -> Option<()> {
+    /// Starts at the first instruction at or after `bci`.
+    fn follow_from(&mut self, outlines: &mut Outlines, method: MethodId, bci: u16, start: Holders) -> Option<Use> {
         let info = self.host.method(method);
         let code = info.code.filter(|code| u32::from(code.max_locals.max(code.max_stack)) < u128::BITS)?;
         let outline = outlines.of(method, code)?;
         let instructions = &outline.instructions;
         let mut known = vec![None::<Holders>; instructions.len()];
-        let mut work = vec![(index, start)];
+        let (mut work, mut found) = (vec![(index_of(instructions, bci), start)], Use::Borrows);
         while let Some((index, new)) = work.pop() {
             let old = *known.get(index)?;
             let before =
@@ -97,13 +113,19 @@ impl Search<'_> {
                 continue;
             }
             let (bci, instruction) = &instructions[index];
+            if matches!(instruction, Instruction::Return(Some(Kind::Reference)))
+                && before.stack >> before.depth.checked_sub(1)? != 0
+            {
+                found = Use::Returns;
+                continue;
+            }
             let after = self.step(&info, Site { method, bci: *bci }, instruction, before)?;
             let caught = Holders { stack: 0, depth: 1, ..before };
             work.extend(handlers_at(code, *bci).map(|handler| (index_of(instructions, handler.handler), caught)));
             work.extend(instruction.targets().map(|target| (index_of(instructions, target), after)));
             work.extend(instruction.falls_through().then_some((index + 1, after)));
         }
-        Some(())
+        Some(found)
     }
 
     fn step(&mut self, info: &MethodInfo, site: Site, instruction: &Instruction, before: Holders) -> Option<Holders> {

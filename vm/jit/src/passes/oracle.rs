@@ -11,8 +11,8 @@ use crate::ir::{
 
 /// Code that `starts_in_loop` goes on with a frame that the interpreter has begun.
 pub fn report(compilation: &Compilation, graph: &mut Graph, starts_in_loop: bool) {
-    graph.order.to_vec().into_iter().for_each(|block| add_exception_edges(graph, block));
-    for block in graph.order.to_vec() {
+    graph.order.clone().into_iter().for_each(|block| add_exception_edges(graph, block));
+    for block in graph.order.clone() {
         let mut nodes = std::mem::replace(&mut graph.blocks[block.index()].nodes, bumpalo::vec![in graph.arena]);
         if block == Graph::ENTRY && !starts_in_loop {
             let parameters = nodes.iter().take_while(|&&node| matches!(graph[node].operation, Operation::Parameter(_)));

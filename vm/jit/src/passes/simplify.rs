@@ -7,10 +7,10 @@ use crate::compilation::Compilation;
 use crate::emit::{Emitter, Ended, Path, Reached};
 use crate::host::Literal;
 use crate::ir::{
-    Binary, BlockId, Callee, ControlFlow, Graph, MethodId, OnException, Operation, ShapeId, Snapshot, Stamp, StateId,
+    Binary, BlockId, Callee, Contents, ControlFlow, Graph, MethodId, OnException, Operation, Snapshot, Stamp, StateId,
     Terminator, Test, Type, Value,
 };
-use crate::parse::{Outlines, Scope, inline, should_inline};
+use crate::parse::{Outlines, Scope, inline, result_type, should_inline, type_of};
 
 pub struct Simplified<'a> {
     pub graph: Graph<'a>,
@@ -205,7 +205,10 @@ impl<'a> Copier<'_, 'a, '_> {
             Operation::Call { callee, on_exception, parcel } => {
                 self.copy_call(block, old, (callee, on_exception, parcel), inputs)?
             }
-            Operation::Narrow if self.emitter.graph[inputs[0]].stamp == node.stamp => {
+            Operation::Narrow(_)
+                if self.old[old].stamp == self.emitter.graph[inputs[0]].stamp
+                    && !matches!(self.emitter.graph[inputs[0]].operation, Operation::Call { .. }) =>
+            {
                 self.values[old.index()] = Some(inputs[0])
             }
             operation if operation.is_pure() => {
@@ -238,7 +241,14 @@ impl<'a> Copier<'_, 'a, '_> {
                 inputs.pop();
                 Some(MethodId(address as usize))
             }
-            _ => self.emitter.host.select(self.emitter.stamp(inputs[0]).exact_class()?, callee),
+            _ => {
+                let target = self.emitter.host.select(self.emitter.stamp(inputs[0]).exact_class()?, callee)?;
+                // Behind a cast that is bound to fail, the class may have any other method in that place.
+                let info = self.emitter.host.method(target);
+                let types = inputs.iter().map(|&input| self.emitter.ty(input));
+                (info.argument_kinds().map(type_of).eq(types) && result_type(&info) == self.old[call].ty)
+                    .then_some(target)
+            }
         }
     }
 
@@ -246,7 +256,7 @@ impl<'a> Copier<'_, 'a, '_> {
         &mut self,
         block: BlockId,
         old: Value,
-        (callee, on_exception, parcel): (Callee, OnException, Option<ShapeId>),
+        (callee, on_exception, parcel): (Callee, OnException, Option<Contents>),
         mut inputs: Vec<Value>,
     ) -> Reached {
         let (state, bound) = (self.snapshot(old), self.bind(old, callee, &mut inputs));

@@ -8,7 +8,7 @@ use regalloc2::{Block, Inst, InstRange, Operand, PRegSet, RegClass, VReg};
 use super::forms::Alu;
 use super::operand::{Flag, Memory, Width};
 use super::snippet_plan::Plan;
-use crate::ir::{Callee, OnException, Reason, ShapeId};
+use crate::ir::{Callee, Contents, OnException, Reason, ShapeId};
 use crate::side_tables::{FrameId, SiteValues};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,7 +80,7 @@ pub struct Call {
     pub callee: Callee,
     pub on_exception: OnException,
     pub gives_reference: bool,
-    pub parcel: Option<ShapeId>,
+    pub parcel: Option<Contents>,
 }
 
 /// The arguments follow each name. "Tied" ones start with a result and the input whose register it takes.
@@ -97,7 +97,7 @@ pub enum Opcode<'a> {
     /// Result: the address at this offset among the frame's objects.
     StackAddress(u32),
     /// Result.
-    RefusesParcel(ShapeId),
+    RefusesParcel(Contents),
     Machine(Code),
     /// An instruction that names only the last argument.
     Implicit(Code),

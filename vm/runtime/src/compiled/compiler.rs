@@ -14,7 +14,6 @@ use parking_lot::{Condvar, Mutex};
 use super::history::CodeSummary;
 use super::registry::{self, Origin, Status, Unit};
 use super::{frames, history, host, log};
-use crate::model::Class;
 use crate::state::error::OUT_OF_MEMORY;
 use crate::state::{Result, Thread, throw};
 
@@ -160,7 +159,7 @@ impl Compiler {
         if unit.loop_bci.is_none() && unit.tier == Tier::Optimising {
             let plain = uncounted.and_then(|graph| thread.blocking(|| generate(&graph, &self.target, entry)).ok());
             let parcel = graph.nodes.iter().find_map(|node| match node.operation {
-                Operation::RefusesParcel(class) => Some(Class::of(class.0)),
+                Operation::RefusesParcel(contents) => Some(contents),
                 _ => None,
             });
             history::record_code(unit.method, CodeSummary { bytes: plain.map_or(bytes, |code| code.size()), parcel });

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use heapsmith_jit::ir::Reason;
+use heapsmith_jit::ir::{Contents, Reason};
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
@@ -22,8 +22,8 @@ struct History {
 pub struct CodeSummary {
     /// Without any that count objects.
     pub bytes: usize,
-    /// The class of the results that it can hand over in a parcel.
-    pub parcel: Option<&'static Class>,
+    /// What it can hand over in a parcel.
+    pub parcel: Option<Contents>,
 }
 
 static HISTORY: LazyLock<RwLock<History>> = LazyLock::new(RwLock::default);
@@ -61,7 +61,7 @@ pub fn forget_dead_classes() {
     let is_alive = |method| !unsafe { Method::from_address(method) }.class.metaspace.is_dead();
     let history = &mut *HISTORY.write();
     history.traps.retain(|key, _| is_alive(key.0));
-    history
-        .latest_code
-        .retain(|&method, code| is_alive(method) && code.parcel.is_none_or(|class| !class.metaspace.is_dead()));
+    history.latest_code.retain(|&method, code| {
+        is_alive(method) && code.parcel.is_none_or(|contents| !Class::of(contents.class.0).metaspace.is_dead())
+    });
 }

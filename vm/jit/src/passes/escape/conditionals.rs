@@ -1,4 +1,4 @@
-//! Branches round the accesses that are made only when a merged object is real.
+//! Branches round the accesses and returns that are made only when a merged object is real.
 
 use crate::host::Host;
 use crate::ir::{BlockId, Condition, Graph, Operation, Terminator, Type, Value};
@@ -23,15 +23,22 @@ pub fn branch_around(graph: &mut Graph, host: &dyn Host, mut block: BlockId, con
         graph[real].nodes = graph[block].nodes.split_off(position);
         graph[rest].phis.extend(phi);
 
-        let (left, right) =
-            (graph[node].inputs[0], graph.add_node(Operation::Object(host.placeholder()), Type::Reference, &[]));
-        let condition = Condition::NotEqual;
-        graph.terminate(
-            block,
-            Terminator::Branch { condition, left, right, taken: real, not_taken: skip, probability: REAL },
-        );
+        test_reality(graph, host, block, graph[node].inputs[0], [real, skip]);
         graph.terminate(real, Terminator::Jump(rest));
         graph.terminate(skip, Terminator::Jump(rest));
         block = rest;
     }
+}
+
+/// Returns the `alternative` if it is real, and otherwise goes on with the block's nodes from `position`.
+pub fn return_if_real(graph: &mut Graph, host: &dyn Host, block: BlockId, (alternative, position): (Value, usize)) {
+    let (rest, real) = (graph.split_block(block, position), graph.add_block(REAL * graph[block].frequency));
+    test_reality(graph, host, block, alternative, [real, rest]);
+    graph.terminate(real, Terminator::Return(Some(alternative)));
+}
+
+fn test_reality(graph: &mut Graph, host: &dyn Host, block: BlockId, left: Value, [taken, not_taken]: [BlockId; 2]) {
+    let (condition, right) =
+        (Condition::NotEqual, graph.add_node(Operation::Object(host.placeholder()), Type::Reference, &[]));
+    graph.terminate(block, Terminator::Branch { condition, left, right, taken, not_taken, probability: REAL });
 }

@@ -144,14 +144,22 @@ impl Walk<'_, '_> {
         phi
     }
 
-    /// How a real object compares with virtual ones of this class. It is `own` if it is one of them, materialised.
-    pub(super) fn classify(&mut self, real: Value, shape: ShapeId, own: bool, is_rare: bool) -> Others {
+    /// How a real object compares with virtual ones of this class and length. It is `own` if it is one of them, materialised.
+    pub(super) fn classify(
+        &mut self,
+        real: Value,
+        (shape, length): (ShapeId, u32),
+        own: bool,
+        is_rare: bool,
+    ) -> Others {
         let fields = self.declared_fields(shape);
         let node = &self.graph[real];
         if self.graph.bits(real).is_some() {
             return Others::OnlyNull;
         }
-        if !own && (shape.0.is_array() || node.stamp.low <= 0 || node.stamp.exact_class() != Some(shape)) {
+        let is_as_long = matches!(node.operation, Operation::Narrow(contents) if u32::from(contents.length) == length);
+        if !own && (shape.0.is_array() && !is_as_long || node.stamp.low <= 0 || node.stamp.exact_class() != Some(shape))
+        {
             return Others::Opaque;
         }
         // A final field of an arbitrary object may still be waiting for its constructor.
@@ -187,7 +195,7 @@ impl Walk<'_, '_> {
         let is_rare = virtual_frequency >= (1.0 - RARE) * self.graph[merge.block].frequency;
         let others = entries.iter().filter_map(|entry| match entry {
             Entry::Absent => None,
-            Entry::Real(value) => Some(self.classify(*value, model.shape, survives, is_rare)),
+            Entry::Real(value) => Some(self.classify(*value, (model.shape, model.length), survives, is_rare)),
             Entry::Virtual(_, object) => object.alternative.map(|alternative| alternative.1),
         });
         let others = others.max();

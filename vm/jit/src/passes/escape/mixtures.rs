@@ -48,7 +48,7 @@ impl Walk<'_, '_> {
         real: Value,
         loads: &mut Vec<Value>,
     ) -> Option<Virtual> {
-        let kind = Some(self.classify(real, shape, false, false)).filter(|&kind| kind <= others)?;
+        let kind = Some(self.classify(real, (shape, 0), false, false)).filter(|&kind| kind <= others)?;
         let mut fields = Vec::new();
         for field in self.declared_fields(shape).iter().filter(|_| kind == Others::Immutable) {
             let load =

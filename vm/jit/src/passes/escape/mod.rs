@@ -45,6 +45,8 @@ struct Rewritten {
     nodes: Vec<Value>,
     terminator_inputs: Vec<Value>,
     conditionals: Vec<Conditional>,
+    /// The alternative of the result, which is returned if it is real, and the position of the nodes that make it if not.
+    early_return: Option<(Value, usize)>,
 }
 
 /// An allocation site that is materialised, and how often.
@@ -188,6 +190,9 @@ impl Walk<'_, '_> {
             old.terminator.inputs_mut().zip(&new.terminator_inputs).for_each(|(old, &new)| *old = new);
         }
         for &block in &self.flow.order {
+            if let Some(early) = self.blocks[block].early_return {
+                conditionals::return_if_real(self.graph, self.compilation.host, BlockId::at(block), early);
+            }
             conditionals::branch_around(
                 self.graph,
                 self.compilation.host,

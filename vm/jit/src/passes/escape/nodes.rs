@@ -61,7 +61,20 @@ impl Walk<'_, '_> {
         let terminator = &self.graph[block].terminator;
         let escape = if matches!(terminator, Terminator::Unwind(_)) { Escape::Thrown } else { Escape::Returned };
         let (inputs, compares) = (terminator.inputs().collect(), matches!(terminator, Terminator::Branch { .. }));
+        let alternative = if let Terminator::Return(Some(result)) = *terminator {
+            self.take_alternative(state, result)
+        } else {
+            None
+        };
+        let position = self.blocks[block.index()].nodes.len();
         self.blocks[block.index()].terminator_inputs = self.real_inputs(state, block, inputs, compares, escape);
+        self.blocks[block.index()].early_return = alternative.map(|alternative| (alternative, position));
+    }
+
+    /// Leaves a result that may be real as it is where it is not, and gives the reference that says which it is.
+    fn take_alternative(&self, state: &mut State, result: Value) -> Option<Value> {
+        let (id, _) = state.resolve(self.slot(result)).ok().filter(|(_, object)| object.locks == 0)?;
+        state.edit(id).alternative.take().map(|(reference, _)| reference)
     }
 
     /// Materialises the inputs, except for a first two that are only compared.

@@ -1,7 +1,7 @@
 //! Which allocations are confined to the compiled frame.
 //!
-//! References that meet in a phi or a select form a *group*, and share a fate. Each allocation has one place in the
-//! frame, so what it made on one trip of a loop must not be alive on the next.
+//! References that meet in a phi or a select form a *group*, which escapes as a whole. Each allocation has one place in
+//! the frame, so one that is *carried*, whose object from one trip of a loop may be alive on the next, gets none.
 
 use heapsmith_heap_layout::{ShapeKind, Storage};
 use rustc_hash::FxHashMap;
@@ -18,7 +18,8 @@ pub type Verdict = (Escape, Option<(MethodId, u16)>);
 #[derive(Default)]
 struct Group {
     classes: Vec<ShapeId>,
-    blocks: Vec<BlockId>,
+    members: Vec<(BlockId, Value)>,
+    carried: Vec<Value>,
     /// Whether objects from elsewhere flow in.
     is_mixed: bool,
     /// Whether locks on objects in the frame will be elided, and whether this group has any.
@@ -66,7 +67,7 @@ impl Groups {
             let group = groups.groups.entry(groups.leader(node)).or_default();
             group.may_lock = elides_locks;
             group.classes.push(shape);
-            group.blocks.push(block);
+            group.members.push((block, node));
             let site = graph[node].allocation_site.map(|site| &graph.allocation_sites[site as usize]);
             if matches!(shape.0.kind, ShapeKind::Weak(_)) || site.is_some_and(|site| site.is_excluded()) {
                 group.escape =
@@ -81,10 +82,12 @@ impl Groups {
         graph.order.iter().for_each(|&block| groups.check_block(compilation, outlines, graph, block));
         for (id, cycle) in flow.loops.iter().enumerate() {
             for &phi in &graph.blocks[cycle.header].phis {
-                let group = groups
-                    .confined(graph, phi)
-                    .filter(|group| group.blocks.iter().any(|at| flow.contains(id, at.index())));
-                group.into_iter().for_each(|group| group.escape = Some((Escape::Carried, None)));
+                let Some(group) = groups.confined(graph, phi) else { continue };
+                let inside = group.members.iter().filter(|member| flow.contains(id, member.0.index()));
+                group.carried.extend(inside.map(|member| member.1));
+                if group.is_locked && !group.carried.is_empty() {
+                    group.escape = Some((Escape::Carried, None));
+                }
             }
         }
         groups
@@ -107,6 +110,14 @@ impl Groups {
 
     pub fn is_locked(&self, allocation: Value) -> bool {
         self.groups[&self.leader(allocation)].is_locked
+    }
+
+    pub fn is_mixed(&self, allocation: Value) -> bool {
+        self.groups[&self.leader(allocation)].is_mixed
+    }
+
+    pub fn is_carried(&self, allocation: Value) -> bool {
+        self.groups[&self.leader(allocation)].carried.contains(&allocation)
     }
 
     /// The value's group, if that holds an allocation and has not escaped yet.
@@ -158,8 +169,10 @@ impl Group {
             | Operation::ShapeOf
             | Operation::Guard(..)
             | Operation::Select(_) => true,
-            // A store into an object of the heap needs the barrier that one into the frame must not have.
-            Operation::Store(access) => position == 0 && !(self.is_mixed && access.storage == Storage::Reference),
+            Operation::Store(_) => position == 0,
+            Operation::Exchange(access) | Operation::CompareAndExchange(access) | Operation::FetchAndAdd(access) => {
+                position == 0 && access.storage != Storage::Reference
+            }
             Operation::MonitorEnter | Operation::MonitorExit => self.may_lock && !self.is_mixed,
             Operation::CallLeaf { address, .. } => {
                 [Leaf::CopyBytes, Leaf::Mismatch, Leaf::Fill].iter().any(|&leaf| host.leaf(leaf) == address)

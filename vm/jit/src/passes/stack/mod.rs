@@ -4,18 +4,17 @@
 //! the heap if its own frame deoptimizes.
 
 mod confinement;
+mod stores;
 
-use heapsmith_heap_layout::ShapeKind;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::in_place::{self, Room};
 use crate::compilation::Compilation;
 use crate::host::Site;
-use crate::ir::{
-    BlockId, Callee, ControlFlow, Counter, Escape, Graph, Location, MethodId, Operation, Reason, Type, Value,
-};
+use crate::ir::{BlockId, Callee, ControlFlow, Counter, Escape, Graph, MethodId, Operation, Reason, Type, Value};
 use crate::parse::Outlines;
 use confinement::Groups;
+use stores::InFrame;
 
 /// The bytes of objects in a frame that calls nothing, in one that makes calls, and in one that calls its own method.
 const BUDGETS: [usize; 3] = [2048, 512, 128];
@@ -47,42 +46,55 @@ pub fn allocate(
     let groups = Groups::find(compilation, outlines, graph, flow, &allocations, elides_locks);
     allocations.sort_by(|first, second| graph[second.0].frequency.total_cmp(&graph[first.0].frequency));
 
-    let mut on_stack = Vec::new();
+    let mut in_frame = FxHashMap::default();
     for &(_, first) in &allocations {
         let mut members: Vec<_> =
             allocations.iter().filter(|other| groups.leader(other.1) == groups.leader(first)).collect();
         if members[0].1 != first {
             continue;
         }
-        // Arrays of numbers take no barriers, so those that are seldom made can stay on the heap and leave their room.
-        let holds_numbers = |node: Value| matches!(graph[node].operation, Operation::NewArray { shape, .. } if shape.0.kind == ShapeKind::PrimitiveArray);
-        if members.iter().all(|member| holds_numbers(member.1)) && !groups.is_locked(first) {
-            let least = SELDOM * graph[members[0].0].frequency;
-            members.retain(|member| graph[member.0].frequency >= least);
+        if let Some(escape) = groups.escape(first) {
+            record(graph, &members, Err(escape));
+            continue;
         }
-        let rooms = groups.escape(first).map_or_else(|| find_rooms(compilation, graph, &members, budget), Err);
-        let sites = Vec::from_iter(members.iter().filter_map(|member| graph[member.1].allocation_site));
-        for site in graph.allocation_sites.iter_mut().filter(|site| sites.contains(&site.leader)) {
-            site.on_stack = rooms.is_ok();
-            site.escape = site.escape.map(|old| match rooms {
-                Err((escape, place)) if !old.0.outlives_frame() => (escape, place.or(old.1)),
-                _ => old,
-            });
+        let count = members.len();
+        let carried = Vec::from_iter(members.extract_if(.., |member| groups.is_carried(member.1)));
+        record(graph, &carried, Err((Escape::Carried, None)));
+        // Arrays that are seldom made, as when a buffer grows, can stay on the heap and leave their room.
+        if let Some(commonest) = members.first().filter(|_| !groups.is_locked(first)) {
+            let least = SELDOM * graph[commonest.0].frequency;
+            let is_array = |node: Value| matches!(graph[node].operation, Operation::NewArray { .. });
+            members.retain(|member| graph[member.0].frequency >= least || !is_array(member.1));
         }
-        if let Ok(rooms) = rooms {
+        let rooms = find_rooms(compilation, graph, &members, budget);
+        record(graph, &members, rooms.as_ref().map(drop).map_err(|&escape| escape));
+        if let Some(rooms) = rooms.ok().filter(|rooms| !rooms.is_empty()) {
             members.iter().zip(rooms).for_each(|(&&(block, node), room)| place(compilation, graph, block, node, room));
-            on_stack.push(groups.leader(first));
+            let is_whole = members.len() == count && !groups.is_mixed(first);
+            in_frame.insert(
+                groups.leader(first),
+                InFrame { objects: members.iter().map(|member| member.1).collect(), is_whole },
+            );
         }
     }
-    let mut locked = FxHashSet::default();
-    for node in graph.nodes.iter_mut().filter(|_| !on_stack.is_empty()) {
-        match (&mut node.operation, node.inputs.first().filter(|&&object| on_stack.contains(&groups.leader(object)))) {
-            (Operation::Store(access), Some(_)) => access.location = Location::Stack,
-            (Operation::MonitorEnter, Some(&object)) => drop(locked.insert(object)),
-            _ => {}
-        }
+    if in_frame.is_empty() {
+        return FxHashSet::default();
     }
-    locked
+    stores::adapt(graph, |object| in_frame.get(&groups.leader(object)));
+    let locked = graph.nodes.iter().filter(|node| node.operation == Operation::MonitorEnter).map(|node| node.inputs[0]);
+    locked.filter(|&object| in_frame.contains_key(&groups.leader(object))).collect()
+}
+
+/// Notes for the members' sites that they are in the frame, or why not.
+fn record(graph: &mut Graph, members: &[&(BlockId, Value)], outcome: Result<(), confinement::Verdict>) {
+    let sites = Vec::from_iter(members.iter().filter_map(|member| graph[member.1].allocation_site));
+    for site in graph.allocation_sites.iter_mut().filter(|site| sites.contains(&site.leader)) {
+        site.on_stack = outcome.is_ok();
+        site.escape = site.escape.map(|old| match outcome {
+            Err((escape, place)) if !old.0.outlives_frame() => (escape, place.or(old.1)),
+            _ => old,
+        });
+    }
 }
 
 fn find_rooms(

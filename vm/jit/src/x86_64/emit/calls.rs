@@ -8,7 +8,7 @@ use memoffset::offset_of;
 
 use super::Emitter;
 use super::control::vm_word;
-use crate::ir::{Callee, MethodId, OnException, ShapeId};
+use crate::ir::{Callee, Contents, MethodId, OnException, ShapeId};
 use crate::side_tables::SiteKind;
 use crate::x86_64::assembler::PATCH_SIZE;
 use crate::x86_64::convention::{SCRATCH, STACK_LIMIT, THREAD};
@@ -20,9 +20,10 @@ use crate::x86_64::{CALL_COST, Entry};
 /// A frame may reach this far into the reserve below the stack limit.
 const MAX_UNCHECKED_FRAME: usize = 1024;
 
-/// Follows the patchable jump of a call that accepts a parcel: a `nop` whose operand is the shape.
-fn parcel_mark(shape: ShapeId) -> [u8; 8] {
-    let [a, b, c, d] = (shape.0.address().0 as u32).to_le_bytes();
+/// Follows the patchable jump of a call that accepts a parcel: a `nop` whose operand is the shape plus the length,
+/// which is less than the distance between shapes.
+fn parcel_mark(Contents { class, length }: Contents) -> [u8; 8] {
+    let [a, b, c, d] = (class.0.address().0 as u32 + u32::from(length)).to_le_bytes();
     [0x0f, 0x1f, 0x84, 0x00, a, b, c, d]
 }
 
@@ -92,14 +93,14 @@ impl Emitter<'_, '_> {
         self.sites.push((after, 0, record));
         self.call_returns.push(after);
         self.assembler.patchable_jump(handler.map(|handler| (Flag::CARRY, handler)));
-        parcel.inspect(|&shape| self.assembler.bytes(&parcel_mark(shape)));
+        parcel.inspect(|&contents| self.assembler.bytes(&parcel_mark(contents)));
         self.count_down(|_| record);
     }
 
     /// Only the mark can have the mark's bytes there, since an instruction starts at that place after every call.
-    pub(super) fn refuses_parcel(&mut self, result: Register, shape: ShapeId) {
+    pub(super) fn refuses_parcel(&mut self, result: Register, contents: Contents) {
         self.assembler.mov(SCRATCH, RSP.at(self.frame_size as i32));
-        self.assembler.mov(result, i64::from_le_bytes(parcel_mark(shape)));
+        self.assembler.mov(result, i64::from_le_bytes(parcel_mark(contents)));
         self.assembler.alu(Alu::Subtract, result, SCRATCH.at(PATCH_SIZE as i32));
     }
 

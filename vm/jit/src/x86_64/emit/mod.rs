@@ -153,7 +153,7 @@ impl Emitter<'_, '_> {
             (Opcode::StackAddress(offset), &[InRegister(result)]) => {
                 assembler.lea(result, RSP.at(8 * self.placement.slots as i32 + offset as i32));
             }
-            (Opcode::RefusesParcel(shape), &[InRegister(result)]) => self.refuses_parcel(result, shape),
+            (Opcode::RefusesParcel(contents), &[InRegister(result)]) => self.refuses_parcel(result, contents),
             (Opcode::Machine(code), _) => assembler.emit(code, operands),
             (Opcode::Implicit(code), &[.., last]) => assembler.emit(code, &[last]),
             (Opcode::Tied(code), [_, rest @ ..]) => assembler.emit(code, rest),

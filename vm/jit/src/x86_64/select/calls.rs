@@ -6,7 +6,7 @@ use regalloc2::{Operand, VReg};
 
 use super::Selector;
 use super::arguments::{fixed_input, fixed_result, in_register, is_float, width_of};
-use crate::ir::{Callee, OnException, Operation, ShapeId, Type, Value};
+use crate::ir::{Callee, Contents, OnException, Operation, Type, Value};
 use crate::x86_64::convention::{ARGUMENT_REGISTERS, argument_slot, float};
 use crate::x86_64::lir::{Address, Argument, Call, Opcode};
 use crate::x86_64::operand::{RAX, Register, Width};
@@ -66,7 +66,7 @@ impl Selector<'_, '_> {
         }
     }
 
-    pub(super) fn call(&mut self, value: Value, callee: Callee, on_exception: OnException, parcel: Option<ShapeId>) {
+    pub(super) fn call(&mut self, value: Value, callee: Callee, on_exception: OnException, parcel: Option<Contents>) {
         let node = &self.graph[value];
         let mut inputs = &node.inputs[..];
         let method = match callee {

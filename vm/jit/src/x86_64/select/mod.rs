@@ -98,9 +98,9 @@ impl<'a> Selector<'_, 'a> {
             Operation::ShapeOf => self.shape_of(node.inputs[0]),
             Operation::CurrentThread => self.compute(Type::Reference, Opcode::Move, &[Argument::Fixed(JAVA_THREAD)]),
             Operation::StackAddress(offset) => self.compute(Type::Reference, Opcode::StackAddress(offset), &[]),
-            Operation::Narrow => self.register(node.inputs[0]),
+            Operation::Narrow(_) => self.register(node.inputs[0]),
             Operation::Parcel => self.compute(Type::Reference, Opcode::LoadAddress, &[Argument::Fixed(PARCEL)]),
-            Operation::RefusesParcel(shape) => self.compute(Type::Long, Opcode::RefusesParcel(shape), &[]),
+            Operation::RefusesParcel(contents) => self.compute(Type::Long, Opcode::RefusesParcel(contents), &[]),
             Operation::New { shape, fields } | Operation::NewArray { shape, fields } => {
                 return self.allocate(value, shape, fields);
             }

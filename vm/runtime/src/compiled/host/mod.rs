@@ -20,7 +20,7 @@ use heapsmith_heap_layout::{Layout, Shape, Storage};
 use heapsmith_jit::host::{
     self, ClassInfo, FieldInfo, Host, Leaf, Literal, MethodInfo, Offset, Routine, Site, TypeProfile,
 };
-use heapsmith_jit::ir::{Callee, MethodId, ObjectHandle, Reason, ShapeId};
+use heapsmith_jit::ir::{Callee, Contents, MethodId, ObjectHandle, Reason, ShapeId};
 use heapsmith_jit::{Bailout, Counting, Optimised, Tier};
 use rustc_hash::FxHashMap;
 
@@ -155,9 +155,11 @@ impl Host for VmHost<'_> {
         history::latest_code(method_of(method)).map(|code| code.bytes)
     }
 
-    fn parcel_class(&self, method: MethodId) -> Option<ShapeId> {
+    fn parcel_of(&self, method: MethodId) -> Option<Contents> {
         history::latest_code(method_of(method))?.parcel?;
-        self.with_heap(|_, _| history::latest_code(method_of(method))?.parcel.map(|class| self.pin(class)))
+        self.with_heap(|_, _| {
+            history::latest_code(method_of(method))?.parcel.inspect(|contents| _ = self.pin(class_of(contents.class)))
+        })
     }
 
     fn link(&self, site: Site) -> Option<host::Link> {
