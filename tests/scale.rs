@@ -1,4 +1,4 @@
-//! Ten times the usual number of everything. The checksums are HotSpot's.
+//! Ten times the usual number of everything. The checksums are HotSpot's, as far as it gets.
 
 mod support;
 
@@ -11,6 +11,12 @@ fn scale(options: &str, kind_and_size: &str) -> Outcome {
 #[test]
 fn fifty_thousand_subclasses_of_one_class_load() {
     assert_eq!(scale("", "classes 50000").success(), "13707336480\n");
+}
+
+#[test]
+fn deep_hierarchies_take_neither_forever_nor_the_native_stack() {
+    assert_eq!(scale("", "interfaces 60").success(), "420\n");
+    assert_eq!(scale("-Xss128k", "hierarchy 5000").success(), "5000\n");
 }
 
 #[test]

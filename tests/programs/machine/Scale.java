@@ -7,6 +7,8 @@ import java.util.concurrent.CyclicBarrier;
 
 public class Scale {
     public abstract static class Base {
+        public static int inherited = 21;
+
         public abstract int value();
 
         public int twice() { return 2 * value(); }
@@ -35,6 +37,35 @@ public class Scale {
         System.gc();
         Reference.reachabilityFence(loader);
         return sum;
+    }
+
+    /** A ladder of interfaces, with two on each rung that both extend the two below, and so a vast number of paths. */
+    static long interfaces(int rungs) throws Exception {
+        Assembler.Loader loader = new Assembler.Loader();
+        for (int rung = 0; rung < rungs; rung++) {
+            for (String side : List.of("Left", "Right")) {
+                Assembler file = new Assembler(55, side + rung, "java/lang/Object").method(Assembler.PUBLIC, "on" + side + rung, "()V", 177);
+                file.flags |= Assembler.INTERFACE | Assembler.ABSTRACT;
+                loader.define((rung == 0 ? file : file.implement("Left" + (rung - 1)).implement("Right" + (rung - 1))).toBytes());
+            }
+        }
+        Assembler top = new Assembler(55, "Top", "Scale$Base").implement("Left" + (rungs - 1)).constructor("Scale$Base");
+        top.method(Assembler.PUBLIC, "value", "()I", 178, top.member(9, "Top", "inherited", "I"), 172);
+        return use(loader.define(top.toBytes()));
+    }
+
+    /** Each class extends the one before. The last may be too deep to initialise, but is not to crash the VM. */
+    static long hierarchy(int depth) throws Exception {
+        Assembler.Loader loader = new Assembler.Loader();
+        Class<?> last = Base.class;
+        for (int i = 0; i < depth; i++) last = loader.define(new Assembler(55, "Level" + i, last.getName()).toBytes());
+        java.lang.invoke.MethodHandles.publicLookup().findStaticGetter(last, "inherited", int.class);
+        try {
+            Class.forName(last.getName(), true, loader);
+        } catch (StackOverflowError tooDeep) {
+            // That depends on the size of the stack.
+        }
+        return Base.class.isAssignableFrom(last) ? depth : 0;
     }
 
     static long residentKilobytes() throws Exception {
@@ -150,6 +181,8 @@ public class Scale {
             case "classes" -> classes(size);
             case "loaders" -> loaders(size, null);
             case "kept-loaders" -> loaders(size, new ArrayList<>());
+            case "interfaces" -> interfaces(size);
+            case "hierarchy" -> hierarchy(size);
             case "threads" -> threads(size);
             case "method" -> method(size);
             default -> heap(size);

@@ -9,7 +9,7 @@ use heapsmith_gc::Heap;
 use crate::blueprint::{Blueprint, PlacedField};
 use crate::options::{Main, Options};
 use crate::release::Release;
-use crate::state::error::NO_SUCH_METHOD;
+use crate::state::error::{HEAP_IS_FULL, NO_SUCH_METHOD};
 use crate::state::{NewThread, Result, Thread, Thrown, Upcalls, Vm};
 use crate::{boot, compiled, crash, interpreter, monitoring, natives};
 
@@ -98,8 +98,9 @@ fn abandon(thread: &mut Thread, what: &str, thrown: Thrown) -> ! {
 
 fn complain(thread: &mut Thread, what: &str, thrown: Thrown) {
     let exception = thread.catch(thrown);
-    let advice = if thread.is_a(exception, crate::state::error::OUT_OF_MEMORY) { "; raise -Xmx" } else { "" };
-    crate::notice!("heapsmith: {what}: {}{advice}", thread.describe(exception));
+    let cause = thread.describe(exception);
+    let advice = if cause.contains(HEAP_IS_FULL) { "; raise -Xmx" } else { "" };
+    crate::notice!("heapsmith: {what}: {cause}{advice}");
 }
 
 /// If the class is missing or has no `main`, the JDK's launcher says so and exits.

@@ -58,16 +58,21 @@ impl Thread {
         }
         if !class.is_interface() {
             class.superclass.map_or(Ok(()), |superclass| self.initialise(superclass))?;
-            self.initialise_interfaces(class)?;
+            self.initialise_interfaces(class, &mut Vec::new())?;
         }
         let Some(initialiser) = class.declared_method("<clinit>", "()V") else { return Ok(()) };
         self.call(initialiser, &[]).map(drop).map_err(|thrown| self.as_initialiser_error(thrown))
     }
 
     /// Those with default methods, each after its own superinterfaces.
-    fn initialise_interfaces(&mut self, class: &'static Class) -> Result<()> {
+    fn initialise_interfaces(&mut self, class: &'static Class, seen: &mut Vec<&'static Class>) -> Result<()> {
+        self.check_native_stack()?;
         for interface in class.interfaces.iter() {
-            self.initialise_interfaces(interface)?;
+            if seen.contains(interface) {
+                continue;
+            }
+            seen.push(interface);
+            self.initialise_interfaces(interface, seen)?;
             if interface.methods.iter().any(|method| !method.has(access::ABSTRACT | access::STATIC)) {
                 self.initialise(interface)?;
             }

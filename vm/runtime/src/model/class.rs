@@ -249,9 +249,13 @@ impl Class {
     }
 
     /// Field lookup (JVMS 5.4.3.2).
-    pub fn find_field(&self, name: &str, descriptor: &str) -> Option<&'static Field> {
-        let declared = self.fields.iter().find(|f| f.name == name && f.descriptor == descriptor && !f.injected);
-        declared.or_else(|| self.interfaces.iter().chain(&self.superclass).find_map(|s| s.find_field(name, descriptor)))
+    pub fn find_field(&'static self, name: &str, descriptor: &str) -> Option<&'static Field> {
+        let is_it = |field: &&Field| field.name == name && field.descriptor == descriptor && !field.injected;
+        self.ancestry().find_map(|class| {
+            let interfaces =
+                class.interfaces.iter().flat_map(|direct| std::iter::once(direct).chain(direct.all_interfaces));
+            std::iter::once(&class).chain(interfaces).find_map(|owner| owner.fields.iter().find(is_it))
+        })
     }
 
     /// Where the resolution of a constant-pool entry is kept.
