@@ -14,6 +14,7 @@ use crate::support::cases::Case;
 
 /// A key, the percentage of the runs that set it, and its values.
 const CHOICES: &[(&str, u8, &[&str])] = &[
+    ("deterministic", 10, &["true"]),
     ("allocation.strategy", 40, &["cas", "lock"]),
     ("allocation.zeroing", 30, &["object", "bulk"]),
     ("allocation.tlab_size", 15, &["256", "4k", "64k"]),
@@ -55,6 +56,7 @@ const CHOICES: &[(&str, u8, &[&str])] = &[
     ("escape.scalar_replacement", 15, &["false"]),
     ("escape.partial", 15, &["false"]),
     ("escape.stack_allocation", 15, &["false"]),
+    ("escape.returned_fields", 15, &["false"]),
     ("escape.lock_elision", 15, &["false"]),
     ("escape.returned_fields", 10, &["false"]),
 ];
@@ -65,7 +67,8 @@ const SLOW_KEYS: [&str; 3] = ["jit.mode", "jit.code_cache", "jit.deoptimize_ever
 const ROOMY_KEYS: [&str; 3] = ["layout.compressed_oops", "layout.compressed_class_pointers", "layout.alignment"];
 
 /// About how many megabytes the programs allocate that are unlike their groups, beside those that limit their heaps.
-const MEGABYTES: [(&str, usize); 2] = [("RecursiveLocalArrays", 512), ("ExitWithHooks", 256)];
+/// The last keeps so much alive that it counts as more, and so gets fewer collections.
+const MEGABYTES: [(&str, usize); 3] = [("RecursiveLocalArrays", 512), ("ExitWithHooks", 256), ("LongLinkedList", 8192)];
 const MEGABYTES_IN_A_LIMITED_HEAP: usize = 256;
 /// About how many collections `gc.stress` causes.
 const STRESS_COLLECTIONS: [usize; 3] = [16, 64, 256];

@@ -1,8 +1,8 @@
 //! The Java virtual machine proper: loading and linking, the interpreter, threads and monitors, natives and JNI.
 //!
-//! The modules form layers, and each imports only from those before it: `options` and `release`, `model`, `state`, `memory`,
-//! `loading` and `sync`, `lifecycle`, `monitoring`, `interpreter`, `jni`, `natives` and `compiled`, `boot` and `crash`, `launch`. The ways back
-//! up are in `state::tier`.
+//! The modules form layers, and each imports only from those before it: `options` and `release`, `model`, `state`,
+//! `memory`, `loading` and `sync`, `lifecycle`, `monitoring`, `interpreter`, `jni`, `natives` and `compiled`, `boot` and
+//! `crash`, `launch`. The ways back up are in `state::tier`.
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod blueprint;

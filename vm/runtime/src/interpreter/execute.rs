@@ -8,16 +8,16 @@ use heapsmith_classfile::BasicType;
 use heapsmith_heap_layout::Shape;
 
 use super::calls::{Entered, does_not_implement, enter, lock_of};
-use super::frames::bci_of;
+use super::loop_header::{AfterTick, on_loop_tick};
 use super::operation::{Opcode::*, Operation};
 use super::program::JumpTable;
 use super::quicken::quicken;
+use super::slow_paths::{lock_slowly, new_counted, new_multi_array, tell_oracle};
+use super::type_tests::{cannot_cast, test_type};
 use super::unwind::unwind;
-use crate::loading::describe_pair;
 use crate::memory::Object;
 use crate::model::{Class, Field, Global, Link, Method, Site};
-use crate::state::census::Maker;
-use crate::state::error::{ARITHMETIC, ARRAY_STORE, CLASS_CAST};
+use crate::state::error::{ARITHMETIC, ARRAY_STORE};
 use crate::state::{CompiledTier, Frame, FrameKind, Primitive, Result, Thread, Thrown};
 
 const TICK: u32 = <dyn CompiledTier>::TICK;
@@ -519,22 +519,6 @@ fn unsigned_shift_right(value: i32, count: u32) -> i32 {
     (value as u32).wrapping_shr(count) as i32
 }
 
-/// `instanceof`, noted in the site's profile.
-#[inline(always)]
-fn test_type(site: &Site, object: Option<Object>, wanted: &Shape) -> bool {
-    let Some(shape) = object.map(Object::shape) else {
-        site.record_null();
-        return false;
-    };
-    site.record_type(shape);
-    Class::is_subshape(shape, wanted)
-}
-
-#[cold]
-pub fn cannot_cast(thread: &Thread, from: &Class, to: &Class) -> Thrown {
-    Thrown::new(CLASS_CAST, format!("class {from} cannot be cast to class {to} {}", describe_pair(thread, from, to)))
-}
-
 /// # Safety
 /// There are slots for both the `taken` values and those of `order`.
 unsafe fn shuffle(first: *mut u64, taken: usize, order: &[u8]) {
@@ -544,74 +528,4 @@ unsafe fn shuffle(first: *mut u64, taken: usize, order: &[u8]) {
         (0..taken).for_each(|index| values[index] = *first.add(index));
         order.iter().enumerate().for_each(|(index, &from)| *first.add(index) = values[usize::from(from)]);
     }
-}
-
-/// # Safety
-/// `result` is a reference or zero.
-#[cold]
-#[inline(never)]
-unsafe fn tell_oracle(thread: &Thread, enters: bool, result: u64) {
-    let oracle = thread.vm.oracle.as_ref().expect("only then are methods watched");
-    // SAFETY: the caller's promise.
-    if enters { oracle.enter(thread) } else { unsafe { oracle.leave(thread, thread.object(result).map(Object::raw)) } }
-}
-
-#[cold]
-#[inline(never)]
-fn new_counted(thread: &mut Thread, shape: &'static Shape, length: i32) -> Result<u64> {
-    let object = thread.allocate(shape, length)?;
-    thread.count(object, Maker::Interpreter);
-    Ok(object.address().0 as u64)
-}
-
-#[inline(never)]
-fn new_multi_array(thread: &mut Thread, class: &'static Class, lengths: &[u64]) -> Result<u64> {
-    let lengths: Vec<i32> = lengths.iter().copied().map(i32::from_slot).collect();
-    thread.scope(|thread| thread.new_multi_array(class, &lengths).map(|array| array.get(thread).to_slot()))
-}
-
-/// # Safety
-/// `object` is a reference.
-#[inline(never)]
-unsafe fn lock_slowly(thread: &mut Thread, object: u64) {
-    // SAFETY: the caller's promise.
-    thread.scope(|thread| thread.lock(unsafe { thread.object(object) }.expect("checked for null").keep()));
-}
-
-/// What compiled code has made of a frame at a loop header.
-enum AfterTick {
-    Unchanged,
-    Returned(u64),
-    /// It ran for a while and deoptimized, perhaps into several frames.
-    Restored,
-}
-
-/// If compiled code finishes the method by throwing, the frame is popped first.
-///
-/// # Safety
-/// The top frame is interpreted, and is at a loop header.
-#[inline(never)]
-unsafe fn on_loop_tick(thread: &mut Thread, stack_is_empty: bool) -> Result<AfterTick> {
-    thread.poll();
-    // SAFETY: the caller's promise.
-    if !stack_is_empty || unsafe { (*thread.stack.top.get()).method() }.hints.traced {
-        return Ok(AfterTick::Unchanged);
-    }
-    let frame = thread.stack.top.get();
-    // SAFETY: the caller's promise, and a synchronized method's lock follows its locals.
-    thread.scope(|thread| unsafe {
-        let method = (*frame).method();
-        let body = method.body.get().filter(|_| method.is_synchronized());
-        let lock_slot = body.map(|body| (*frame).base.add(body.code.max_locals.into()));
-        let lock = lock_slot.and_then(|slot| Some((slot, thread.object(*slot)?.keep())));
-        let Some(outcome) = thread.vm.tier.on_loop(thread, frame, bci_of(&*frame)) else {
-            return Ok(AfterTick::Unchanged);
-        };
-        if (*frame).kind == FrameKind::Interpreted {
-            lock.inspect(|(slot, lock)| slot.write(lock.get(thread).to_slot()));
-            return outcome.map(|_| AfterTick::Restored);
-        }
-        let unlocked = lock.map_or(Ok(()), |(_, lock)| thread.unlock(lock.get(thread)));
-        unlocked.and(outcome).map(AfterTick::Returned).inspect_err(|_| thread.stack.pop())
-    })
 }

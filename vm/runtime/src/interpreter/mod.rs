@@ -8,14 +8,17 @@ mod calls;
 mod decode;
 mod execute;
 mod frames;
+mod loop_header;
 mod operation;
 mod program;
 mod quicken;
 mod resume;
+mod slow_paths;
 mod trace;
+mod type_tests;
 mod unwind;
 
 pub use calls::{does_not_implement, holding_arguments, invoke, invoke_at};
-pub use execute::cannot_cast;
 pub use frames::{bci_of, visit_roots};
 pub use resume::{RebuiltFrame, restore, resume};
+pub use type_tests::cannot_cast;
