@@ -107,6 +107,22 @@ public class Escapes {
         return point.y + (kept == point ? ((Point) kept).y : 0);
     }
 
+    static void leak(Point point, int really) { if (really != 0) kept = point; }
+
+    // Sunk: Escapes$Point: 2
+    public static boolean objectsThatAreSunkInDifferentRoundsStayApart(int x) {
+        leak(SHARED, x & 1);
+        int[] never = {0};
+        Point first = new Point(x, 1), second = new Point(x, 2);
+        Point[] holder = {first};
+        if (x % 64 == 0) kept = first;
+        borrow(OTHER, 5);
+        leak(second, never[0]);
+        int y = second.y;
+        if (x % 64 == 1) kept = second;
+        return holder[0] == second || y != 2;
+    }
+
     // Sunk: Escapes$Point: 1
     public static boolean aLockedObjectEscapesWithItsLock(int x) {
         Point point = new Point(x, 1);
@@ -181,6 +197,17 @@ public class Escapes {
             previous = next;
         }
         return previous[1];
+    }
+
+    // MonitorEnter: 3
+    public static int eachTripOfAnUnrolledLoopLocksItsOwnObject(int x) {
+        Point[] points = {SHARED, OTHER, new Point(x, 1)};
+        kept = points;
+        int sum = 0;
+        for (int trip = 0; trip < 3; trip++) {
+            synchronized (points[trip]) { sum += 100 / (x % 7 + trip - 2); }
+        }
+        return sum;
     }
 
     // Heap: Escapes$Mortal: 1

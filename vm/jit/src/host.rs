@@ -193,6 +193,7 @@ pub enum Offset {
 }
 
 pub const INITIALISED: u8 = 3;
+pub const PLACEHOLDERS: usize = 4;
 
 pub trait Host {
     fn layout(&self) -> Layout;
@@ -243,8 +244,8 @@ pub trait Host {
     /// The address of the counters of an allocation. `context` is its instruction, and then the calls around it.
     fn counters(&self, context: &[Site], class: ShapeId) -> usize;
 
-    /// An object that no program can see. As with every answer, one object has one handle.
-    fn placeholder(&self) -> ObjectHandle;
+    /// One of [`PLACEHOLDERS`] different objects that no program can see. As with every answer, one object has one handle.
+    fn placeholder(&self, index: usize) -> ObjectHandle;
     fn class_of(&self, object: ObjectHandle) -> ShapeId;
     /// The class that the object stands for, if it is a `java.lang.Class`.
     fn mirrored(&self, object: ObjectHandle) -> Option<ShapeId>;

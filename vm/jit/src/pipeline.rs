@@ -6,7 +6,7 @@ use std::fmt::Write;
 use bumpalo::Bump;
 
 use crate::compilation::{Bailout, Compilation, Sizes};
-use crate::host::Host;
+use crate::host::{Host, PLACEHOLDERS};
 use crate::ir::{AllocationSite, ControlFlow, Graph, MethodId};
 use crate::parse::{Outlines, parse};
 use crate::passes::escape::{self, Outcome};
@@ -16,7 +16,7 @@ use crate::passes::{
 use crate::{Counting, EscapeSettings, JitSettings, Tier};
 
 /// How often inlining and escape analysis take turns, at most.
-const MOST_ROUNDS: u32 = 4;
+const MOST_ROUNDS: u32 = PLACEHOLDERS as u32;
 
 /// The graph that the back end takes.
 pub struct Optimised<'a> {

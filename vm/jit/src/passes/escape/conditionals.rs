@@ -1,7 +1,6 @@
 //! Branches round the accesses and returns that are made only when a merged object is real.
 
-use crate::host::Host;
-use crate::ir::{BlockId, Condition, Graph, Operation, Terminator, Type, Value};
+use crate::ir::{BlockId, Condition, Graph, ObjectHandle, Operation, Terminator, Type, Value};
 
 const REAL: f32 = 0.02;
 
@@ -14,7 +13,7 @@ pub struct Conditional {
 }
 
 /// The nodes are in the block, in this order.
-pub fn branch_around(graph: &mut Graph, host: &dyn Host, mut block: BlockId, conditionals: &[Conditional]) {
+pub fn branch_around(graph: &mut Graph, placeholder: ObjectHandle, mut block: BlockId, conditionals: &[Conditional]) {
     for &Conditional { node, phi } in conditionals {
         let frequency = graph[block].frequency;
         let [real, skip] = [REAL, 1.0 - REAL].map(|share| graph.add_block(share * frequency));
@@ -23,7 +22,7 @@ pub fn branch_around(graph: &mut Graph, host: &dyn Host, mut block: BlockId, con
         graph[real].nodes = graph[block].nodes.split_off(position);
         graph[rest].phis.extend(phi);
 
-        test_reality(graph, host, block, graph[node].inputs[0], [real, skip]);
+        test_reality(graph, placeholder, block, graph[node].inputs[0], [real, skip]);
         graph.terminate(real, Terminator::Jump(rest));
         graph.terminate(skip, Terminator::Jump(rest));
         block = rest;
@@ -31,14 +30,25 @@ pub fn branch_around(graph: &mut Graph, host: &dyn Host, mut block: BlockId, con
 }
 
 /// Returns the `alternative` if it is real, and otherwise goes on with the block's nodes from `position`.
-pub fn return_if_real(graph: &mut Graph, host: &dyn Host, block: BlockId, (alternative, position): (Value, usize)) {
+pub fn return_if_real(
+    graph: &mut Graph,
+    placeholder: ObjectHandle,
+    block: BlockId,
+    (alternative, position): (Value, usize),
+) {
     let (rest, real) = (graph.split_block(block, position), graph.add_block(REAL * graph[block].frequency));
-    test_reality(graph, host, block, alternative, [real, rest]);
+    test_reality(graph, placeholder, block, alternative, [real, rest]);
     graph.terminate(real, Terminator::Return(Some(alternative)));
 }
 
-fn test_reality(graph: &mut Graph, host: &dyn Host, block: BlockId, left: Value, [taken, not_taken]: [BlockId; 2]) {
+fn test_reality(
+    graph: &mut Graph,
+    placeholder: ObjectHandle,
+    block: BlockId,
+    left: Value,
+    [taken, not_taken]: [BlockId; 2],
+) {
     let (condition, right) =
-        (Condition::NotEqual, graph.add_node(Operation::Object(host.placeholder()), Type::Reference, &[]));
+        (Condition::NotEqual, graph.add_node(Operation::Object(placeholder), Type::Reference, &[]));
     graph.terminate(block, Terminator::Branch { condition, left, right, taken, not_taken, probability: REAL });
 }

@@ -22,7 +22,7 @@ mod snapshots;
 use rustc_hash::FxHashMap;
 
 use crate::compilation::Compilation;
-use crate::ir::{BlockId, ControlFlow, Escape, Graph, MethodId, StateId, StateValue, Terminator, Value};
+use crate::ir::{BlockId, ControlFlow, Escape, Graph, MethodId, ObjectHandle, StateId, StateValue, Terminator, Value};
 use conditionals::Conditional;
 use liveness::Liveness;
 use objects::{Decisions, ObjectId, Origin, Slot, State};
@@ -66,6 +66,9 @@ struct Walk<'w, 'a> {
     decisions: &'w mut Decisions,
     /// Makes the ids in this pass's snapshots differ from those that earlier passes left.
     first_id: u32,
+    /// What an alternative is where its object is virtual. Each round has its own, since a comparison that an earlier
+    /// round has turned into one of an alternative may now get another alternative on its other side.
+    placeholder: ObjectHandle,
 
     /// What stands for each value that has been replaced.
     aliases: Vec<Option<Slot>>,
@@ -102,6 +105,7 @@ pub fn analyse<'a>(
     }
     let (liveness, mut decisions) = (Liveness::new(graph, flow), Decisions::default());
     let (node_count, state_count) = (graph.nodes.len(), graph.states.len());
+    let placeholder = compilation.host.placeholder(round as usize);
     for _ in 0..MOST_WALKS {
         decisions.changed = false;
         let mut walk = Walk {
@@ -118,6 +122,7 @@ pub fn analyse<'a>(
             virtualised: false,
             revealed: false,
             first_id: round << 24,
+            placeholder,
             graph: &mut *graph,
             compilation,
             flow,
@@ -191,11 +196,11 @@ impl Walk<'_, '_> {
         }
         for &block in &self.flow.order {
             if let Some(early) = self.blocks[block].early_return {
-                conditionals::return_if_real(self.graph, self.compilation.host, BlockId::at(block), early);
+                conditionals::return_if_real(self.graph, self.placeholder, BlockId::at(block), early);
             }
             conditionals::branch_around(
                 self.graph,
-                self.compilation.host,
+                self.placeholder,
                 BlockId::at(block),
                 &self.blocks[block].conditionals,
             );

@@ -219,7 +219,7 @@ impl<'a> Walk<'_, 'a> {
     }
 
     pub(super) fn placeholder(&mut self) -> Value {
-        self.graph.add_node(Operation::Object(self.compilation.host.placeholder()), Type::Reference, &[])
+        self.graph.add_node(Operation::Object(self.placeholder), Type::Reference, &[])
     }
 
     /// Adds a node at the end of what the block has become so far.

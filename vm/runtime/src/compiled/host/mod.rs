@@ -289,9 +289,13 @@ impl Host for VmHost<'_> {
         self.thread.vm.census.counters(&context, class_of(class), Maker::Compiled(self.tier)).address()
     }
 
-    fn placeholder(&self) -> ObjectHandle {
+    fn placeholder(&self, index: usize) -> ObjectHandle {
         // Statics live in an object of their own, which is no value of any program.
-        ObjectHandle(self.thread.vm.core.string.statics.address())
+        const HOLDERS: [&str; host::PLACEHOLDERS] =
+            ["java/lang/String", "java/lang/Class", "java/lang/System", "java/lang/Thread"];
+        ObjectHandle(
+            self.thread.vm.boot_loader.loaded(HOLDERS[index]).expect("booting has loaded it").statics.address(),
+        )
     }
 
     fn class_of(&self, object: ObjectHandle) -> ShapeId {
