@@ -39,6 +39,7 @@ fn own_options_first(subcommand: &clap::Command, words: Vec<OsString>) -> Result
         let option = subcommand.get_arguments().find(|option| name.is_some() && option.get_long() == name);
         if option.is_some() || text == "--help" {
             let takes_next = option.is_some_and(|option| option.get_action().takes_values()) && !text.contains('=');
+            ensure!(!takes_next || words.len() > 0, "{text} needs a value after it");
             own.extend([word].into_iter().chain(words.by_ref().take(takes_next.into())));
             continue;
         }

@@ -96,6 +96,7 @@ fn a_subcommands_own_options_mix_with_those_of_java() {
     }
     assert!(desk.json("layout -Xint java.lang.Integer --json").is_object());
     assert!(desk.succeed("run -Xint --help").stdout.contains("Options of a run"));
+    desk.refuse("experiment tenuring --write", &["--write needs a value"]);
     desk.refuse("compare --repeat 3 App.java", &["did you mean `--repeats`?"]);
 }
 
@@ -104,6 +105,7 @@ fn layout_finds_a_class_in_a_source_file_that_has_no_main_method() {
     let desk = Desk::new();
     desk.write("Shapes.java", "class Shapes { record Point(int x, long y) {} }");
     assert!(desk.succeed("layout Shapes.java Shapes$Point").stdout.starts_with("Shapes$Point: 24 bytes"));
+    assert_eq!(desk.json("layout --json Shapes.java Shapes[]")["class"], "[LShapes;");
     desk.refuse("layout Shapes.java Point", &["name it in full"]);
     desk.refuse("layout java.lang.Integer java.lang.Long", &["takes one class"]);
 }
@@ -199,6 +201,15 @@ fn a_cache_that_others_can_write_to_is_not_used() {
     let planted = desk.write("cache/heapsmith/planted", "");
     fs::set_permissions(planted.parent().expect("a folder"), fs::Permissions::from_mode(0o777)).expect("it is ours");
     desk.refuse("run App.java", &["other users can write"]);
+}
+
+#[test]
+fn a_cache_that_the_locale_cannot_spell_gets_advice() {
+    let desk = Desk::new();
+    desk.write("App.java", GREETER);
+    let mut command = desk.command("run App.java");
+    command.env("LC_ALL", "C");
+    Desk::finish(command).assert_refused(&["set LC_ALL=C.UTF-8"]);
 }
 
 #[test]

@@ -16,12 +16,14 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use heapsmith_classfile::descriptor::binary_name;
 use heapsmith_runtime::{Ending, Histogram, Main, Options};
 pub use invocation::{Invocation, Program};
 pub use jdk::Jdk;
 pub use options::{Role, is_option, options_help, role_of};
 pub use source::{compile, private_cache};
 
+use crate::config::Settings;
 use crate::record::{FORMAT, JdkInfo, Machine, Recorder, Start};
 use crate::views::{Summary, allocation_sites, gc_log, histogram};
 
@@ -33,33 +35,19 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
     let configuration = invocation.configuration()?;
     let (settings, heap) = configuration.resolve()?;
     std::io::stdout().write_all(hotspot_flags::report(&mut invocation, &settings, &configuration)?.as_bytes())?;
-    let words = [program.words(), invocation.arguments.clone()].concat();
-    let noted = (settings.clone(), invocation.options.clone(), words.clone());
+    let noted =
+        (settings.clone(), invocation.options.clone(), [program.words(), invocation.arguments.clone()].concat());
     let jdk = Jdk::find(invocation.jdk.take())?;
+    let start = invocation.record.is_some().then(|| start_of(&invocation, &program, &settings, &jdk)).transpose()?;
     let (main, class_path) = entry_point(program, &jdk, &invocation)?;
     let Invocation { mut properties, histo, explain, enable_preview, show_version, .. } = invocation;
 
-    let from_variable = std::env::var("CLASSPATH").ok().filter(|_| invocation.class_path.is_none());
-    let recorder = invocation.record.map(|file| {
-        let class_path = from_variable.iter().map(|path| format!("--class-path={path}"));
-        let start = Start {
-            format: FORMAT,
-            heapsmith: env!("CARGO_PKG_VERSION").into(),
-            unix_time: std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
-            directory: std::env::current_dir()?,
-            options: invocation.options.iter().cloned().chain(class_path).collect(),
-            program: words,
-            settings: serde_json::to_value(&settings)?,
-            jdk: JdkInfo { home: jdk.home.clone(), version: jdk.version.clone() },
-            machine: Machine::this_one(),
-        };
-        anyhow::Ok((file, start))
-    });
     properties.push(("java.class.path".to_owned(), class_path));
 
     gc_log::subscribe(&heap, settings.log)?;
     let summary = invocation.summary.then(|| Summary::subscribe(&heap));
-    let recorder = recorder.transpose()?.map(|(file, start)| Recorder::start(&file, start, &heap)).transpose()?;
+    let recorder =
+        invocation.record.zip(start).map(|(file, start)| Recorder::start(&file, start, &heap)).transpose()?;
     let observer = recorder.clone().map(Recorder::observer);
     let at_exit = move |ending: &mut dyn Ending| {
         recorder.iter().for_each(|recorder| recorder.finish(ending));
@@ -93,6 +81,23 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
     match heapsmith_runtime::run(options, heap)? {}
 }
 
+/// The first line of a record, which has all that it takes to repeat the run.
+fn start_of(invocation: &Invocation, program: &Program, settings: &Settings, jdk: &Jdk) -> Result<Start> {
+    let from_variable = std::env::var("CLASSPATH").ok().filter(|_| invocation.class_path.is_none());
+    let class_path = from_variable.map(|path| format!("--class-path={path}"));
+    Ok(Start {
+        format: FORMAT,
+        heapsmith: env!("CARGO_PKG_VERSION").into(),
+        unix_time: std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
+        directory: std::env::current_dir()?,
+        options: invocation.options.iter().cloned().chain(class_path).collect(),
+        program: [program.words(), invocation.arguments.clone()].concat(),
+        settings: serde_json::to_value(settings)?,
+        jdk: JdkInfo { home: jdk.home.clone(), version: jdk.version.clone() },
+        machine: Machine::this_one(),
+    })
+}
+
 /// What the VM is to run, and its class path.
 fn entry_point(program: Program, jdk: &Jdk, invocation: &Invocation) -> Result<(Main, String)> {
     let given = invocation.given_class_path();
@@ -116,7 +121,7 @@ fn entry_point(program: Program, jdk: &Jdk, invocation: &Invocation) -> Result<(
     };
     match (main, invocation.describe) {
         (main, None) => Ok((main, class_path)),
-        (Main::Class(name), Some(report)) => Ok((Main::Describe(name, report), class_path)),
+        (Main::Class(name), Some(report)) => Ok((Main::Describe(binary_name(&name), report), class_path)),
         (_, Some(_)) => bail!("name a class, such as java.lang.String, and use -cp to say where it is"),
     }
 }

@@ -80,13 +80,13 @@ fn thin_line(points: &[Point], column: impl Fn(f64) -> i64) -> Vec<Point> {
     points.chunk_by(|first, second| column(first.0) == column(second.0)).flat_map(extremes).collect()
 }
 
-/// XML has no way to write a control character.
+/// XML has no way to write a control character. A long name keeps both ends, since variants differ in their last words.
 fn label(name: &str) -> String {
-    let mut label = String::from_iter(
-        name.chars().take(LONGEST_LABEL).map(|character| if character.is_control() { ' ' } else { character }),
-    );
-    label.extend(name.chars().nth(LONGEST_LABEL).map(|_| '…'));
-    label
+    let mut letters = Vec::from_iter(name.replace(char::is_control, " ").chars());
+    if letters.len() > LONGEST_LABEL {
+        letters.splice(LONGEST_LABEL / 2..=letters.len() - LONGEST_LABEL / 2, ['…']);
+    }
+    String::from_iter(letters)
 }
 
 fn tick(value: f64) -> String {
@@ -140,6 +140,8 @@ impl Chart {
             .build_cartesian_2d(left..right, 0.0..top)?;
         let x_tick = |x: &f64| tick(if self.log_x { 10_f64.powf(*x) } else { *x });
         let x_ticks = if self.log_x { (right - left) as usize + 2 } else { 10 };
+        let is_whole = !self.log_x && xs().all(|x| x.fract() == 0.0);
+        let x_ticks = if is_whole { x_ticks.min((right - left) as usize + 1) } else { x_ticks };
         let mut mesh = chart.configure_mesh();
         mesh.light_line_style(TRANSPARENT)
             .bold_line_style(BLACK.mix(0.08))

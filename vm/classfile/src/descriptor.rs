@@ -100,6 +100,17 @@ pub fn in_source_form(descriptor: &str) -> String {
     name + &"[]".repeat(descriptor.len() - element.len())
 }
 
+/// The name that `Class.forName` takes for a type such as `int[]` or `java/lang/String`.
+pub fn binary_name(source_form: &str) -> String {
+    let element = source_form.trim_end_matches("[]");
+    let (brackets, class) = ("[".repeat((source_form.len() - element.len()) / 2), element.replace('/', "."));
+    match BasicType::PRIMITIVES.iter().find(|primitive| primitive.name() == element) {
+        _ if brackets.is_empty() => class,
+        Some(primitive) => format!("{brackets}{}", primitive.letter()),
+        None => format!("{brackets}L{class};"),
+    }
+}
+
 /// A valid method descriptor.
 #[derive(Clone, Copy, Debug)]
 pub struct Signature<'a> {
@@ -150,6 +161,12 @@ mod tests {
         let signature = Signature::parse("(J[[La)b;Z)[D").unwrap();
         assert_eq!(signature.parameters().collect::<Vec<_>>(), ["J", "[[La)b;", "Z"]);
         assert_eq!((signature.parameter_slots, signature.result), (4, "[D"));
+    }
+
+    #[test]
+    fn a_type_in_source_form_has_a_binary_name() {
+        let names = ["int[][]", "a.B[]", "a/B$C", "[I"].map(binary_name);
+        assert_eq!(names, ["[[I", "[La.B;", "a.B$C", "[I"]);
     }
 
     #[test]

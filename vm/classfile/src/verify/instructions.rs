@@ -2,7 +2,7 @@
 
 use super::types::{Frame, OBJECT, Type, Types, holds_references};
 use super::{Hierarchy, Outcome, reject};
-use crate::{BasicType, ClassFile, Code, Constant, Instruction, InvokeKind, Kind, MemberRef, Shuffle};
+use crate::{BasicType, ClassFile, Code, Constant, Instruction, InvokeKind, Kind, Member, MemberRef, Shuffle};
 
 const LDC2_W: u8 = 20;
 
@@ -259,6 +259,13 @@ impl<H: Hierarchy> Checker<'_, '_, H> {
         }
     }
 
+    /// Whether an entry of the pool has this text. Once the budget is spent none has, which ends a search quickly.
+    fn spells(&self, index: u16, text: &str) -> bool {
+        let budget = &self.types.budget;
+        let found = Some(index).filter(|_| !budget.is_spent()).and_then(|index| self.file.pool.utf8(index).ok());
+        found.inspect(|found| budget.charge(1 + found.len() / 8)) == Some(text)
+    }
+
     fn access_field(&mut self, instruction: &Instruction, index: u16) -> Outcome<(), H> {
         let (file, pool) = (self.file, &self.file.pool);
         let Constant::Field { class, .. } = pool.get(index) else {
@@ -275,10 +282,9 @@ impl<H: Hierarchy> Checker<'_, '_, H> {
         if matches!(instruction, Instruction::GetField(_) | Instruction::PutField(_)) {
             // A constructor may set its own class's fields before it calls the superclass's.
             let is_declared = || {
-                self.types.budget.charge(file.fields.len());
-                file.fields.iter().any(|own| {
-                    pool.utf8(own.name) == Ok(field.name) && pool.utf8(own.descriptor) == Ok(field.descriptor)
-                })
+                let is_it =
+                    |own: &Member| self.spells(own.name, field.name) && self.spells(own.descriptor, field.descriptor);
+                file.fields.iter().any(is_it)
             };
             if is_put
                 && self.frame.stack.last() == Some(&Type::UninitializedThis)
@@ -339,7 +345,7 @@ impl<H: Hierarchy> Checker<'_, '_, H> {
         let is_direct = [file.this_class, file.super_class]
             .iter()
             .chain(&file.interfaces)
-            .any(|&index| file.pool.class_name(index) == Ok(class));
+            .any(|&index| matches!(file.pool.get(index), Constant::Class(name) if self.spells(name, class)));
         let named = self.types.named(class);
         if !is_direct
             && (matches!(entry, Constant::Method { interface: true, .. })
