@@ -2,7 +2,7 @@
 //!
 //! ```text
 //!  63     42   38      8        7         6   3   2   0
-//! | class   | | hash    | self-forwarded | age   | tag |
+//! | class   | | hash    |     unused     | age   | tag |
 //! ```
 //!
 //! The word is never displaced, so a collector can read any object's class and age in any lock state.
@@ -33,7 +33,6 @@ impl MarkWord {
     pub const EPOCH_MASK: u32 = 0b11;
     pub const AGE_SHIFT: u32 = 3;
     pub const MAX_AGE: u8 = 15;
-    pub const SELF_FORWARDED: u64 = 1 << 7;
     pub const HASH_SHIFT: u32 = 8;
     pub const HASH_MASK: u64 = (1 << 31) - 1;
     pub const CLASS_SHIFT: u32 = 42;

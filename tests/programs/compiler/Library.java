@@ -71,4 +71,62 @@ public class Library {
     public static int smallMatrices(int x) { return Arrays.deepToString(new int[2][3][x % 5 - 1]).length() + new String[2][x % 3][].length; }
 
     public static int arraysOfArrays(int x) { return new int[x % 3][x % 5 - 1][].length; }
+
+    static final double[] REALS = {0.0, -0.0, 0.5, -0.5, 1, -1, 1.5, 2, 2.5, -2.5, 1e-310, 4503599627370495.5, -1e300, 1 / 0.0, -1 / 0.0, 0 / 0.0};
+
+    public static String reals(int x) {
+        double a = REALS[x % 16], b = REALS[x / 16 % 16], c = REALS[x / 256 % 16];
+        return Math.min(a, b) + " " + Math.max(a, b) + " " + Math.min((float) a, (float) b) + " " + Math.max((float) a, (float) b)
+                + " " + Math.floor(a) + " " + Math.ceil(a) + " " + Math.rint(a) + " " + Math.floor(-2.5) + Math.ceil(-0.5) + Math.rint(2.5)
+                + " " + Math.fma(a, b, c) + " " + Math.fma((float) a, 0.1f, (float) c) + " " + Math.pow(a, b) + " " + Math.sin(x * 0.37)
+                + " " + Math.cos(a) + " " + Math.tan(b) + " " + Math.exp(c) + " " + Math.log(a) + " " + Math.log10(b);
+    }
+
+    /** Mostly ASCII, with one other character now and then. */
+    static String text(int x) {
+        char[] units = new char[x * 7 % 400];
+        for (int i = 0; i < units.length; i++) units[i] = (char) ('a' + (i * i + x) % 5);
+        if (units.length > 0 && x % 3 == 0) units[x % units.length] = "\u007f\u0080\u00ff\u0100\u8000".charAt(x % 5);
+        return new String(units);
+    }
+
+    public static String searches(int x) {
+        String text = text(x), wanted = text(x / 2 + 1);
+        wanted = wanted.substring(0, Math.min(x % 6, wanted.length()));
+        int from = x % 11 == 0 ? -3 : x % 401;
+        return text.indexOf(wanted) + " " + text.indexOf(wanted, from) + " " + text.indexOf('a' + x % 7, from) + " " + text.indexOf(0xff)
+                + " " + text.indexOf(0x161) + " " + new StringBuilder(text).indexOf(wanted, from);
+    }
+
+    public static String conversions(int x) throws Exception {
+        String text = text(x), wide = "\u0101" + text, result = wide.substring(1) + Arrays.hashCode(wide.toCharArray());
+        for (String charset : new String[] {"UTF-8", "ISO-8859-1", "US-ASCII"}) {
+            var bytes = new java.io.ByteArrayOutputStream();
+            try (var writer = new java.io.OutputStreamWriter(bytes, charset)) { writer.write(text); }
+            result += bytes.toString(charset) + Arrays.hashCode(text.getBytes(charset));
+        }
+        char[] units = new char[300];
+        (x % 2 == 0 ? text : wide).getChars(x % 4, text.length(), units, x % 9 - 1);
+        return result + new String(units);
+    }
+
+    public static String digests(int x) throws Exception {
+        byte[] bytes = text(x).getBytes("UTF-8");
+        String result = "";
+        for (var checksum : new java.util.zip.Checksum[] {new java.util.zip.CRC32(), new java.util.zip.CRC32C()}) {
+            checksum.update(bytes);
+            checksum.update(bytes, bytes.length / 3, bytes.length / 2);
+            result += checksum.getValue();
+        }
+        for (String name : new String[] {"SHA-1", "SHA-224", "SHA-256"}) {
+            result += Arrays.hashCode(java.security.MessageDigest.getInstance(name).digest(bytes));
+        }
+        return result;
+    }
+
+    static class Nested {
+        static Class<?> caller() { return java.lang.invoke.MethodHandles.lookup().lookupClass(); }
+    }
+
+    public static String callers(int x) { return Nested.caller().getName() + java.lang.invoke.MethodHandles.lookup().lookupClass().getName(); }
 }

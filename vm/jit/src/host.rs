@@ -165,6 +165,24 @@ impl Leaf {
     pub fn takes_thread(self) -> bool {
         !matches!(self, Leaf::SelectMethod | Leaf::MayCatch | Leaf::CopyBytes | Leaf::Fill | Leaf::Mismatch)
     }
+
+    pub fn only_borrows(self) -> bool {
+        matches!(self, Leaf::CopyBytes | Leaf::Mismatch | Leaf::Fill)
+    }
+}
+
+/// A leaf that does the work of a library method.
+#[derive(Clone, Copy, Debug)]
+pub enum Substitute {
+    /// Has the method's arguments and result, which are numbers.
+    Numeric { address: usize, pure: bool },
+    /// Takes the thread and the method's arguments, and writes only primitive elements. Gives the method's result as a
+    /// `Long`, or [`Substitute::DECLINED`] if the method is to run instead.
+    Tentative { address: usize },
+}
+
+impl Substitute {
+    pub const DECLINED: i64 = i32::MIN as i64 - 1;
 }
 
 /// The offsets of fields through which compiled code reaches the VM's records.
@@ -204,6 +222,9 @@ pub trait Host {
     fn leaf(&self, leaf: Leaf) -> usize;
 
     fn method(&self, method: MethodId) -> MethodInfo;
+    fn substitute(&self, method: MethodId) -> Option<Substitute>;
+    /// Whether the search for a method's caller passes over its frames, as over those of reflection.
+    fn passes_calls_on(&self, method: MethodId) -> bool;
     /// The bytes of machine code that the method has on its own, if it has been compiled.
     fn compiled_size(&self, method: MethodId) -> Option<usize>;
     /// What the method's machine code can hand over in a parcel.

@@ -3,7 +3,7 @@
 use heapsmith_heap_layout::Storage;
 
 use super::Emitter;
-use crate::ir::{Binary, Operation, Stamp, Type, Unary, Value};
+use crate::ir::{Binary, Operation, Rounding, Stamp, Type, Unary, Value};
 
 fn fold_integers(binary: Binary, ty: Type, left: i64, right: i64) -> Option<i64> {
     let (width, count) = (ty.bits(), right as u32 & (ty.bits() - 1));
@@ -23,6 +23,7 @@ fn fold_integers(binary: Binary, ty: Type, left: i64, right: i64) -> Option<i64>
         Binary::ShiftRight => left >> count,
         Binary::UnsignedShiftRight => (unsigned >> count) as i64,
         Binary::RotateLeft => (unsigned << count | unsigned >> ((width - count) % width)) as i64,
+        Binary::Minimum => unreachable!("{binary:?} takes floating point"),
     })
 }
 
@@ -153,7 +154,8 @@ impl Emitter<'_, '_> {
             Binary::Subtract => first - second,
             Binary::Multiply => first * second,
             Binary::Divide => first / second,
-            _ => first % second,
+            Binary::Remainder => first % second,
+            _ => return None,
         };
         // The processor chooses the bits of a NaN.
         (!result.is_nan()).then(|| self.float_constant(ty, result))
@@ -197,7 +199,7 @@ impl Emitter<'_, '_> {
             Unary::TrailingZeros => unsigned.trailing_zeros().min(from.bits()).into(),
             Unary::BitCount => unsigned.count_ones().into(),
             Unary::ReverseBytes => bits.swap_bytes() >> spare,
-            Unary::Absolute | Unary::SquareRoot => unreachable!("{unary:?} takes floating point"),
+            Unary::Absolute | Unary::SquareRoot | Unary::Round(_) => unreachable!("{unary:?} takes floating point"),
         };
         self.constant(ty, result)
     }
@@ -211,6 +213,9 @@ impl Emitter<'_, '_> {
             (Unary::Negate, _) => -value,
             (Unary::Absolute, _) => value.abs(),
             (Unary::SquareRoot, _) => value.sqrt(),
+            (Unary::Round(Rounding::NearestEven), _) => value.round_ties_even(),
+            (Unary::Round(Rounding::Down), _) => value.floor(),
+            (Unary::Round(Rounding::Up), _) => value.ceil(),
             _ => value,
         };
         (!result.is_nan()).then(|| self.float_constant(ty, result))

@@ -189,7 +189,11 @@ impl<'a> Emitter<'a, '_> {
 
     pub fn call_leaf(&mut self, leaf: Leaf, pure: bool, ty: Type, arguments: &[Value]) -> Value {
         let (address, takes_thread) = (self.host.leaf(leaf), leaf.takes_thread());
-        self.append(Operation::CallLeaf { address, takes_thread, pure }, ty, arguments)
+        self.append(
+            Operation::CallLeaf { address, takes_thread, pure, only_borrows: leaf.only_borrows() },
+            ty,
+            arguments,
+        )
     }
 
     /// Gives the result, and with `OnException::Edge` the path of an exception and the exception.

@@ -97,6 +97,8 @@ pub enum Binary {
     ShiftRight,
     UnsignedShiftRight,
     RotateLeft,
+    /// As `Math.min`, on floating point.
+    Minimum,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -114,11 +116,21 @@ pub enum Unary {
     /// On floating point.
     Absolute,
     SquareRoot,
+    /// On `Double`.
+    Round(Rounding),
     /// These three give an `Int`.
     LeadingZeros,
     TrailingZeros,
     BitCount,
     ReverseBytes,
+}
+
+/// To a whole number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    NearestEven,
+    Down,
+    Up,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -279,6 +291,8 @@ pub enum Operation<'a> {
     /// Calls the C function at this address, which neither throws nor reaches a safepoint. It has at most six
     /// integer and reference inputs. With `takes_thread`, the address of the running thread goes before them.
     CallLeaf {
+        /// Whether it stores no reference and keeps none, so that it may be given objects on the stack.
+        only_borrows: bool,
         address: usize,
         takes_thread: bool,
         pure: bool,

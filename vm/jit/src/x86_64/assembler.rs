@@ -102,6 +102,7 @@ impl Assembler {
             [R(a), M(b), R(c)] => Instruction::with3(code, a.encodable(), b.encodable(), c.encodable()),
             [R(a), R(b), I(c)] => Instruction::with3(code, a.encodable(), b.encodable(), c as i32),
             [R(a), M(b), I(c)] => Instruction::with3(code, a.encodable(), b.encodable(), c as i32),
+            [R(a), R(b), R(c), I(d)] => Instruction::with4(code, a.encodable(), b.encodable(), c.encodable(), d as i32),
             _ => unreachable!("no instruction takes {operands:?}"),
         };
         let section = &mut self.sections[self.depth];

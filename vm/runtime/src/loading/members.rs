@@ -133,6 +133,7 @@ pub(super) fn declared_methods(class: &'static Class, trusted: bool, entry: usiz
         let behaviour = match member.access & (access::NATIVE | access::ABSTRACT) {
             // Object's constructor is where an object becomes finalizable (JLS 12.6.1).
             0 if class.superclass.is_none() && name == "<init>" => Behaviour::Native,
+            0 if class.loader.is_boot() && crate::model::elementary(class.name, name).is_some() => Behaviour::Native,
             0 => Behaviour::Bytecode,
             access::NATIVE => Behaviour::Native,
             _ => Behaviour::Abstract,

@@ -41,7 +41,8 @@ impl<'t> Object<'t> {
     }
 
     /// The contents of a primitive array, viewed as `T`s.
-    fn contents<T: Primitive>(self) -> *mut [T] {
+    #[inline]
+    pub fn contents<T: Primitive>(self) -> *mut [T] {
         let shape = self.shape();
         assert_eq!(shape.kind, ShapeKind::PrimitiveArray);
         let count = (self.length() << shape.element_shift) / size_of::<T>();

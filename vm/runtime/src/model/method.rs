@@ -169,6 +169,15 @@ impl Method {
         self.selector == other.selector && self.name == other.name && self.descriptor == other.descriptor
     }
 
+    /// Whether its frames only pass a call on, for reflection or for a method handle.
+    pub fn passes_calls_on(&self) -> bool {
+        let is_accessor =
+            |class: &Class| class.loader.is_boot() && class.name == "jdk/internal/reflect/MethodAccessorImpl";
+        self.hints.lambda_form
+            || self.name == "invoke" && self.class.name == "java/lang/reflect/Method"
+            || self.class.ancestry().any(is_accessor)
+    }
+
     pub fn signature(&self) -> Signature<'static> {
         Signature::parse(self.descriptor).expect("checked when the method was made")
     }

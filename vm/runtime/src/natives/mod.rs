@@ -23,13 +23,14 @@ use std::sync::atomic::Ordering;
 
 use self::table::Wanted;
 use crate::jni;
-use crate::model::Method;
+use crate::model::{Method, elementary};
 use crate::state::{Native, Result, Thread};
 
 const TABLES: &[fn(&Wanted) -> Option<Native>] = &[
     class::find,
     class_loader::find,
     constant_pool::find,
+    find_elementary,
     invoke::find,
     libraries::find,
     management::find,
@@ -47,6 +48,12 @@ const TABLES: &[fn(&Wanted) -> Option<Native>] = &[
     unsafe_access::find,
     unsafe_memory::find,
 ];
+
+fn find_elementary(wanted: &Wanted) -> Option<Native> {
+    let function = elementary(wanted.class, wanted.name)?;
+    let second = if wanted.takes(&['D', 'D']) { 2 } else { 0 };
+    Some(Box::new(move |_, slots| Ok(function(f64::from_bits(slots[0]), f64::from_bits(slots[second])).to_bits())))
+}
 
 /// Finds the implementation of a native method: the VM's own first, then a C function.
 pub fn bind(thread: &mut Thread, method: &'static Method) -> Result<&'static Native> {

@@ -19,7 +19,7 @@ natives! {
         "initStackTraceElements"(thread, elements: Local, backtrace: Local, _: i32) => describe_all(thread, elements, backtrace_in(backtrace.get(thread)))?;
     }
     "jdk/internal/reflect/Reflection" => {
-        "getCallerClass"(thread) => first_class(thread, 2, |method| !is_call_machinery(method));
+        "getCallerClass"(thread) => first_class(thread, 2, |method| !method.passes_calls_on());
     }
     "jdk/internal/misc/VM" => {
         "latestUserDefinedLoader0"(thread) => latest_user_loader(thread);
@@ -27,17 +27,9 @@ natives! {
     "java/lang/SecurityManager" => {
         "getClassContext"(thread, _: Unused) => {
             let methods = thread.java_frames().into_iter().skip(1).map(|frame| frame.method);
-            thread.mirror_array(methods.filter(|method| !is_call_machinery(method)).map(|method| method.class))?
+            thread.mirror_array(methods.filter(|method| !method.passes_calls_on()).map(|method| method.class))?
         };
     }
-}
-
-/// Whether a frame only passes a call on, for reflection or for a method handle.
-fn is_call_machinery(method: &Method) -> bool {
-    let is_accessor = |class: &Class| class.loader.is_boot() && class.name == "jdk/internal/reflect/MethodAccessorImpl";
-    method.hints.lambda_form
-        || method.name == "invoke" && method.class.name == "java/lang/reflect/Method"
-        || method.class.ancestry().any(is_accessor)
 }
 
 /// The class of the first method that is `wanted`, after the innermost `skip`.

@@ -3,6 +3,7 @@
 //! A lock is thin while one thread at a time wants it: the mark word says so, and the object is on that thread's lock
 //! stack. A rival or a waiter inflates it, and the holder moves its entries into the monitor when it next looks.
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -14,8 +15,15 @@ use crate::memory::Object;
 use crate::state::error::ILLEGAL_MONITOR_STATE;
 use crate::state::{Local, Monitor, MonitorState, Owner, Result, Thread, Thrown};
 
-/// How often a thread looks again before it inflates a lock or goes to sleep on it.
-const SPINS: u32 = 40;
+/// How often a thread looks again before it goes to sleep on a lock. Until then it leaves a thin lock thin, and lets a fat
+/// one become so.
+pub(super) const SPINS: u32 = 12;
+const LONGEST_BACK_OFF: u32 = 128;
+
+/// Each look takes the lock's cache line from its holder, so they come ever more rarely.
+fn back_off(attempt: u32) {
+    (0..(4 << attempt).min(LONGEST_BACK_OFF)).for_each(|_| std::hint::spin_loop());
+}
 
 /// Changes the lock state if it is `from`, with no bias.
 #[inline]
@@ -53,7 +61,8 @@ impl Thread {
 
     #[inline(never)]
     fn try_lock_fat(&self, object: Object) -> bool {
-        let (mut state, me) = (self.fat_monitor(object).state.lock(), Owner::Thread(self.address()));
+        let monitor = self.fat_monitor(object);
+        let (mut state, me) = (monitor.state.lock(), Owner::Thread(self.address()));
         if state.owner == Owner::Nobody {
             (state.owner, state.depth) = (me, 0);
         }
@@ -61,21 +70,18 @@ impl Thread {
         state.owner == me
     }
 
-    fn fat_monitor(&self, object: Object) -> &Monitor {
-        // SAFETY: this thread is running, that is the object's hash, and a safepoint would need the thread mutably.
+    fn fat_monitor(&self, object: Object) -> ManuallyDrop<Arc<Monitor>> {
+        // SAFETY: this thread is running, and no caller reaches a safepoint.
         unsafe { self.vm.monitors.find(&self.last_monitor, object.raw(), object.identity_hash().expect("it has one")) }
     }
 
     pub fn lock(&mut self, object: Local) {
-        for _ in 0..SPINS {
+        for attempt in 0..SPINS {
             if self.try_lock(object.get(self)) {
                 return;
             }
-            if lock_state(object.get(self)) == LockState::Fat {
-                break;
-            }
             self.revoke_bias(object);
-            std::hint::spin_loop();
+            back_off(attempt);
         }
         self.identity_hash(object);
         let monitor = self.monitor_of(object.get(self));
@@ -84,7 +90,7 @@ impl Thread {
             return;
         }
         self.awaited.set(Some(object));
-        self.acquire(&monitor, 1);
+        self.acquire(&monitor, 1, 1);
         self.awaited.set(None);
     }
 
@@ -109,12 +115,11 @@ impl Thread {
     #[inline(never)]
     fn unlock_fat(&self, object: Object) -> Result<()> {
         let monitor = self.is_fat(object).then(|| self.fat_monitor(object)).ok_or_else(not_owner)?;
-        let mut state = self.owned(monitor, object).ok_or_else(not_owner)?;
+        let mut state = self.owned(&monitor, object).ok_or_else(not_owner)?;
         state.depth -= 1;
         if state.depth == 0 {
-            state.owner = Owner::Nobody;
-            drop(state);
-            monitor.released.notify_one();
+            // SAFETY: this thread is running, and those are the object's monitor and its state.
+            unsafe { monitor.release(state, object.raw()) };
         }
         Ok(())
     }
@@ -130,13 +135,13 @@ impl Thread {
 
     /// The object has its identity hash, and so can have no bias.
     pub(super) fn monitor_of(&self, object: Object) -> Arc<Monitor> {
-        // SAFETY: this thread is running, and that is the object's hash.
-        unsafe { self.vm.monitors.inflate(object.raw(), object.identity_hash().expect("it has one")) }
+        self.vm.monitors.of(object.raw(), object.identity_hash().expect("it has one"))
     }
 
-    /// The monitor's state, if this thread owns it.
+    /// Inflates the lock, and gives the state of the object's monitor if this thread owns it.
     pub(super) fn owned<'m>(&self, monitor: &'m Monitor, object: Object) -> Option<MutexGuard<'m, MonitorState>> {
-        let mut state = monitor.state.lock();
+        // SAFETY: this thread is running, and every caller has got the monitor from the object.
+        let mut state = unsafe { monitor.awake(object.raw()) };
         if state.owner == Owner::ThinHolder && self.has_thin_lock(object.raw()) {
             state.owner = Owner::Thread(self.address());
             state.depth = std::iter::from_fn(|| self.pop_thin_lock(object.raw())).count();
@@ -145,7 +150,7 @@ impl Thread {
     }
 
     /// Waits for a monitor that this thread does not own, and takes it `depth` times.
-    pub(super) fn acquire(&mut self, monitor: &Monitor, depth: usize) {
+    pub(super) fn acquire(&mut self, monitor: &Monitor, depth: usize, spins: u32) {
         let me = Owner::Thread(self.address());
         let take = |state: &mut MonitorState| {
             let free = state.owner == Owner::Nobody;
@@ -154,11 +159,11 @@ impl Thread {
             }
             free
         };
-        for _ in 0..SPINS {
+        for attempt in 0..spins {
             if take(&mut monitor.state.lock()) {
                 return;
             }
-            (0..4).for_each(|_| std::hint::spin_loop());
+            back_off(attempt);
         }
         self.block_as(Status::Blocked, || monitor.released.wait_while(&mut monitor.state.lock(), |state| !take(state)));
     }

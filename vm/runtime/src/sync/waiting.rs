@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::locking::not_owner;
+use super::locking::{SPINS, not_owner};
 use crate::memory::{KnownField, Object, ThreadField};
 use crate::state::error::INTERRUPTED;
 use crate::state::{Local, Owner, Result, Thread, Thrown};
@@ -108,7 +108,7 @@ impl Thread {
                 Some(_) => {}
             }
         };
-        self.acquire(&monitor, depth);
+        self.acquire(&monitor, depth, SPINS);
         self.awaited.set(None);
         if notified { Ok(()) } else { self.consume_interrupt(|| Thrown::plain(INTERRUPTED)) }
     }

@@ -12,7 +12,7 @@ mod unsafe_access;
 
 use super::{Parser, result_type};
 use crate::emit::Reached;
-use crate::host::{InliningHint, MethodInfo};
+use crate::host::{InliningHint, MethodInfo, Substitute};
 use crate::ir::{Binary, Condition, MethodId, Operation, Reason, Test, Type, Unary, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,11 +21,13 @@ enum Intrinsic {
     Binary(Binary),
     /// The argument that has this relation to the other.
     Extreme(Condition),
+    FloatMaximum,
     IntegerAbsolute,
     FirstArgument,
     IsConstant,
     CheckIndex,
     CurrentThread,
+    CallerClass,
     Fence {
         full: bool,
     },
@@ -75,7 +77,7 @@ pub(super) fn inlining_hint(method: &MethodInfo) -> InliningHint {
 
 impl Parser<'_, '_, '_> {
     pub(super) fn expand(&mut self, method: MethodId, info: &MethodInfo, arguments: &[Value]) -> Reached {
-        let Some(intrinsic) = table::find(info) else { return Ok(()) };
+        let Some(intrinsic) = table::find(info) else { return self.call_substitute(method, info, arguments) };
         // Without that one every object would escape to its last constructor.
         if intrinsic != Intrinsic::RegisterFinalizer && !self.emitter.compilation.jit.intrinsics {
             return Ok(());
@@ -87,6 +89,21 @@ impl Parser<'_, '_, '_> {
                 let constant_first = usize::from(self.emitter.graph.bits(arguments[0]).is_some());
                 let (left, right) = (arguments[constant_first], arguments[1 - constant_first]);
                 self.emitter.select(Test(left, condition, right), left, right)
+            }
+            Intrinsic::FloatMaximum => {
+                let ty = result_type(info);
+                let [left, right] = [0, 1].map(|index| self.emitter.unary(Unary::Negate, ty, arguments[index]));
+                let least = self.emitter.binary(Binary::Minimum, left, right);
+                self.emitter.unary(Unary::Negate, ty, least)
+            }
+            Intrinsic::CallerClass => {
+                let frame = self.before().frame;
+                let callers = Vec::from_iter(self.emitter.graph.frames(frame).skip(1).map(|frame| frame.method));
+                let host = self.emitter.host;
+                let Some(caller) = callers.into_iter().find(|&method| !host.passes_calls_on(method)) else {
+                    return Ok(());
+                };
+                self.emitter.object(host.class(host.method(caller).class).mirror)
             }
             Intrinsic::IntegerAbsolute => {
                 let (value, ty) = (arguments[0], self.emitter.ty(arguments[0]));
@@ -115,6 +132,27 @@ impl Parser<'_, '_, '_> {
             _ => return self.expand_on_objects(intrinsic, method, info, arguments),
         };
         self.give(Some(value))
+    }
+
+    fn call_substitute(&mut self, method: MethodId, info: &MethodInfo, arguments: &[Value]) -> Reached {
+        let is_wanted = info.trusted && self.emitter.compilation.jit.intrinsics;
+        let Some(substitute) = is_wanted.then(|| self.emitter.host.substitute(method)).flatten() else { return Ok(()) };
+        let ty = result_type(info);
+        let call =
+            |address, takes_thread, pure| Operation::CallLeaf { address, takes_thread, pure, only_borrows: true };
+        match substitute {
+            Substitute::Numeric { address, pure } => {
+                let result = self.emitter.append(call(address, false, pure), ty, arguments);
+                self.give(Some(result))
+            }
+            Substitute::Tentative { address } => {
+                self.checkpoint();
+                let answer = self.emitter.append(call(address, true, false), Type::Long, arguments);
+                let is_done = Test(answer, Condition::NotEqual, self.emitter.long(Substitute::DECLINED));
+                let result = (ty != Type::Void).then(|| self.emitter.convert(ty, answer));
+                self.give_if(is_done, 0.999, result)
+            }
+        }
     }
 
     fn expand_on_objects(

@@ -2,8 +2,8 @@
 
 use super::Intrinsic::{self, *};
 use crate::host::MethodInfo;
-use crate::ir::Unary::{Absolute, BitCount, LeadingZeros, Reinterpret, ReverseBytes, SquareRoot, TrailingZeros};
-use crate::ir::{self, Condition};
+use crate::ir::Unary::{Absolute, BitCount, LeadingZeros, Reinterpret, ReverseBytes, Round, SquareRoot, TrailingZeros};
+use crate::ir::{self, Condition, Rounding};
 
 /// A name, the start of a descriptor, and the expansion. An empty name stands for all the others.
 type Methods = &'static [(&'static str, &'static str, Intrinsic)];
@@ -17,6 +17,11 @@ const MATH: Methods = &[
     ("min", "(J", Extreme(Condition::Less)),
     ("max", "(I", Extreme(Condition::Greater)),
     ("max", "(J", Extreme(Condition::Greater)),
+    ("min", "", Binary(ir::Binary::Minimum)),
+    ("max", "", FloatMaximum),
+    ("rint", "", Unary(Round(Rounding::NearestEven))),
+    ("floor", "", Unary(Round(Rounding::Down))),
+    ("ceil", "", Unary(Round(Rounding::Up))),
     ("multiplyHigh", "", Binary(ir::Binary::MultiplyHigh)),
 ];
 
@@ -84,6 +89,7 @@ const CLASSES: &[(&str, Methods)] = &[
         &[("isCompileConstant", "", IsConstant), ("profileBoolean", "", FirstArgument)],
     ),
     ("java/util/Arrays", &[("copyOf", "", Inline), ("fill", "", Fill)]),
+    ("jdk/internal/reflect/Reflection", &[("getCallerClass", "", CallerClass)]),
     ("jdk/internal/util/Preconditions", &[("checkIndex", "", CheckIndex)]),
     ("jdk/internal/util/ArraysSupport", &[("vectorizedMismatch", "", Mismatch)]),
     (

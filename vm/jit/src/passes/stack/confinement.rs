@@ -7,7 +7,6 @@ use heapsmith_heap_layout::{ShapeKind, Storage};
 use rustc_hash::FxHashMap;
 
 use crate::compilation::Compilation;
-use crate::host::Leaf;
 use crate::ir::{BlockId, Callee, ControlFlow, Escape, Graph, MethodId, Operation, ShapeId, Terminator, Type, Value};
 use crate::parse::{Outlines, only_borrows};
 use crate::passes::reasons::escape_through;
@@ -174,9 +173,7 @@ impl Group {
                 position == 0 && access.storage != Storage::Reference
             }
             Operation::MonitorEnter | Operation::MonitorExit => self.may_lock && !self.is_mixed,
-            Operation::CallLeaf { address, .. } => {
-                [Leaf::CopyBytes, Leaf::Mismatch, Leaf::Fill].iter().any(|&leaf| host.leaf(leaf) == address)
-            }
+            Operation::CallLeaf { only_borrows, .. } => only_borrows,
             Operation::Call { callee, .. } => {
                 let slots =
                     |&argument: &Value| if matches!(graph[argument].ty, Type::Long | Type::Double) { 2 } else { 1 };

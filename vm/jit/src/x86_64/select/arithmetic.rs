@@ -5,7 +5,7 @@ use regalloc2::{Operand, VReg};
 
 use super::Selector;
 use super::arguments::{fixed_input, fixed_result, in_register, is_float, is_wide, width_of};
-use crate::ir::{Binary, Operation, Type, Unary, Value};
+use crate::ir::{Binary, Operation, Rounding, Type, Unary, Value};
 use crate::x86_64::forms::{Alu, Pair};
 use crate::x86_64::lir::{Address, Argument, Opcode};
 use crate::x86_64::operand::{RAX, RDX, Width, fits_immediate};
@@ -41,6 +41,7 @@ impl Selector<'_, '_> {
             (Binary::ShiftRight, _) => self.shift(Alu::ShiftRight, ty, left, right),
             (Binary::UnsignedShiftRight, _) => self.shift(Alu::UnsignedShiftRight, ty, left, right),
             (Binary::RotateLeft, _) => self.rotate(ty, left, right),
+            (Binary::Minimum, _) => unreachable!("{operation:?} is not defined on {ty:?}"),
             (Binary::Multiply, Some(factor)) => self.multiply_by(ty, left, factor),
             (Binary::Multiply, None) => {
                 let inputs = [self.read(left), self.register_or_memory(right)];
@@ -65,10 +66,19 @@ impl Selector<'_, '_> {
                 let function = if is_wide(ty) { double_remainder as *const () } else { float_remainder as *const () };
                 return self.call_leaf(function as usize, false, ty, &[left, right]);
             }
+            Binary::Minimum => return self.minimum(ty, left, right),
             _ => unreachable!("{operation:?} is not defined on {ty:?}"),
         };
         let inputs = [self.read(left), self.register_or_memory(right)];
         self.compute(ty, Opcode::Machine(forms.pick(is_wide(ty))), &inputs)
+    }
+
+    /// The instruction gives its second operand for a NaN or two zeros. Taken both ways and joined, that is Java's rule.
+    fn minimum(&mut self, ty: Type, left: Value, right: Value) -> VReg {
+        let code = Pair(VEX_Vminss_xmm_xmm_xmmm32, VEX_Vminsd_xmm_xmm_xmmm64).pick(is_wide(ty));
+        let (left, right) = (self.read(left), self.read(right));
+        let both = [[left, right], [right, left]].map(|inputs| self.compute(ty, Opcode::Machine(code), &inputs));
+        self.compute(ty, Opcode::Machine(VEX_Vorps_xmm_xmm_xmmm128), &both.map(|one| in_register(one, width_of(ty))))
     }
 
     fn alu(&mut self, operation: Alu, ty: Type, left: Value, right: Value) -> VReg {
@@ -177,6 +187,14 @@ impl Selector<'_, '_> {
             Unary::SquareRoot => {
                 let code = Pair(VEX_Vsqrtss_xmm_xmm_xmmm32, VEX_Vsqrtsd_xmm_xmm_xmmm64).pick(wide);
                 self.compute(ty, Opcode::Scalar(code), &[input])
+            }
+            Unary::Round(rounding) => {
+                let mode = match rounding {
+                    Rounding::NearestEven => 0,
+                    Rounding::Down => 1,
+                    Rounding::Up => 2,
+                };
+                machine(VEX_Vroundsd_xmm_xmm_xmmm64_imm8, &[input, input, Argument::Immediate(mode)])
             }
             Unary::LeadingZeros => self.count_bits(Pair(Lzcnt_r32_rm32, Lzcnt_r64_rm64), from, input),
             Unary::TrailingZeros => self.count_bits(Pair(Tzcnt_r32_rm32, Tzcnt_r64_rm64), from, input),

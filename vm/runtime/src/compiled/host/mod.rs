@@ -9,6 +9,7 @@ mod hierarchy;
 mod leaves;
 mod records;
 mod routines;
+mod substitutes;
 mod verdicts;
 
 use std::cell::RefCell;
@@ -149,6 +150,14 @@ impl Host for VmHost<'_> {
             self.with_heap(|_, _| self.pin(method.class));
         }
         records::describe_method(method)
+    }
+
+    fn substitute(&self, method: MethodId) -> Option<host::Substitute> {
+        substitutes::find(method_of(method))
+    }
+
+    fn passes_calls_on(&self, method: MethodId) -> bool {
+        method_of(method).passes_calls_on()
     }
 
     fn compiled_size(&self, method: MethodId) -> Option<usize> {

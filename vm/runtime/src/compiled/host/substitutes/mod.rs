@@ -1,0 +1,109 @@
+//! Rust that compiled code calls in place of library methods, whose loops it does with vector instructions.
+//!
+//! A substitute declines whatever the method would throw for, or answer differently from release to release. The method
+//! then runs, so it must not matter what the substitute has written by then.
+
+mod digests;
+mod text;
+
+use heapsmith_jit::host::Substitute;
+
+use crate::memory::Object;
+use crate::model::{Method, elementary};
+use crate::state::{Primitive, Thread, ThreadData};
+
+/// A class, a name, a descriptor, and a function of the thread and up to five arguments.
+type Table = &'static [(&'static str, &'static str, &'static str, Function)];
+type Function = unsafe extern "C" fn(&'static ThreadData, u64, u64, u64, u64, u64) -> i64;
+
+/// `method` is the boot loader's.
+pub fn find(method: &Method) -> Option<Substitute> {
+    extern "C" fn fused_double(left: f64, right: f64, addend: f64) -> f64 {
+        left.mul_add(right, addend)
+    }
+    extern "C" fn fused_float(left: f32, right: f32, addend: f32) -> f32 {
+        left.mul_add(right, addend)
+    }
+    let numeric = |function: *const (), pure| Some(Substitute::Numeric { address: function as usize, pure });
+    if let Some(function) = elementary(method.class.name, method.name) {
+        return numeric(function as _, true);
+    }
+    match (method.class.name, method.name, method.descriptor) {
+        ("java/lang/Math", "fma", "(DDD)D") => numeric(fused_double as _, true),
+        ("java/lang/Math", "fma", "(FFF)F") => numeric(fused_float as _, true),
+        ("java/lang/System", "nanoTime", _) => numeric(crate::jni::monotonic_nanos as _, false),
+        key => {
+            let entry = text::TABLE.iter().chain(digests::TABLE).find(|entry| (entry.0, entry.1, entry.2) == key)?;
+            Some(Substitute::Tentative { address: entry.3 as usize })
+        }
+    }
+}
+
+/// A type that a substitute can take. `None` declines the call: for null, and for a negative index or count.
+trait Argument<'t>: Sized {
+    /// # Safety
+    /// The register holds an argument of this kind.
+    unsafe fn from_register(thread: &'t Thread, register: u64) -> Option<Self>;
+}
+
+impl Argument<'_> for u32 {
+    unsafe fn from_register(_: &Thread, register: u64) -> Option<u32> {
+        Some(register as u32)
+    }
+}
+
+impl Argument<'_> for usize {
+    unsafe fn from_register(_: &Thread, register: u64) -> Option<usize> {
+        usize::try_from(register as i32).ok()
+    }
+}
+
+impl<'t> Argument<'t> for Object<'t> {
+    unsafe fn from_register(thread: &'t Thread, register: u64) -> Option<Object<'t>> {
+        // SAFETY: the caller's promise.
+        unsafe { thread.object(register) }
+    }
+}
+
+impl<'t, T: Primitive> Argument<'t> for &'t [T] {
+    unsafe fn from_register(thread: &'t Thread, register: u64) -> Option<&'t [T]> {
+        // SAFETY: the caller's promise.
+        unsafe { thread.object(register) }.map(Object::elements)
+    }
+}
+
+/// The library never passes an array that a substitute writes as another argument too.
+impl<'t, T: Primitive> Argument<'t> for &'t mut [T] {
+    unsafe fn from_register(thread: &'t Thread, register: u64) -> Option<&'t mut [T]> {
+        // SAFETY: the caller's promise, and the array stays in place while the thread is borrowed.
+        unsafe { thread.object(register).map(|array| &mut *array.contents()) }
+    }
+}
+
+/// Makes a [`Table`] of entries `class name descriptor (argument: Type, ...) => result;`. A result is an `Option` of
+/// anything that casts to the method's `int`.
+macro_rules! substitutes {
+    ($($class:literal $name:literal $descriptor:literal ($($argument:ident: $type:ty),*) => $result:expr;)*) => {
+        &[$(($class, $name, $descriptor, {
+            unsafe extern "C" fn function(data: &'static $crate::state::ThreadData, a: u64, b: u64, c: u64, d: u64, e: u64) -> i64 {
+                // SAFETY: compiled code passes the running thread.
+                let thread = unsafe { $crate::state::Thread::from_data(data) };
+                let mut registers = [a, b, c, d, e].into_iter();
+                let mut attempt = || {
+                    // SAFETY: and the arguments that the descriptor says, which these types spell out.
+                    $(let $argument: $type = unsafe { super::Argument::from_register(&thread, registers.next()?) }?;)*
+                    $result
+                };
+                attempt().map_or(heapsmith_jit::host::Substitute::DECLINED, |result| i64::from(result as i32))
+            }
+            function
+        })),*]
+    };
+}
+
+use substitutes;
+
+/// `count` elements from `start`.
+fn part<T>(elements: &[T], start: usize, count: usize) -> Option<&[T]> {
+    elements.get(start..start + count)
+}

@@ -1,0 +1,73 @@
+//! Searching, widening and narrowing the bytes of strings.
+
+use super::{Table, part, substitutes};
+
+/// Units are tested this many at a time, with no branch between them.
+const STRIDE: usize = 32;
+
+pub const TABLE: Table = substitutes! {
+    "java/lang/StringCoding" "hasNegatives" "([BII)Z" (bytes: &[u8], start: usize, count: usize) =>
+        Some(!part(bytes, start, count)?.is_ascii());
+    "java/lang/StringCoding" "countPositives" "([BII)I" (bytes: &[u8], start: usize, count: usize) =>
+        Some(count_below(0x80, part(bytes, start, count)?));
+    "java/lang/StringCoding" "implEncodeAsciiArray" "([CI[BII)I"
+        (source: &[u16], from: usize, target: &mut [u8], to: usize, count: usize) =>
+        narrow(0x80, part(source, from, count)?, target.get_mut(to..)?);
+    "sun/nio/cs/ISO_8859_1$Encoder" "implEncodeISOArray" "([CI[BII)I"
+        (source: &[u16], from: usize, target: &mut [u8], to: usize, count: usize) =>
+        narrow(0x100, part(source, from, count)?, target.get_mut(to..)?);
+    "java/lang/StringUTF16" "compress" "([CI[BII)I"
+        (source: &[u16], from: usize, target: &mut [u8], to: usize, count: usize) =>
+        narrow(0x100, part(source, from, count)?, target.get_mut(to..)?).filter(|&done| done == count);
+    "java/lang/StringUTF16" "compress" "([BI[BII)I"
+        (source: &[u16], from: usize, target: &mut [u8], to: usize, count: usize) =>
+        narrow(0x100, part(source, from, count)?, target.get_mut(to..)?).filter(|&done| done == count);
+    "java/lang/StringUTF16" "getChars" "([BII[CI)V"
+        (source: &[u16], from: usize, end: usize, target: &mut [u16], to: usize) =>
+        widen(source.get(from..end)?, target.get_mut(to..)?);
+    "java/lang/StringLatin1" "inflate" "([BI[CII)V"
+        (source: &[u8], from: usize, target: &mut [u16], to: usize, count: usize) =>
+        widen(part(source, from, count)?, target.get_mut(to..)?);
+    "java/lang/StringLatin1" "inflate" "([BI[BII)V"
+        (source: &[u8], from: usize, target: &mut [u16], to: usize, count: usize) =>
+        widen(part(source, from, count)?, target.get_mut(to..)?);
+    "java/lang/StringLatin1" "indexOfChar" "([BIII)I" (text: &[u8], wanted: u32, from: usize, end: usize) =>
+        Some(position(from, memchr::memchr(wanted.try_into().ok()?, text.get(from..end)?)));
+    "java/lang/StringLatin1" "indexOf" "([BI[BII)I"
+        (text: &[u8], end: usize, wanted: &[u8], length: usize, from: usize) =>
+        Some(position(from, find(wanted.get(..length)?, text.get(from..end)?)?));
+};
+
+fn position(start: usize, found: Option<usize>) -> i32 {
+    found.map_or(-1, |index| (start + index) as i32)
+}
+
+/// Preparing a search takes longer than doing it in a short text.
+fn find(wanted: &[u8], text: &[u8]) -> Option<Option<usize>> {
+    const SHORT: usize = 256;
+    let &first = wanted.first()?;
+    Some(match text.len() {
+        ..SHORT => memchr::memchr_iter(first, text).find(|&start| text[start..].starts_with(wanted)),
+        _ => memchr::memmem::find(text, wanted),
+    })
+}
+
+/// How many units come before the first that reaches `limit`, which is a power of two.
+#[inline(always)]
+fn count_below<T: Copy + Into<u16>>(limit: u16, units: &[T]) -> usize {
+    let is_below = |stride: &&[T; STRIDE]| stride.iter().fold(0, |bits, &unit| bits | unit.into()) < limit;
+    let whole = units.as_chunks().0.iter().take_while(is_below).count() * STRIDE;
+    whole + units[whole..].iter().take_while(|&&unit| unit.into() < limit).count()
+}
+
+/// Copies that many, and returns their number.
+fn narrow(limit: u16, source: &[u16], target: &mut [u8]) -> Option<usize> {
+    let (target, count) = (target.get_mut(..source.len())?, count_below(limit, source));
+    target.iter_mut().zip(&source[..count]).for_each(|(byte, &unit)| *byte = unit as u8);
+    Some(count)
+}
+
+fn widen<T: Copy + Into<u16>>(source: &[T], target: &mut [u16]) -> Option<usize> {
+    target.get_mut(..source.len())?.iter_mut().zip(source).for_each(|(unit, &narrow)| *unit = narrow.into());
+    Some(source.len())
+}
