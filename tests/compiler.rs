@@ -83,6 +83,11 @@ fn each_allocation_gets_its_fate() {
 }
 
 #[test]
+fn loops_over_arrays_are_vectorised_where_no_trip_depends_on_another() {
+    check_graphs("Vectors");
+}
+
+#[test]
 fn intrinsics_agree_with_the_library() {
     for options in ["", "-Xcomp", "-XX:-UseCompressedOops -XX:-UseCompressedClassPointers"] {
         agrees_with_the_interpreter(options, "Driver Library");

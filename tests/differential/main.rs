@@ -24,7 +24,7 @@ const SETTINGS: [&str; 5] = [
 ];
 
 /// Each is tried on a quarter of them.
-const SWITCHES: [&str; 13] = [
+const SWITCHES: [&str; 14] = [
     "escape.stack_allocation",
     "escape.analysis",
     "escape.scalar_replacement",
@@ -38,6 +38,7 @@ const SWITCHES: [&str; 13] = [
     "jit.loop_unrolling",
     "jit.loop_invariant_motion",
     "jit.range_check_elimination",
+    "jit.vectorisation",
 ];
 
 /// Programs that are compiled by one call of `javac`, and run by one VM.

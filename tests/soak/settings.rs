@@ -52,6 +52,7 @@ const CHOICES: &[(&str, u8, &[&str])] = &[
     ("jit.loop_unrolling", 5, &["false"]),
     ("jit.loop_invariant_motion", 5, &["false"]),
     ("jit.range_check_elimination", 5, &["false"]),
+    ("jit.vectorisation", 5, &["false"]),
     ("escape.analysis", 10, &["false"]),
     ("escape.scalar_replacement", 15, &["false"]),
     ("escape.partial", 15, &["false"]),

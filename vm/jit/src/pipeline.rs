@@ -12,6 +12,7 @@ use crate::parse::{Outlines, parse};
 use crate::passes::escape::{self, Outcome};
 use crate::passes::{
     census, frequencies, initialising_stores, locks, loops, oracle, parcels, schedule, selects, simplify, stack,
+    vectorise,
 };
 use crate::{Counting, EscapeSettings, JitSettings, Tier};
 
@@ -168,6 +169,9 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         if self.graph.blocks.len() > 1 {
             selects::convert(&mut self.graph);
             self.flow = self.graph.control_flow();
+            if improves_loops && self.compilation.jit.vectorisation {
+                vectorise::vectorise(&mut self.graph, &self.flow);
+            }
             schedule::order_blocks(&mut self.graph, &self.flow);
         }
         self.report("final");

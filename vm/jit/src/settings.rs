@@ -78,6 +78,7 @@ pub struct JitSettings {
     pub loop_unrolling: bool,
     pub loop_invariant_motion: bool,
     pub range_check_elimination: bool,
+    pub vectorisation: bool,
     /// Checks the graph's invariants after every pass.
     pub verify: bool,
     /// Writes a line to standard error for each compilation and deoptimization.
@@ -119,6 +120,7 @@ impl Default for JitSettings {
             loop_unrolling: true,
             loop_invariant_motion: true,
             range_check_elimination: true,
+            vectorisation: true,
             verify: false,
             log: false,
             dump: String::new(),

@@ -51,7 +51,7 @@ impl<'a> Operation<'a> {
         use Operation::*;
         match self {
             Store(_) | CompareAndExchange(_) | Exchange(_) | FetchAndAdd(_) => true,
-            MonitorEnter | MonitorExit | Call { .. } => true,
+            MonitorEnter | MonitorExit | Call { .. } | VectorLoop(_) => true,
             CallLeaf { pure, .. } => !pure,
             _ => false,
         }

@@ -12,6 +12,7 @@ mod operation;
 mod printer;
 mod stamp;
 mod uses;
+pub mod vector_loop;
 mod verifier;
 
 pub use allocation_site::{AllocationSite, Counter, Escape, Fate};
@@ -22,3 +23,4 @@ pub use frame_state::*;
 pub use graph::*;
 pub use operation::*;
 pub use stamp::Stamp;
+pub use vector_loop::VectorLoop;

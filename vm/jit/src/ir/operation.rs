@@ -182,6 +182,8 @@ pub enum Reason {
     Unresolved,
     /// A check that was moved out of a loop.
     Predicate,
+    /// The same, from a part of the loop that some trips leave out.
+    BoldPredicate,
     /// An exception came out of a call.
     Exception,
 }
@@ -243,6 +245,11 @@ pub enum Operation<'a> {
     Fence {
         full: bool,
     },
+
+    /// Keeps its input reachable until here.
+    KeepAlive,
+    /// The first trips of the loop that follows. Only the last pass makes one.
+    VectorLoop(&'a super::VectorLoop<'a>),
 
     /// Adds one to the 32 bits of a profile at this address.
     Tally(usize),

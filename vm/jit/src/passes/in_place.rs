@@ -82,7 +82,7 @@ pub fn build<'a>(
         let address = compilation.host.leaf(Leaf::Fill);
         let zero = new.graph.constant(Type::Long, 0);
         new.add(
-            Operation::CallLeaf { address, takes_thread: false, pure: false },
+            Operation::CallLeaf { address, takes_thread: false, pure: false, only_borrows: true },
             Type::Void,
             &[object, start, bytes, zero],
         );

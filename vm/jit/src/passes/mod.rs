@@ -14,3 +14,4 @@ pub mod schedule;
 pub mod selects;
 pub mod simplify;
 pub mod stack;
+pub mod vectorise;

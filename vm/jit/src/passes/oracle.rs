@@ -79,6 +79,11 @@ fn offset_of(graph: &mut Graph, block: BlockId, access: Access, inputs: &[Value]
 }
 
 fn call(compilation: &Compilation, graph: &mut Graph, block: BlockId, leaf: Leaf, inputs: &[Value]) {
-    let operation = Operation::CallLeaf { address: compilation.host.leaf(leaf), takes_thread: true, pure: false };
+    let operation = Operation::CallLeaf {
+        address: compilation.host.leaf(leaf),
+        takes_thread: true,
+        pure: false,
+        only_borrows: false,
+    };
     graph.append(block, operation, Type::Void, inputs);
 }

@@ -8,7 +8,7 @@ use regalloc2::{Block, Inst, InstRange, Operand, PRegSet, RegClass, VReg};
 use super::forms::Alu;
 use super::operand::{Flag, Memory, Width};
 use super::snippet_plan::Plan;
-use crate::ir::{Callee, Contents, OnException, Reason, ShapeId};
+use crate::ir::{Callee, Contents, OnException, Reason, ShapeId, VectorLoop};
 use crate::side_tables::{FrameId, SiteValues};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -133,6 +133,8 @@ pub enum Opcode<'a> {
     /// Tied, then memory.
     Atomic(Code),
     Fence,
+    /// The result, a temporary for the counter and one for each step, then the node's inputs.
+    VectorLoop(&'a VectorLoop<'a>),
     Tally(usize),
     /// The plan's registers, then its arguments.
     Barrier(&'a Plan),

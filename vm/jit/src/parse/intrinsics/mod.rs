@@ -33,8 +33,7 @@ enum Intrinsic {
     },
     /// Its bytecode is always inlined.
     Inline,
-    /// It is always called, which keeps its argument alive until then.
-    Call,
+    KeepAlive,
 
     RegisterFinalizer,
     GetClass,
@@ -70,7 +69,6 @@ enum Intrinsic {
 pub(super) fn inlining_hint(method: &MethodInfo) -> InliningHint {
     match table::find(method) {
         Some(Intrinsic::Inline) => InliningHint::Always,
-        Some(Intrinsic::Call) => InliningHint::Never,
         _ => method.hint,
     }
 }
@@ -78,8 +76,10 @@ pub(super) fn inlining_hint(method: &MethodInfo) -> InliningHint {
 impl Parser<'_, '_, '_> {
     pub(super) fn expand(&mut self, method: MethodId, info: &MethodInfo, arguments: &[Value]) -> Reached {
         let Some(intrinsic) = table::find(info) else { return self.call_substitute(method, info, arguments) };
-        // Without that one every object would escape to its last constructor.
-        if intrinsic != Intrinsic::RegisterFinalizer && !self.emitter.compilation.jit.intrinsics {
+        // Without the first every object would escape to its last constructor, and the second has no meaning in bytecode.
+        if !matches!(intrinsic, Intrinsic::RegisterFinalizer | Intrinsic::KeepAlive)
+            && !self.emitter.compilation.jit.intrinsics
+        {
             return Ok(());
         }
         let value = match intrinsic {
@@ -128,7 +128,14 @@ impl Parser<'_, '_, '_> {
                 self.emitter.append(Operation::Fence { full }, Type::Void, &[]);
                 return self.give(None);
             }
-            Intrinsic::Inline | Intrinsic::Call => return Ok(()),
+            Intrinsic::KeepAlive => {
+                if self.emitter.graph.bits(arguments[0]).is_none() {
+                    self.checkpoint();
+                    self.emitter.append(Operation::KeepAlive, Type::Void, arguments);
+                }
+                return self.give(None);
+            }
+            Intrinsic::Inline => return Ok(()),
             _ => return self.expand_on_objects(intrinsic, method, info, arguments),
         };
         self.give(Some(value))

@@ -72,7 +72,7 @@ const CLASSES: &[(&str, Methods)] = &[
     ),
     ("java/lang/StringLatin1", &[("equals", "", StringEquals)]),
     ("java/lang/StringUTF16", &[("getChar", "", GetChar), ("putChar", "", PutChar)]),
-    ("java/lang/ref/Reference", &[("refersTo0", "", RefersTo), ("reachabilityFence", "", Call)]),
+    ("java/lang/ref/Reference", &[("refersTo0", "", RefersTo), ("reachabilityFence", "", KeepAlive)]),
     ("java/lang/reflect/Array", &[("newArray", "", NewArray)]),
     (
         "java/lang/invoke/MethodHandle",

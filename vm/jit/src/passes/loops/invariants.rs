@@ -8,9 +8,6 @@ use rustc_hash::FxHashSet;
 use super::LoopEditor;
 use crate::ir::{Access, BlockId, Clobber, Condition, Location, Operation, Order, Test, Value};
 
-/// The least share of a loop's trips that run a block from which anything is worth moving.
-const WARM: f32 = 0.3;
-
 struct Hoisting {
     clobbers: Vec<Clobber>,
     pinned: FxHashSet<Value>,
@@ -23,18 +20,19 @@ impl LoopEditor<'_, '_> {
         let clobbers = self.graph.clobbers_of_loop(self.flow, self.id);
         let mut hoisting = Hoisting { clobbers, pinned: FxHashSet::default(), in_bounds: Vec::new() };
         for block in self.flow.body(self.id).iter().copied().map(BlockId::at) {
-            let is_warm = self.graph[block].frequency >= WARM * self.graph[self.header].frequency;
-            let may_predicate = self.entry_state.is_some() && self.spine.contains(&block);
+            let (is_warm, predicate) = (self.is_warm(block), self.predicate_from(block));
             let mut nodes =
                 std::mem::replace(&mut self.graph.blocks[block.index()].nodes, bumpalo::vec![in self.graph.arena]);
             nodes.retain(|&node| {
                 let is_invariant = is_warm && self.graph[node].inputs.iter().all(|&input| self.is_invariant(input));
                 match (self.graph[node].operation, &self.graph[node].inputs[..]) {
-                    (Operation::Guard(condition, _), &[left, right]) if is_invariant && may_predicate => {
+                    (Operation::Guard(condition, _), &[left, right])
+                        if let Some(reason) = predicate.filter(|_| is_invariant) =>
+                    {
                         if condition == Condition::Below && self.graph[right].operation == Operation::ArrayLength {
                             hoisting.in_bounds.push((left, self.graph[right].inputs[0]));
                         }
-                        self.add_predicate(Test(left, condition, right));
+                        self.add_predicate(Test(left, condition, right), reason);
                         return false;
                     }
                     (Operation::Guard(..), inputs) => inputs.iter().for_each(|&input| self.pin(&mut hoisting, input)),

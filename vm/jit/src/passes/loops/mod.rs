@@ -1,7 +1,8 @@
 //! Moves work out of loops: invariant computations, loads and guards, range checks, and safepoint polls.
 //!
 //! A guard that leaves a loop becomes a *predicate*: it deoptimizes to the checkpoint before the loop, possibly though
-//! the loop would not have failed it. A loop at which one has failed gets none the next time.
+//! the loop would not have failed it. A loop at which one has failed gets none the next time. A *bold* one comes from a
+//! block that some trips leave out, and its failure costs the loop only those.
 
 mod invariants;
 mod range_checks;
@@ -11,6 +12,8 @@ use crate::ir::{BlockId, ControlFlow, Graph, Operation, Reason, Snapshot, Test, 
 
 /// Of a loop that is worth a predicate.
 const FEWEST_TRIPS: f32 = 1.5;
+/// The least share of a loop's trips that run a block from which anything is worth moving.
+const WARM: f32 = 0.3;
 
 struct LoopEditor<'l, 'a> {
     graph: &'l mut Graph<'a>,
@@ -24,6 +27,7 @@ struct LoopEditor<'l, 'a> {
     homes: &'l mut Vec<BlockId>,
     /// The state before the loop, if it may have predicates.
     entry_state: Option<Snapshot<'a>>,
+    may_be_bold: bool,
     /// Whether the graph needs simplifying again.
     predicated: bool,
 }
@@ -43,9 +47,21 @@ pub fn optimise<'a>(compilation: &Compilation<'a, '_>, graph: &mut Graph<'a>, fl
         });
         let mut spine: Vec<_> = upward.collect();
         spine.reverse();
-        let entry_state = find_entry_state(compilation, graph, preheader);
-        let mut editor =
-            LoopEditor { graph, flow, id, header, preheader, spine, homes: &mut homes, entry_state, predicated };
+        let [entry_state, bold_state] = [Reason::Predicate, Reason::BoldPredicate]
+            .map(|reason| find_entry_state(compilation, graph, preheader, reason));
+        let may_be_bold = bold_state.is_some();
+        let mut editor = LoopEditor {
+            graph,
+            flow,
+            id,
+            header,
+            preheader,
+            spine,
+            homes: &mut homes,
+            entry_state,
+            may_be_bold,
+            predicated,
+        };
         if compilation.jit.loop_invariant_motion && editor.trips() >= FEWEST_TRIPS {
             editor.hoist_invariants();
         }
@@ -59,20 +75,35 @@ pub fn optimise<'a>(compilation: &Compilation<'a, '_>, graph: &mut Graph<'a>, fl
     predicated
 }
 
-fn find_entry_state<'a>(compilation: &Compilation, graph: &Graph<'a>, preheader: BlockId) -> Option<Snapshot<'a>> {
+fn find_entry_state<'a>(
+    compilation: &Compilation,
+    graph: &Graph<'a>,
+    preheader: BlockId,
+    reason: Reason,
+) -> Option<Snapshot<'a>> {
     let nodes = graph[preheader].nodes.iter().rev().map(|&node| &graph[node]);
     let checkpoint = nodes
         .take_while(|node| !node.operation.has_side_effect())
         .find(|node| node.operation == Operation::Checkpoint)?;
     checkpoint.snapshot.clone().filter(|snapshot| {
         let frame = &graph[snapshot.frame];
-        !compilation.host.has_trapped(crate::host::Site { method: frame.method, bci: frame.bci }, Reason::Predicate)
+        !compilation.host.has_trapped(crate::host::Site { method: frame.method, bci: frame.bci }, reason)
     })
 }
 
 impl<'a> LoopEditor<'_, 'a> {
     fn trips(&self) -> f32 {
         self.graph[self.header].frequency / self.graph[self.preheader].frequency
+    }
+
+    fn is_warm(&self, block: BlockId) -> bool {
+        self.graph[block].frequency >= WARM * self.graph[self.header].frequency
+    }
+
+    /// The kind of predicate that the block's guards may become.
+    fn predicate_from(&self, block: BlockId) -> Option<Reason> {
+        let bold = (self.may_be_bold && self.is_warm(block)).then_some(Reason::BoldPredicate);
+        self.entry_state.as_ref().and(if self.spine.contains(&block) { Some(Reason::Predicate) } else { bold })
     }
 
     fn is_invariant(&self, value: Value) -> bool {
@@ -87,8 +118,8 @@ impl<'a> LoopEditor<'_, 'a> {
         value
     }
 
-    fn add_predicate(&mut self, Test(left, condition, right): Test) {
-        let guard = self.prepend(Operation::Guard(condition, Reason::Predicate), Type::Void, &[left, right]);
+    fn add_predicate(&mut self, Test(left, condition, right): Test, reason: Reason) {
+        let guard = self.prepend(Operation::Guard(condition, reason), Type::Void, &[left, right]);
         self.graph[guard].snapshot = self.entry_state.clone();
         self.predicated = true;
     }

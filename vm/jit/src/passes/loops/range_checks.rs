@@ -1,7 +1,7 @@
 //! Counted loops: a guard on the counter is replaced by predicates on its first and last values.
 
 use super::LoopEditor;
-use crate::ir::{Binary, BlockId, Condition, Operation, Terminator, Test, Type, Unary, Value};
+use crate::ir::{Binary, BlockId, Condition, Operation, Reason, Terminator, Test, Type, Unary, Value};
 
 /// Of a loop for which the predicates cost less than the checks.
 const FEWEST_TRIPS: f32 = 4.0;
@@ -30,10 +30,12 @@ struct Index {
 impl LoopEditor<'_, '_> {
     /// Says whether the loop is counted and short: it walks an array, or has few trips.
     pub(super) fn remove_range_checks(&mut self, enabled: bool) -> bool {
-        let enabled = enabled && self.entry_state.is_some() && self.trips() >= FEWEST_TRIPS;
+        let enabled = enabled && self.trips() >= FEWEST_TRIPS;
         let (mut counters, mut walks_array) = (Vec::new(), false);
-        for block in self.spine.clone() {
-            counters.extend(self.test_into(block).and_then(|test| self.as_counter(test)));
+        // The blocks of the spine that come before a block dominate it.
+        for block in self.flow.body(self.id).iter().copied().map(BlockId::at) {
+            let (on_spine, predicate) = (self.spine.contains(&block), self.predicate_from(block).filter(|_| enabled));
+            counters.extend(self.test_into(block).filter(|_| on_spine).and_then(|test| self.as_counter(test)));
             let mut nodes =
                 std::mem::replace(&mut self.graph.blocks[block.index()].nodes, bumpalo::vec![in self.graph.arena]);
             nodes.retain(|&node| {
@@ -45,13 +47,12 @@ impl LoopEditor<'_, '_> {
                 let test = self.with_invariant_right(Test(left, condition, right));
                 let index = test.and_then(|test| self.as_index(&counters, test.0));
                 let Some((test, index)) = test.zip(index) else {
-                    counters.extend(test.and_then(|test| self.as_counter(test)));
+                    counters.extend(test.filter(|_| on_spine).and_then(|test| self.as_counter(test)));
                     return true;
                 };
+                let replaced = predicate.is_some_and(|reason| self.replace_guard(&index, test, reason));
                 walks_array |= self.graph[test.2].operation == Operation::ArrayLength
-                    && self.graph.bits(index.counter.step).is_some();
-                let replaced = enabled && self.replace_guard(&index, test);
-                walks_array |= replaced && self.graph[test.2].operation == Operation::ArrayLength;
+                    && (replaced || on_spine && self.graph.bits(index.counter.step).is_some());
                 !replaced
             });
             self.graph[block].nodes = nodes;
@@ -134,7 +135,7 @@ impl LoopEditor<'_, '_> {
     }
 
     /// The least and the greatest value of the index, given predicates that the counter does not wrap.
-    fn extremes(&mut self, &Index { counter, negated, offset }: &Index) -> (Value, Value) {
+    fn extremes(&mut self, &Index { counter, negated, offset }: &Index, reason: Reason) -> (Value, Value) {
         let [first, limit, step] = [counter.initial, counter.limit, counter.step].map(|value| self.widen(value));
         let direction = if counter.rises { 1 } else { -1 };
         let gap = self.graph.constant(Type::Long, if counter.inclusive { 0 } else { direction });
@@ -143,10 +144,10 @@ impl LoopEditor<'_, '_> {
         let [zero, lowest, highest] =
             [0, i32::MIN, i32::MAX].map(|bound| self.graph.constant(Type::Long, bound.into()));
         if counter.rises {
-            self.add_predicate(Test(step, Condition::Greater, zero));
-            self.add_predicate(Test(beyond, Condition::LessOrEqual, highest));
+            self.add_predicate(Test(step, Condition::Greater, zero), reason);
+            self.add_predicate(Test(beyond, Condition::LessOrEqual, highest), reason);
         } else {
-            self.add_predicate(Test(beyond, Condition::GreaterOrEqual, lowest));
+            self.add_predicate(Test(beyond, Condition::GreaterOrEqual, lowest), reason);
         }
         let offset = offset.map_or(zero, |offset| self.widen(offset));
         let [first, last] =
@@ -154,23 +155,23 @@ impl LoopEditor<'_, '_> {
         if counter.rises != negated { (first, last) } else { (last, first) }
     }
 
-    fn replace_guard(&mut self, index: &Index, Test(_, condition, bound): Test) -> bool {
+    fn replace_guard(&mut self, index: &Index, Test(_, condition, bound): Test, reason: Reason) -> bool {
         use Condition::*;
-        let is_range_check = condition == Below && self.graph[bound].stamp.low >= 0;
-        if !(is_range_check
-            || index.offset.is_none() && matches!(condition, Less | LessOrEqual | Greater | GreaterOrEqual))
-        {
-            return false;
-        }
-        let ((least, greatest), bound) = (self.extremes(index), self.widen(bound));
-        if is_range_check {
-            let zero = self.graph.constant(Type::Long, 0);
-            self.add_predicate(Test(least, GreaterOrEqual, zero));
-        }
-        self.add_predicate(match condition {
-            Greater | GreaterOrEqual => Test(least, condition, bound),
-            _ => Test(greatest, if is_range_check { Less } else { condition }, bound),
-        });
+        // The other end of the index's range has to pass the test too, or else not wrap.
+        let (upper, other_end) = match condition {
+            Below if self.graph[bound].stamp.low >= 0 => (Some(Less), 0),
+            Less | LessOrEqual => (Some(condition), i32::MIN),
+            Greater | GreaterOrEqual => (None, i32::MAX),
+            _ => return false,
+        };
+        let ((least, greatest), bound) = (self.extremes(index, reason), self.widen(bound));
+        let other_end = self.graph.constant(Type::Long, other_end.into());
+        let tests = match upper {
+            Some(condition) => [Test(least, GreaterOrEqual, other_end), Test(greatest, condition, bound)],
+            None => [Test(greatest, LessOrEqual, other_end), Test(least, condition, bound)],
+        };
+        let cannot_wrap = index.offset.is_none() && condition != Below;
+        tests.into_iter().skip(cannot_wrap.into()).for_each(|test| self.add_predicate(test, reason));
         true
     }
 }

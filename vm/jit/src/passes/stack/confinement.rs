@@ -166,6 +166,7 @@ impl Group {
             Operation::Load(_)
             | Operation::ArrayLength
             | Operation::ShapeOf
+            | Operation::KeepAlive
             | Operation::Guard(..)
             | Operation::Select(_) => true,
             Operation::Store(_) => position == 0,

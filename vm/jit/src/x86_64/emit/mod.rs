@@ -8,6 +8,7 @@ mod calls;
 mod control;
 mod locks;
 mod snippet;
+mod vector_loop;
 
 use iced_x86::Code;
 use regalloc2::Block;
@@ -183,6 +184,7 @@ impl Emitter<'_, '_> {
                 assembler.bytes(&[LOCK_PREFIX]);
                 assembler.alu(Alu::Add, RSP.at(-64).int(), 0);
             }
+            (Opcode::VectorLoop(plan), _) => vector_loop::emit(assembler, plan, operands),
             (Opcode::Tally(address), _) => {
                 assembler.mov(SCRATCH, address as i64);
                 assembler.emit(Code::Inc_rm32, &[SCRATCH.at(0).int().into()]);

@@ -4,8 +4,8 @@ use iced_x86::Code::*;
 use regalloc2::{Operand, VReg};
 
 use super::Selector;
-use super::arguments::{fixed_input, fixed_result, in_register, is_float, is_wide, width_of};
-use crate::ir::{Binary, Operation, Rounding, Type, Unary, Value};
+use super::arguments::{fixed_input, fixed_result, in_register, is_float, is_wide, temporary, width_of};
+use crate::ir::{Binary, Node, Operation, Rounding, Type, Unary, Value, VectorLoop};
 use crate::x86_64::forms::{Alu, Pair};
 use crate::x86_64::lir::{Address, Argument, Opcode};
 use crate::x86_64::operand::{RAX, RDX, Width, fits_immediate};
@@ -18,7 +18,7 @@ extern "C" fn double_remainder(dividend: f64, divisor: f64) -> f64 {
     dividend % divisor
 }
 
-impl Selector<'_, '_> {
+impl<'a> Selector<'_, 'a> {
     pub(super) fn binary(&mut self, operation: Binary, ty: Type, mut left: Value, mut right: Value) -> VReg {
         let commutes = matches!(
             operation,
@@ -204,6 +204,20 @@ impl Selector<'_, '_> {
             Unary::Convert if (from, ty) == (Type::Long, Type::Int) => self.extend_if_needed(value, variable),
             Unary::Convert => self.compute(ty, conversion(from, ty), &[input]),
         }
+    }
+
+    pub(super) fn vector_loop(&mut self, vector_loop: &'a VectorLoop<'a>, node: &Node) -> VReg {
+        let inputs =
+            Vec::from_iter(node.inputs.iter().map(|&input| match (self.graph[input].ty, self.graph.bits(input)) {
+                (Type::Reference, _) => self.read(input),
+                (_, Some(bits)) => Argument::Immediate(bits),
+                (ty, None) => Argument::Variable(Operand::any_use(self.register(input)), width_of(ty)),
+            }));
+        let types = [Type::Long; 2].into_iter().chain(vector_loop.steps.iter().map(|_| Type::Double));
+        let variables = Vec::from_iter(types.map(|ty| self.variable(ty)));
+        let arguments = Vec::from_iter(variables.iter().copied().map(temporary).chain(inputs));
+        self.push(Opcode::VectorLoop(vector_loop), &arguments);
+        variables[0]
     }
 
     fn count_bits(&mut self, forms: Pair, from: Type, input: Argument) -> VReg {

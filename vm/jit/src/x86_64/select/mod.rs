@@ -110,6 +110,11 @@ impl<'a> Selector<'_, 'a> {
                 self.extend_if_needed(value, result)
             }
             Operation::Store(access) => return self.store(access, node),
+            Operation::KeepAlive => {
+                let object = regalloc2::Operand::any_use(self.register(node.inputs[0]));
+                return self.push(Opcode::Nothing, &[Argument::Variable(object, arguments::width_of(Type::Reference))]);
+            }
+            Operation::VectorLoop(vector_loop) => self.vector_loop(vector_loop, node),
             Operation::Tally(address) => return self.push(Opcode::Tally(address), &[]),
             Operation::Fence { full: true } => return self.push(Opcode::Fence, &[]),
             Operation::MonitorEnter => return self.monitor(Opcode::Lock, value),
