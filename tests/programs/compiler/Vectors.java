@@ -8,7 +8,12 @@ public class Vectors {
         return values;
     }
 
-    static double[] reals(int x) { return Arrays.stream(ints(x)).mapToDouble(value -> value % 9 == 0 ? 0 / 0.0 : value / 7e3).toArray(); }
+    static double[] reals(int x) {
+        int[] seeds = ints(x);
+        double[] values = new double[seeds.length];
+        for (int i = 0; i < seeds.length; i++) values[i] = seeds[i] % 9 == 0 ? 0 / 0.0 : seeds[i] / 7e3;
+        return values;
+    }
 
     // VectorLoop: 1, or 0 without jit.vectorisation
     public static int integers(int x) {
@@ -25,16 +30,17 @@ public class Vectors {
     }
 
     // VectorLoop: 3
-    public static String totals(int x) {
+    public static long totals(int x) {
         int[] values = ints(x);
-        byte[] bytes = Arrays.toString(values).replace('7', '\u00f7').getBytes(java.nio.charset.StandardCharsets.ISO_8859_1);
-        char[] units = Arrays.toString(values).replace('7', '\uf700').toCharArray();
+        byte[] bytes = new byte[values.length];
+        char[] units = new char[values.length];
+        for (int i = 0; i < values.length; i++) units[i] = (char) (bytes[i] = (byte) (values[i] >> 9));
         long wide = x;
         int narrow = -x, bits = 1;
         for (int value : values) wide += value;
         for (byte value : bytes) narrow += value;
         for (char unit : units) bits ^= unit;
-        return wide + " " + narrow + " " + bits;
+        return wide * 31 + narrow * 17L + bits;
     }
 
     // VectorLoop: 2
@@ -49,7 +55,8 @@ public class Vectors {
 
     // VectorLoop: 1
     public static int longs(int x) {
-        long[] values = Arrays.stream(ints(x)).mapToLong(value -> value * 0x1234567891L).toArray();
+        long[] values = new long[40 + x % 67];
+        for (int i = 0; i < values.length; i++) values[i] = (x + i) * 0x123456789123L;
         for (int i = 0; i < values.length; i++) values[i] = (values[i] << 9) - (values[i] >>> 41) + 0x1234567890L;
         return Arrays.hashCode(values);
     }

@@ -109,14 +109,9 @@ pub fn copy_array(source: Object, from: i32, target: Object, to: i32, count: i32
     }
 
     if !source_type.is_subtype_of(target_type) {
-        return (0..count).try_for_each(|index| {
-            let element = source.element(from + index).reference();
-            if element.is_some_and(|element| !element.is_instance_of(target_type)) {
-                return Err(element_mismatch(source_type, target_type));
-            }
-            target.element(to + index).set_reference(element);
-            Ok(())
-        });
+        // SAFETY: both are arrays of references, and have those elements.
+        let copied = unsafe { copy_while_assignable(source, from, target, to, count) };
+        return if copied == count { Ok(()) } else { Err(element_mismatch(source_type, target_type)) };
     }
     // SAFETY: both have just been checked.
     unsafe { copy_unchecked(source, from, target, to, count) };
@@ -158,4 +153,27 @@ fn element_mismatch(source: &Class, target: &Class) -> Thrown {
         format!("type mismatch: can not copy {source}[] into {target}[]")
     };
     Thrown::new(ARRAY_STORE, format!("arraycopy: {cause}"))
+}
+
+/// Stops at the first element that the target cannot hold, and returns how many it has copied.
+///
+/// # Safety
+/// They are two arrays of references, which have those elements.
+unsafe fn copy_while_assignable(source: Object, from: usize, target: Object, to: usize, count: usize) -> usize {
+    let (layout, wanted) = (source.thread().layout, target.class().component().expect("it is an array").shape);
+    let (from, to, mut copied) = (source.element_address(from), target.element_address(to), 0);
+    // SAFETY: the caller's promise.
+    unsafe {
+        target.write_references(to, count, || {
+            for offset in (0..count).map(|index| index * layout.reference_size()) {
+                let element = layout.load_reference(from + offset);
+                if element.is_some_and(|element| !Class::is_subshape(layout.shape_of(element), wanted)) {
+                    break;
+                }
+                layout.store_reference(to + offset, element);
+                copied += 1;
+            }
+        });
+    }
+    copied
 }

@@ -1,7 +1,7 @@
 //! Counted loops: a guard on the counter is replaced by predicates on its first and last values.
 
 use super::LoopEditor;
-use crate::ir::{Binary, BlockId, Condition, Operation, Reason, Terminator, Test, Type, Unary, Value};
+use crate::ir::{Binary, BlockId, Condition, Location, Operation, Reason, Terminator, Test, Type, Unary, Value};
 
 /// Of a loop for which the predicates cost less than the checks.
 const FEWEST_TRIPS: f32 = 4.0;
@@ -39,6 +39,7 @@ impl LoopEditor<'_, '_> {
             let mut nodes =
                 std::mem::replace(&mut self.graph.blocks[block.index()].nodes, bumpalo::vec![in self.graph.arena]);
             nodes.retain(|&node| {
+                walks_array |= on_spine && self.steps_through_array(&counters, node);
                 let (Operation::Guard(condition, _), &[left, right]) =
                     (self.graph[node].operation, &self.graph[node].inputs[..])
                 else {
@@ -51,13 +52,19 @@ impl LoopEditor<'_, '_> {
                     return true;
                 };
                 let replaced = predicate.is_some_and(|reason| self.replace_guard(&index, test, reason));
-                walks_array |= self.graph[test.2].operation == Operation::ArrayLength
-                    && (replaced || on_spine && self.graph.bits(index.counter.step).is_some());
+                walks_array |= replaced && self.graph[test.2].operation == Operation::ArrayLength;
                 !replaced
             });
             self.graph[block].nodes = nodes;
         }
         walks_array || counters.iter().any(|counter| self.is_short(counter))
+    }
+
+    fn steps_through_array(&self, counters: &[Counter], node: Value) -> bool {
+        let (Operation::Load(access) | Operation::Store(access)) = self.graph[node].operation else { return false };
+        let is_element = access.location == Location::Element && access.shift.is_some();
+        let index = is_element.then(|| self.as_index(counters, self.graph[node].inputs[1])).flatten();
+        index.is_some_and(|index| self.graph.bits(index.counter.step).is_some())
     }
 
     fn is_short(&self, counter: &Counter) -> bool {
@@ -159,7 +166,7 @@ impl LoopEditor<'_, '_> {
         use Condition::*;
         // The other end of the index's range has to pass the test too, or else not wrap.
         let (upper, other_end) = match condition {
-            Below if self.graph[bound].stamp.low >= 0 => (Some(Less), 0),
+            Below => (Some(Less), 0),
             Less | LessOrEqual => (Some(condition), i32::MIN),
             Greater | GreaterOrEqual => (None, i32::MAX),
             _ => return false,
