@@ -54,6 +54,14 @@ public class Vectors {
     }
 
     // VectorLoop: 1
+    public static int floats(int x) {
+        int[] counts = ints(x);
+        float[] values = new float[counts.length];
+        for (int i = 0; i < counts.length; i++) values[i] = (counts[i] - 0.25f) / (values[i] + x) * i;
+        return Arrays.hashCode(values);
+    }
+
+    // VectorLoop: 1
     public static int longs(int x) {
         long[] values = new long[40 + x % 67];
         for (int i = 0; i < values.length; i++) values[i] = (x + i) * 0x123456789123L;

@@ -76,9 +76,9 @@ impl Type {
         matches!(self, Type::Float | Type::Double)
     }
 
-    /// The width of an `Int` or a `Long`.
+    /// The width of a number.
     pub const fn bits(self) -> u32 {
-        if matches!(self, Type::Int) { 32 } else { 64 }
+        if matches!(self, Type::Int | Type::Float) { 32 } else { 64 }
     }
 
     /// The bits of an `Int` or `Long` constant, from a wider result.
