@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 
 use regex_lite::Regex;
 use support::desk::Desk;
+use walkdir::WalkDir;
 
 /// The README, CONTRIBUTING and the pages in `docs`, each with its text.
 fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let files = [root, &root.join("docs")].map(|folder| folder.read_dir().unwrap().map(|entry| entry.unwrap().path()));
-    let pages = files.into_iter().flatten().filter(|file| file.extension() == Some("md".as_ref()));
+    let files = WalkDir::new(root).max_depth(1).into_iter().chain(WalkDir::new(root.join("docs")));
+    let pages = files.map(|entry| entry.unwrap().into_path()).filter(|file| file.extension() == Some("md".as_ref()));
     pages.map(|page| (page.clone(), std::fs::read_to_string(page).unwrap())).collect()
 }
 
