@@ -49,6 +49,7 @@ const CHOICES: &[(&str, u8, &[&str])] = &[
     ("jit.intrinsics", 8, &["false"]),
     ("jit.value_numbering", 5, &["false"]),
     ("jit.load_elimination", 5, &["false"]),
+    ("jit.vectorisation", 5, &["false"]),
     ("jit.loop_unrolling", 5, &["false"]),
     ("jit.loop_invariant_motion", 5, &["false"]),
     ("jit.range_check_elimination", 5, &["false"]),
@@ -96,14 +97,17 @@ pub fn draw(random: &mut Rng, binary: &Path, group: &Group, case: &Case) -> Vec<
 
     // Half of a semispace is always empty.
     let mut heap = own_heap.map(|bytes| if gc.collector == "semispace" { 2 * bytes } else { bytes });
+    let limit = |bytes: usize| format!("-Xmx{}m", bytes >> 20);
+    options.extend(heap.filter(|_| heap != own_heap).map(limit));
     for &(key, percentage, values) in first.iter().chain(CHOICES) {
-        let (is_drawn, choice) = (random.u8(..100) < percentage, set(key, random.choice(values).unwrap()));
+        let (is_drawn, value) = (random.u8(..100) < percentage, random.choice(values).unwrap());
+        let larger_heap = heap.filter(|_| ROOMY_KEYS.contains(&key)).map(|bytes| bytes / 2 * 3);
+        let choice = Vec::from_iter(set(key, value).into_iter().chain(larger_heap.map(limit)));
         if is_drawn && !(group.needs_compiler && SLOW_KEYS.contains(&key)) && agree(binary, &options, &choice) {
             options.extend(choice);
-            heap = heap.map(|bytes| if ROOMY_KEYS.contains(&key) { bytes / 2 * 3 } else { bytes });
+            heap = larger_heap.or(heap);
         }
     }
-    options.extend(heap.filter(|_| heap != own_heap).map(|bytes| format!("-Xmx{}m", bytes >> 20)));
     let jdk = group.other_jdks.get(random.usize(..=group.other_jdks.len()));
     options.extend(jdk.into_iter().flat_map(|home| ["--jdk".into(), home.clone()]));
     options

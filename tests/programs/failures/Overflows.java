@@ -79,7 +79,11 @@ public class Overflows {
         System.out.println("reflection: " + attempt(() -> reflect(self)));
 
         System.out.println("initialiser: " + attempt(() -> System.out.println(Bottomless.VALUE)));
-        System.out.println("again: " + attempt(() -> System.out.println(Bottomless.VALUE)));
+        try {
+            System.out.println(Bottomless.VALUE);
+        } catch (NoClassDefFoundError again) {
+            System.out.println("again: " + again.getMessage() + ", for " + again.getCause());
+        }
 
         // Whether its initialiser had begun when the stack ran out is chance, but another thread must not wait for it.
         Class.forName("Overflows$Brink", false, Overflows.class.getClassLoader());

@@ -96,6 +96,7 @@ impl Class {
             linked: Default::default(),
             initialisation: Default::default(),
             initialiser: Default::default(),
+            failure: Default::default(),
         }
     }
 }

@@ -6,7 +6,9 @@ use heapsmith_classfile::access;
 
 use crate::model::{Class, Initialisation};
 use crate::state::error::NO_CLASS_DEF_FOUND;
-use crate::state::{Result, Thread, Thrown, throw};
+use crate::state::{Result, Thread, Thrown};
+
+const INITIALISER_ERROR: &str = "java/lang/ExceptionInInitializerError";
 
 impl Thread {
     /// Returns once the class is initialised, or at once if this thread is initialising it.
@@ -38,7 +40,7 @@ impl Thread {
         });
         match found {
             Initialisation::Done => return Ok(()),
-            Initialisation::Failed => return throw(NO_CLASS_DEF_FOUND, format!("Could not initialize class {class}")),
+            Initialisation::Failed => return Err(self.earlier_failure(class)),
             Initialisation::NotStarted | Initialisation::Running => {}
         }
         let outcome =
@@ -61,7 +63,7 @@ impl Thread {
             self.initialise_interfaces(class, &mut Vec::new())?;
         }
         let Some(initialiser) = class.declared_method("<clinit>", "()V") else { return Ok(()) };
-        self.call(initialiser, &[]).map(drop).map_err(|thrown| self.as_initialiser_error(thrown))
+        self.call(initialiser, &[]).map(drop).map_err(|thrown| self.as_initialiser_error(class, thrown))
     }
 
     /// Those with default methods, each after its own superinterfaces.
@@ -80,11 +82,25 @@ impl Thread {
         Ok(())
     }
 
-    fn as_initialiser_error(&mut self, thrown: Thrown) -> Thrown {
+    /// Its cause says what went wrong the first time, which may have been caught and never shown.
+    fn earlier_failure(&mut self, class: &'static Class) -> Thrown {
+        let error = self.catch(Thrown::new(NO_CLASS_DEF_FOUND, format!("Could not initialize class {class}")));
+        if let Some(failure) = class.failure.get().filter(|_| self.is_a(error, NO_CLASS_DEF_FOUND)) {
+            let cause = self.catch(Thrown::new(INITIALISER_ERROR, failure));
+            self.set_cause(error, cause);
+        }
+        self.rethrow(error)
+    }
+
+    fn as_initialiser_error(&mut self, class: &'static Class, thrown: Thrown) -> Thrown {
         let cause = self.catch(thrown);
+        let (thread, what) = (std::thread::current(), self.describe(cause));
+        let first_line = what.split("\nCaused by: ").next().unwrap_or_default();
+        let failure = format!("Exception {first_line} [in thread \"{}\"]", thread.name().unwrap_or_default());
+        class.failure.get_or_init(|| class.metaspace.arena.keep(failure));
         if self.is_a(cause, "java/lang/Error") {
             return self.rethrow(cause);
         }
-        self.wrap("java/lang/ExceptionInInitializerError", cause)
+        self.wrap(INITIALISER_ERROR, cause)
     }
 }

@@ -78,6 +78,8 @@ pub struct Class {
     pub initialisation: AtomicU8,
     /// The address of the thread that runs the initialiser.
     pub initialiser: AtomicUsize,
+    /// What its initialisation threw, in words.
+    pub failure: OnceRef<'static, String>,
 }
 
 impl Class {
