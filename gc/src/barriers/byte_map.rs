@@ -8,6 +8,8 @@ use crate::machine::{Machine, Odds};
 use crate::memory::Region;
 use crate::snippet::{Arithmetic, Relation, Test, Width};
 
+/// Clean entries are passed over this many at a time.
+const LINE: usize = 64;
 const CLEAN: u8 = 0;
 const DIRTY: u8 = 1;
 
@@ -21,7 +23,7 @@ pub struct ByteMap<const SPAN: usize> {
 impl<const SPAN: usize> ByteMap<SPAN> {
     /// The memory that the map for a heap of this size takes.
     pub fn size_for(heap: usize) -> usize {
-        (heap / SPAN + 8).next_multiple_of(64)
+        (heap / SPAN + LINE).next_multiple_of(LINE)
     }
 
     /// Takes its zeroed bytes from `memory`, which outlives it.
@@ -60,10 +62,13 @@ impl<const SPAN: usize> ByteMap<SPAN> {
     /// Presents each dirty span of a region that starts with one, having cleaned it.
     #[inline(always)]
     pub fn drain(self, region: Region, mut visit: impl FnMut(Region)) {
-        for first in (region.start.0..region.end.0).step_by(8 * SPAN) {
-            let entries = self.entry(Address(first)).as_ptr::<u64>();
-            // SAFETY: the map covers the heap, with room to spare.
-            let mut dirty = unsafe { entries.read_unaligned() }.to_le();
+        // SAFETY: the map covers the heap, with room to spare.
+        let read =
+            |first: usize| (first, unsafe { self.entry(Address(first)).as_ptr::<[u64; LINE / 8]>().read_unaligned() });
+        let lines = (region.start.0..region.end.0).step_by(LINE * SPAN).map(read);
+        let dirty_lines = lines.filter(|(_, words)| words.iter().fold(0, |any, word| any | word) != 0);
+        for (first, word) in dirty_lines.flat_map(|(first, words)| (first..).step_by(8 * SPAN).zip(words)) {
+            let mut dirty = word.to_le();
             while dirty != 0 {
                 let span = Region::new(Address(first) + dirty.trailing_zeros() as usize / 8 * SPAN, SPAN);
                 dirty &= dirty - 1;

@@ -112,11 +112,15 @@ impl Bitmap {
         )
     }
 
-    /// Clears every block that the region touches.
+    /// Where the bits are for every block that the region touches.
+    pub fn memory_for(&self, region: Region) -> Region {
+        Region { start: self.entry(region.start), end: self.entry(Address(region.end.0.next_multiple_of(Self::BLOCK))) }
+    }
+
+    /// Clears those blocks.
     pub fn clear_blocks(&self, region: Region) {
-        let end = self.entry(Address(region.end.0.next_multiple_of(Self::BLOCK)));
         // SAFETY: entries of this table.
-        unsafe { Region { start: self.entry(region.start), end }.fill(0) };
+        unsafe { self.memory_for(region).fill(0) };
     }
 
     /// Clears the bits that `other` lacks, in every block that the region touches.

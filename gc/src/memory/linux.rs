@@ -27,6 +27,14 @@ pub unsafe fn release(region: Region) {
     }
 }
 
+/// Has the system put memory behind a part of a [`Mapping`] now. Others may be using it.
+pub fn touch(region: Region) {
+    const PAGE: usize = 4 << 10;
+    let start = Address(region.start.0 / PAGE * PAGE);
+    // SAFETY: the advice changes no contents. A system before Linux 5.14 refuses it, and does the same on first use.
+    unsafe { libc::madvise(start.as_ptr(), region.end - start, libc::MADV_POPULATE_WRITE) };
+}
+
 /// For a part of a [`Mapping`] that is too small, or too sparsely used, to fill huge pages.
 pub fn use_small_pages(region: Region) {
     // SAFETY: the advice changes no contents.

@@ -1,8 +1,8 @@
 //! Marking: sets the bit of every word of every live object in a side bitmap.
 //!
-//! The first bit is set when an object is found, and the others when it is scanned. In between it passes through a
-//! short queue while its header is fetched (Cher, Hosking and Vijaykumar, 2004), so that cache misses overlap. The queue
-//! is refilled a batch at a time, in the order in which its objects were found: those tend to lie in that order too.
+//! An object is marked when it is scanned, not when it is found, so that every read of the bitmap can be prefetched. In
+//! between it passes through a short queue while it is fetched itself (Cher, Hosking and Vijaykumar, 2004). The queue is
+//! refilled a batch at a time, in the order in which its objects were found: those tend to lie in that order too.
 
 use std::sync::Arc;
 
@@ -26,9 +26,7 @@ pub const ALL_YOUNG: Address = Address(0);
 
 /// How a marking departs from the plain one.
 pub trait Style {
-    /// Whether other threads mark at the same time. An object is then claimed only when it is scanned, which takes
-    /// one atomic operation and not two. Such an operation waits for every earlier load, so the bitmap is looked at
-    /// between batches alone.
+    /// Whether other threads mark at the same time.
     const SHARED: bool = false;
 
     /// Objects that it does not cover count as live, and are not scanned.
@@ -43,7 +41,7 @@ pub trait Style {
         None
     }
 
-    /// May move an object that has just been found, if it is not marked.
+    /// May move an object that has just been found, if it is not marked. Having declined once, it must do so again.
     #[inline(always)]
     fn try_to_move(&mut self, _format: impl Format, _live: &Bitmap, _object: ObjectRef) -> Option<ObjectRef> {
         None
@@ -166,7 +164,7 @@ impl<'a, F: Format, S: Style> Marker<'a, F, S> {
             let fetched = tail;
             for object in &stack[left..] {
                 queue[tail % queue.len()] = object.address();
-                tail += usize::from(!S::SHARED || !self.live.is_set(object.address()));
+                tail += usize::from(!self.live.is_set(object.address()));
             }
             self.worklist.stack.truncate(left);
             (fetched..tail.min(head + DISTANCE)).for_each(|index| self.fetch(queue[index % queue.len()]));
@@ -186,12 +184,12 @@ impl<'a, F: Format, S: Style> Marker<'a, F, S> {
         }
     }
 
-    /// While each object leads to just one more, the queue has no misses to overlap, and would only delay it.
+    /// While each object leads only to the next, and perhaps back, the queue has no misses to overlap, and would only delay it.
     #[inline(always)]
     fn follow_chain(&mut self) {
         for _ in 0..BATCH {
-            let &[object] = self.worklist.stack.as_slice() else { return };
-            self.worklist.stack.clear();
+            let (&[object] | &[_, object]) = self.worklist.stack.as_slice() else { return };
+            self.worklist.stack.pop();
             self.scan(object);
         }
     }
@@ -201,9 +199,7 @@ impl<'a, F: Format, S: Style> Marker<'a, F, S> {
     fn fetch(&self, object: Address) {
         prefetch(object + Layout::CLASS_POINTER_OFFSET);
         prefetch(object + Layout::CLASS_POINTER_OFFSET + CACHE_LINE);
-        if S::SHARED {
-            self.live.prefetch_to_write(object);
-        }
+        self.live.prefetch_to_write(object);
     }
 
     #[inline(always)]
@@ -212,6 +208,9 @@ impl<'a, F: Format, S: Style> Marker<'a, F, S> {
         unsafe {
             let (shape, region) = self.format.inspect(object);
             if !S::SHARED {
+                if self.live.is_set(region.start) {
+                    return;
+                }
                 self.live.set_all(region);
             } else if !self.live.claim(region) {
                 return;
@@ -268,15 +267,8 @@ impl<F: Format, S: Style> Tracer for Marker<'_, F, S> {
         }
         let moved = self.style.moved(object).or_else(|| self.style.try_to_move(self.format, self.live, object));
         let object = moved.unwrap_or(object);
-        if S::SHARED {
-            self.live.prefetch(object.address());
-        }
-        // No branch waits for the bitmap, which is often not in the cache either.
-        let is_new = S::SHARED || self.live.set(object.address());
-        let length = self.worklist.stack.len() + usize::from(is_new);
+        self.live.prefetch(object.address());
         self.worklist.stack.push(object);
-        // SAFETY: the length is that before the push, or after it.
-        unsafe { self.worklist.stack.set_len(length) };
         object
     }
 

@@ -4,6 +4,7 @@
 
 mod evacuation;
 mod format;
+mod forwarding;
 mod marking;
 pub mod references;
 mod sliding;

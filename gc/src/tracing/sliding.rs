@@ -1,7 +1,6 @@
 //! Sliding compaction in one pass over the heap (Kermany and Petrank, "The Compressor", 2006).
 //!
-//! A table gives the new address of each block's first live word, and the mark bits below an object give the rest of
-//! its new address. No header is needed for that, so each object has its slots updated and is moved in the same visit.
+//! No header is needed to find where an object is going, so each object has its slots updated and is moved in the same visit.
 //!
 //! Several threads take stretches of the heap in ascending order. A stretch waits only for those that still lie where
 //! its objects are going.
@@ -11,34 +10,32 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use crossbeam_utils::Backoff;
 use heapsmith_heap_layout::{Address, ObjectRef, ShapeKind};
 
+use super::forwarding::{Delayed, Forwarding};
 use super::marking::SEAM_SPACING;
 use super::{Format, Marks, Young, with_format};
 use crate::memory::{Bitmap, BitmapWriter, CACHE_LINE, Mapping, Region, prefetch_to_write, with_bit_instructions};
 use crate::{Pause, RootScope};
 
 /// Neighbouring objects are moved together, up to this many bytes, while they are still in the cache.
-const BATCH: usize = 8 << 10;
+const BATCH: usize = Delayed::MOST_BYTES;
+/// From this size, the tables outgrow the cache.
+const LARGE_HEAP: usize = 512 << 20;
 const PREFETCH_DISTANCE: usize = 4 << 10;
 /// Up to this size, two prefetches for each object reach every cache line.
 const SMALL_OBJECT: usize = 128;
-/// The blocks of the bitmap that share an entry of the table, and their bytes of heap.
-const GROUP: usize = 4;
-const GROUP_SPAN: usize = GROUP * Bitmap::BLOCK;
-const WORD: usize = size_of::<u64>();
 /// For roots: no object is young after a compaction.
 const NONE_YOUNG: Address = Address(usize::MAX);
 
 pub struct Slider {
     heap: Region,
-    /// A word for each group of blocks. Its low three bytes count the live words in the group before each block but the
-    /// first, and the rest of it those in all earlier groups. The smaller it is, the more of it stays in the cache.
+    /// For a [`Forwarding`].
     destinations: Mapping,
 }
 
 impl Slider {
     /// The memory that the table for so many bytes of heap takes.
     pub fn size_for(heap: usize) -> usize {
-        (heap / GROUP_SPAN + 1) * WORD
+        Forwarding::table_size(heap)
     }
 
     pub fn covering(heap: Region) -> Slider {
@@ -63,9 +60,8 @@ impl Slider {
             young.starts.clear_blocks(mature);
             young.starts
         });
-        let origin = self.destinations.region().start.0.wrapping_sub(self.heap.start.0 / GROUP_SPAN * WORD);
-        let forwarding =
-            Forwarding { live: &marks.live, origin, bottom: mature.start, first_moved: marks.live.next_clear(mature) };
+        let forwarding = Forwarding::new(&marks.live, self.destinations.region().start, self.heap, mature);
+        let is_large = regions.iter().map(|region| region.size()).sum::<usize>() >= LARGE_HEAP;
         let end = pause.phase("plan", |pause| {
             let end = with_bit_instructions(
                 #[inline(always)]
@@ -82,11 +78,11 @@ impl Slider {
                 Schedule::new(if threads == 1 { regions.clone() } else { divide(&regions, marks) }, forwarding);
             pause.workers.each(&mut vec![(); threads], |()| {
                 schedule.take_turns(end, |source, target| {
-                    with_format!(layout, |format| with_bit_instructions(
-                        #[inline(always)]
-                        // SAFETY: the caller's promise, and the schedule has seen to it that the target is vacant.
-                        || unsafe { slide(format, forwarding, source, target, referent, starts) }
-                    ));
+                    // SAFETY: the caller's promise, and the schedule has seen to it that the target is vacant.
+                    with_format!(layout, |format| unsafe {
+                        let slide = if is_large { slide_quickly::<_, true> } else { slide_quickly::<_, false> };
+                        slide(format, forwarding, source, target, referent, starts);
+                    });
                 });
             });
             pause.work.copied += end - forwarding.first_moved;
@@ -155,81 +151,28 @@ impl Schedule {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Forwarding<'a> {
-    live: &'a Bitmap,
-    /// Where the table's entry for address zero would be.
-    origin: usize,
-    /// Where the first live word goes.
-    bottom: Address,
-    /// Below this, every word is live and stays where it is.
-    first_moved: Address,
-}
-
-impl Forwarding<'_> {
-    #[inline(always)]
-    fn entry(self, address: Address) -> Address {
-        Address(self.origin.wrapping_add(address.0 / GROUP_SPAN * WORD))
-    }
-
-    /// The regions are in ascending order, and share no group.
-    #[inline(always)]
-    fn plan(self, regions: &[Region]) -> Address {
-        let mut earlier = 0;
-        for region in regions {
-            for group in (region.start.0 / GROUP_SPAN * GROUP_SPAN..region.end.0).step_by(GROUP_SPAN) {
-                let (mut entry, mut words) = (earlier << (8 * (GROUP - 1)), 0);
-                for index in 0..GROUP {
-                    entry |= words << (8 * index) >> 8;
-                    words += self.live.block(Address(group + index * Bitmap::BLOCK)).count_ones() as usize;
-                }
-                // SAFETY: the table covers the heap.
-                unsafe { self.entry(Address(group)).write(entry) };
-                earlier += words;
-            }
-        }
-        self.bottom + earlier * WORD
-    }
-
-    /// Where the first live word from `address` on is going. The plan covers the address.
-    #[inline(always)]
-    fn place(self, address: Address) -> Address {
-        // SAFETY: the table covers the heap.
-        let entry = unsafe { self.entry(address).read::<usize>() };
-        let in_group = (entry << 8 >> (8 * (address.0 / Bitmap::BLOCK % GROUP))) & 0xff;
-        self.bottom + ((entry >> (8 * (GROUP - 1))) + in_group) * WORD + self.live.bytes_set_in_block_below(address)
-    }
-
-    #[inline(always)]
-    fn of(self, object: ObjectRef) -> ObjectRef {
-        // SAFETY: no space starts at zero.
-        unsafe { ObjectRef::at(self.place(object.address())).unwrap_unchecked() }
-    }
-
-    /// # Safety
-    /// The slots belong to a live object that has not been visited yet.
-    #[inline(always)]
-    unsafe fn update(self, format: impl Format, slots: Region) {
+/// # Safety
+/// As for [`slide`].
+unsafe fn slide_quickly<F: Format, const DELAYS: bool>(
+    format: F,
+    forwarding: Forwarding,
+    source: Region,
+    place: Region,
+    referent: usize,
+    starts: Option<&Bitmap>,
+) {
+    with_bit_instructions(
+        #[inline(always)]
         // SAFETY: the caller's promise.
-        unsafe {
-            format.each_target(
-                slots,
-                #[inline(always)]
-                |slot, target| {
-                    if target.address() >= self.first_moved {
-                        format.layout().store_reference(slot, Some(self.of(target)));
-                    }
-                },
-            );
-        }
-    }
+        || unsafe { slide::<DELAYS>(format, forwarding, source, place, referent, starts) },
+    );
 }
 
 /// # Safety
 /// `rest` cuts no live object, and its planned `place` is vacant but for itself. `referent` is the
 /// offset of that field, if any live object has it.
 #[inline(always)]
-unsafe fn slide(
+unsafe fn slide<const DELAYS: bool>(
     format: impl Format,
     forwarding: Forwarding,
     mut rest: Region,
@@ -239,6 +182,7 @@ unsafe fn slide(
 ) {
     let (mut target, mut starts) = (place.start, starts.map(BitmapWriter::new));
     starts.iter_mut().for_each(|starts| starts.own(place));
+    let mut delayed = Delayed::default();
     let (mut runs, mut run) = (forwarding.live.set_runs(&mut rest), Region::default());
     loop {
         if run.is_empty() {
@@ -258,12 +202,18 @@ unsafe fn slide(
                 if region.size() > SMALL_OBJECT {
                     Region::new(region.start + PREFETCH_DISTANCE, region.size()).prefetch();
                 }
-                format.scan(
-                    object,
-                    shape,
-                    #[inline(always)]
-                    |slots| forwarding.update(format, slots),
-                );
+                if DELAYS && !shape.slot_map.is_empty() {
+                    for offset in shape.slot_map {
+                        delayed.update(format, forwarding, region.start + offset, target + batch.size() + offset);
+                    }
+                } else {
+                    format.scan(
+                        object,
+                        shape,
+                        #[inline(always)]
+                        |slots| forwarding.update(format, slots),
+                    );
+                }
                 if let ShapeKind::Weak(_) = shape.kind {
                     forwarding.update(format, Region::new(batch.end + referent, format.layout().reference_size()));
                 }
@@ -278,8 +228,13 @@ unsafe fn slide(
             if target != batch.start {
                 batch.copy_to(target);
             }
+            if DELAYS {
+                delayed.catch_up(format, forwarding);
+            }
         }
         target = target + batch.size();
         run.start = batch.end;
     }
+    // SAFETY: every batch has been moved.
+    unsafe { delayed.finish(format, forwarding) };
 }

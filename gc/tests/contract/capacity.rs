@@ -31,18 +31,20 @@ fn drop_roots(thread: &TestThread) {
 #[test]
 fn live_data_can_fill_the_heap_and_the_heap_recovers() {
     for settings in every_collector(8 * MIB) {
-        let usable = match settings.gc.collector.as_str() {
-            // What a copying collector holds in reserve.
-            "semispace" => 4 * MIB,
-            "remembering" => 7 * MIB / 2,
-            _ => 8 * MIB,
+        // A collector that runs the whole heap itself may hold half of it in reserve, and a nursery besides.
+        let takes_nursery =
+            |other: &Settings| other.gc.collector == settings.gc.collector && other.gc.generational == Some(true);
+        let (usable, most) = match settings.gc.collector.as_str() {
+            "semispace" => (4 * MIB, 4 * MIB),
+            _ if every_collector(8 * MIB).iter().any(takes_nursery) => (8 * MIB, 8 * MIB),
+            _ => (7 * MIB / 2, 8 * MIB),
         };
         let vm = boot(&settings);
         let thread = &vm.attach(3);
         for longs in [10, 2_500, 10] {
             let link_size = vm.heap.layout().size_for(vm.shapes.longs, longs) + vm.shapes.node.base_size as usize;
             let held = lengthen_chain(thread, usize::MAX, longs) * link_size;
-            assert!((usable / 100 * 97..=usable).contains(&held), "{held} bytes fitted");
+            assert!((usable / 100 * 97..=most).contains(&held), "{held} bytes fitted");
             drop_roots(thread);
         }
         assert!(thread.allocate(0, vm.shapes.longs, usable / 8 - 1024).is_ok());
@@ -139,5 +141,33 @@ fn every_field_of_a_large_instance_is_traced() {
         churn(thread);
         collect(thread);
         assert_eq!(count_objects(thread), count + 1);
+    }
+}
+
+/// Compaction updates fields in another way when the heap is this large.
+#[test]
+fn references_all_over_a_large_heap_follow_their_targets() {
+    const NODES: usize = 100_000;
+    for threads in [1, 3] {
+        let mut settings = settings("mark-compact", false, 600 * MIB);
+        (settings.heap.initial, settings.gc.threads, settings.gc.verify) = (settings.heap.max, threads, false);
+        let vm = boot(&settings);
+        let thread = &vm.attach(2);
+        thread.allocate(1, vm.shapes.references, NODES).expect("it fits");
+        let nth = |index: usize| thread.get(root(thread, 1), index % NODES);
+        for index in 0..NODES {
+            if index % 1000 == 0 {
+                thread.allocate(0, vm.shapes.longs, 700_000).expect("it fits");
+            }
+            thread.set(root(thread, 1), index, Some(node(thread, 0)));
+        }
+        let edges =
+            (0..NODES).flat_map(|index| [(index, 0, index * 7919), (index, 1, index + 1), (index, 2, index * 31)]);
+        edges.clone().for_each(|(from, field, to)| thread.set(nth(from).expect("it was set"), field, nth(to)));
+        assert!(vm.heap.collections() == 0 && vm.heap.usage().used > 512 * MIB);
+        collect(thread);
+        assert!(
+            edges.into_iter().all(|(from, field, to)| nth(from).and_then(|node| thread.get(node, field)) == nth(to))
+        );
     }
 }

@@ -12,7 +12,7 @@ use heapsmith_heap_layout::{Address, Layout, ObjectRef, ShapeKind};
 use super::barrier::MutationLog;
 use crate::collector::{MatureSpace, Survivors};
 use crate::collectors::mark_sweep::MarkSweep;
-use crate::memory::{Bitmap, Region};
+use crate::memory::{Bitmap, HUGE_PAGE, Region};
 use crate::spaces::{Request, Sweep};
 use crate::tracing::references::{self, Tracer};
 use crate::tracing::{ALL_YOUNG, Format, Marker, Style, Worklist, each_object_in};
@@ -24,6 +24,8 @@ const PRECLEANED_PER_BYTE: usize = 4;
 const CLEARED_PER_BYTE: usize = 256;
 /// How many chunks an allocation sweeps before it looks at the lists again.
 const LAZY_SWEEP: usize = 256;
+
+const TOUCHED_AHEAD: usize = 4 << 20;
 
 enum Phase {
     Idle,
@@ -61,6 +63,9 @@ pub struct Cycle {
     starts: Option<Arc<Bitmap>>,
     /// Allocated since the last pause, and filled perhaps with no barrier.
     fresh: Vec<Region>,
+    /// Up to here, the space's memory has been touched or soon will be.
+    touched: Address,
+    untouched: Region,
     poisons: bool,
     marked: usize,
     /// The time worked in the present phase, and in those that have ended since the last pause.
@@ -73,6 +78,8 @@ pub struct Cycle {
 impl Cycle {
     pub fn new(mature: MarkSweep, log: Arc<MutationLog>) -> Cycle {
         Cycle {
+            touched: mature.extent().start,
+            untouched: Region::default(),
             mature,
             is_held: false,
             is_closed: false,
@@ -199,9 +206,25 @@ impl Cycle {
     /// Objects from `boundary` upwards are young.
     pub fn resume(&mut self, boundary: Address) {
         self.is_held = false;
+        let end = self.mature.extent().end;
+        let wanted = Address((end + TOUCHED_AHEAD).0.next_multiple_of(HUGE_PAGE)).min(boundary);
+        if wanted > self.touched {
+            self.untouched = Region { start: std::mem::replace(&mut self.touched, wanted), end: wanted };
+        }
         if self.is_marking() {
             self.log.watch_below(if self.rescans() { boundary } else { self.covered.0 });
         }
+    }
+
+    /// The memory that the next promotions will need, and that of its marks, if they have not been touched yet.
+    /// A page fault in a pause can take longer than all the rest of it.
+    pub fn take_untouched(&mut self) -> Option<[Region; 2]> {
+        let heap = std::mem::take(&mut self.untouched);
+        (!heap.is_empty()).then(|| [heap, self.mature.marks.live.memory_for(heap)])
+    }
+
+    pub fn has_work(&self) -> bool {
+        !self.is_idle() || !self.untouched.is_empty()
     }
 
     /// Does about `budget` bytes of work beside the program. Returns whether there was any.
@@ -309,14 +332,13 @@ fn take_blocks(region: &mut Region, size: usize) -> Region {
 }
 
 fn keep_weak_roots_in_use(marker: &mut CycleMarker, pause: &mut Pause) {
-    loop {
-        marker.drain_while(|_| true);
+    let mut marked = None;
+    marker.drain_while(|_| true);
+    while marked.replace(marker.bytes) != Some(marker.bytes) {
         for object in pause.world.weak_roots_in_use(&|object| marker.survivor(object).is_some()) {
             marker.keep(object);
         }
-        if marker.worklist.is_empty() {
-            return;
-        }
+        marker.drain_while(|_| true);
     }
 }
 

@@ -20,7 +20,7 @@ use self::cycle::Cycle;
 use super::mark_sweep::MarkSweep;
 use crate::barriers::{AnyBarrier, CardTable};
 use crate::collector::{Concurrent, MatureSpace, Survivors};
-use crate::memory::Region;
+use crate::memory::{Region, touch};
 use crate::spaces::Request;
 use crate::tracing::Young;
 use crate::{Cause, Pacing, Pause, Settings};
@@ -61,7 +61,13 @@ impl Shared {
     fn work(&self) {
         let mut cycle = self.cycle.lock();
         while !cycle.is_closed {
-            if cycle.step(STEP) { MutexGuard::bump(&mut cycle) } else { self.changed.wait(&mut cycle) }
+            if let Some(regions) = cycle.take_untouched() {
+                MutexGuard::unlocked(&mut cycle, || regions.into_iter().for_each(touch));
+            } else if cycle.step(STEP) {
+                MutexGuard::bump(&mut cycle);
+            } else {
+                self.changed.wait(&mut cycle);
+            }
         }
     }
 }
@@ -137,7 +143,7 @@ impl Concurrent for Cms {
     fn resume(&self, boundary: Address) {
         let mut cycle = self.shared.cycle.lock();
         cycle.resume(boundary);
-        if !cycle.is_idle() {
+        if cycle.has_work() {
             self.shared.changed.notify_one();
         }
     }
