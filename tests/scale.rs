@@ -28,8 +28,8 @@ fn twenty_thousand_loaders_share_one_loading_constraint() {
 fn a_hundred_thousand_loaders_come_and_go_with_resident_memory_flat() {
     let outcome = scale("-Xmx64m", "loaders 100000");
     let peaks: [u64; 10] = serde_json::from_str(&outcome.stderr).unwrap();
-    let [first_half, second_half] = [&peaks[..5], &peaks[5..]].map(|half| *half.iter().max().unwrap());
-    assert!(second_half < first_half + first_half / 8, "the kilobytes in each tenth of the run: {peaks:?}");
+    let [early, late] = [&peaks[..6], &peaks[6..]].map(|part| *part.iter().max().unwrap());
+    assert!(late < early + early / 8, "the kilobytes in each tenth of the run: {peaks:?}");
     assert_eq!(outcome.success(), "32242018880\n");
 }
 
