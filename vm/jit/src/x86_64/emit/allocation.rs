@@ -36,7 +36,13 @@ impl Emitter<'_, '_> {
         self.expand(plan, &registers, &[size], Some(slow));
         match allocation.gaps {
             Some(gaps) => self.clear_gaps(object, gaps),
-            None => self.clear_all(object, size.register()),
+            None => {
+                self.clear_all(object, size.register());
+                // A compact header leaves an instance's second word to its fields.
+                if !shape.is_array() && self.target.layout.class_pointer == ClassPointer::InMarkWord {
+                    self.assembler.mov(object.at(8), 0);
+                }
+            }
         }
         self.header(object, shape, length);
         self.assembler.bind(done);
@@ -70,7 +76,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Stores may overlap each other and the header, which comes later. They never leave the object, which has at least
-    /// 16 bytes, and the header fills the first 16.
+    /// 16 bytes, and may leave the first 16 as they are.
     fn clear_all(&mut self, object: Register, size: Register) {
         let assembler = &mut self.assembler;
         let (done, last) = (assembler.label(), |offset| object.at(offset).indexed(size, 0));
