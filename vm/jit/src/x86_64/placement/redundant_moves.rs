@@ -2,7 +2,7 @@
 //!
 //! A forward dataflow knows, for each register, a slot that holds the same on every path. No place's content changes.
 
-use regalloc2::{OperandConstraint, OperandKind, RegClass};
+use regalloc2::{Operand, OperandConstraint, OperandKind, RegClass};
 
 use super::{Move, Placement};
 use crate::abi::Place;
@@ -56,18 +56,22 @@ fn pass_through(
         mirrors[usize::from(SCRATCH.number)] = UNKNOWN;
         mirrors[(Place::FIRST_FLOAT + u32::from(FLOAT_SCRATCH.number)) as usize] = UNKNOWN;
         let (instruction, range) = (&function.instructions[index], placement.place_range(index));
-        for (operand, place) in instruction.operands.iter().zip(&mut placement.places[range.clone()]) {
-            if rewrite && operand.constraint() == OperandConstraint::Any && place.0 >= Place::FIRST_SLOT {
-                *place = copy_of(*place, operand.class() == RegClass::Float, mirrors).unwrap_or(*place);
-            }
-        }
-        for (operand, place) in instruction.operands.iter().zip(&placement.places[range]) {
-            if operand.kind() == OperandKind::Def {
-                mirrors[place.0 as usize] = UNKNOWN;
-            }
-        }
+        pass_operands(instruction.operands, &mut placement.places[range], mirrors, rewrite);
         if instruction.is_call() {
             *mirrors = NONE_KNOWN;
+        }
+    }
+}
+
+/// With `rewrite`, an input that may be anywhere is read from a register that holds what its slot does.
+fn pass_operands(operands: &[Operand], places: &mut [Place], mirrors: &mut Mirrors, rewrite: bool) {
+    // An instruction may write its temporaries and its result before it has read its last input.
+    for (_, place) in operands.iter().zip(&*places).filter(|(operand, _)| operand.kind() == OperandKind::Def) {
+        mirrors[place.0 as usize] = UNKNOWN;
+    }
+    for (operand, place) in operands.iter().zip(places) {
+        if rewrite && operand.constraint() == OperandConstraint::Any && place.0 >= Place::FIRST_SLOT {
+            *place = copy_of(*place, operand.class() == RegClass::Float, mirrors).unwrap_or(*place);
         }
     }
 }
@@ -95,4 +99,28 @@ fn pass_move(Move { from, to }: Move, mirrors: &mut Mirrors) -> Option<Move> {
     let nearer = (from.0 >= Place::FIRST_SLOT).then(|| copy_of(from, to.0 >= Place::FIRST_FLOAT, mirrors)).flatten();
     mirrors[to.0 as usize] = content;
     Some(Move { from: nearer.unwrap_or(from), to })
+}
+
+#[cfg(test)]
+mod tests {
+    use regalloc2::VReg;
+
+    use super::*;
+
+    #[test]
+    fn an_input_is_not_read_from_a_register_that_its_instruction_overwrites() {
+        let ([temporary, input], slot) =
+            ([0, 1].map(|number| VReg::new(number, RegClass::Int)), Place(Place::FIRST_SLOT));
+        for (overwritten, expected) in [(Place(3), slot), (Place(5), Place(3))] {
+            let (mut places, mut mirrors) = ([overwritten, slot], NONE_KNOWN);
+            mirrors[3] = slot.0;
+            pass_operands(
+                &[Operand::reg_def_at_start(temporary), Operand::any_use(input)],
+                &mut places,
+                &mut mirrors,
+                true,
+            );
+            assert_eq!(places[1], expected);
+        }
+    }
 }
