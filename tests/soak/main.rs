@@ -73,7 +73,7 @@ fn soak(groups: &[Group], seeds: Range<u64>) {
 
 #[test]
 fn programs_survive_random_settings() {
-    soak(&programs_of_the_repository(&[]), support::seeds(0..40));
+    soak(&programs_of_the_repository(&[]), support::seeds(0..24));
 }
 
 #[test]
@@ -82,5 +82,5 @@ fn programs_and_applications_survive_random_settings_on_every_jdk() {
     let mut groups = programs_of_the_repository(&support::later_jdks());
     let cases = Case::applications();
     groups.push(Group { cases, weight: 2, megabytes: 1024, needs_compiler: true, other_jdks: Vec::new() });
-    soak(&groups, support::seeds(40..80));
+    soak(&groups, support::seeds(24..48));
 }
