@@ -236,7 +236,11 @@ impl Code<'_> {
                 reader.take(usize::from(3 - bci % 4))?;
                 let default = far(reader)?;
                 let cases: Result<_> = if opcode == 170 {
-                    (reader.u32()? as i32..=reader.u32()? as i32).map(|key| Ok((key, far(reader)?))).collect()
+                    let keys = reader.u32()? as i32..=reader.u32()? as i32;
+                    if keys.is_empty() {
+                        return malformed("The lowest key of a tableswitch is above its highest");
+                    }
+                    keys.map(|key| Ok((key, far(reader)?))).collect()
                 } else {
                     (0..reader.u32()?).map(|_| Ok((reader.u32()? as i32, far(reader)?))).collect()
                 };
@@ -277,5 +281,23 @@ impl Code<'_> {
             201 => Jsr(far(reader)?),
             _ => return malformed(format!("Bad instruction {opcode}")),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn table_switch(low: i32, high: i32) -> Result<usize> {
+        let bytes = [170 << 24, 0, low, high, 0, 0].map(i32::to_be_bytes).concat().into();
+        let (handlers, origins, attributes) = Default::default();
+        let code = Code { max_stack: 1, max_locals: 0, bytes, handlers, origins, attributes };
+        Ok(code.instruction_at(0)?.0.targets().count())
+    }
+
+    #[test]
+    fn a_table_switch_needs_at_least_one_key() {
+        assert_eq!((table_switch(5, 5), table_switch(-1, 0)), (Ok(2), Ok(3)));
+        assert!(table_switch(5, 4).is_err());
     }
 }

@@ -6,11 +6,6 @@ use crate::access::*;
 use crate::descriptor::{class_name_in, is_field_descriptor};
 use crate::{Attributes, BasicType, ClassFile, Constant, Member, Result, Signature, malformed};
 
-const BRIDGE: u16 = 0x0040;
-const TRANSIENT: u16 = 0x0080;
-const ANNOTATION: u16 = 0x2000;
-const ENUM: u16 = 0x4000;
-const MODULE: u16 = 0x8000;
 const VISIBILITY: u16 = PUBLIC | PRIVATE | PROTECTED;
 
 /// The attributes of which there may be only one, each with the first version in which it means anything.
@@ -75,22 +70,26 @@ impl ClassFile<'_> {
             bootstrap.arguments().try_for_each(|index| self.pool.loadable_kind(index).map(drop))?;
         }
         self.check_header()?;
-        for (kind, members) in [("field", &self.fields), ("method", &self.methods)] {
-            let mut seen = HashSet::with_capacity(members.len());
-            for member in members {
-                let (name, descriptor) = (self.pool.utf8(member.name)?, self.pool.utf8(member.descriptor)?);
-                require(seen.insert((name, descriptor)), || {
-                    format!("Duplicate {kind} name \"{name}\" with signature \"{descriptor}\"")
-                })?;
-                self.check_attributes(member.attributes)?;
-                if kind == "field" {
-                    self.check_declared_field(member, name, descriptor)
-                } else {
-                    self.check_declared_method(member, name, descriptor)
-                }?;
-            }
-        }
+        self.check_members("field", &self.fields, Self::check_declared_field)?;
+        self.check_members("method", &self.methods, Self::check_declared_method)?;
         self.check_attributes(self.attributes)
+    }
+
+    fn check_members(
+        &self,
+        kind: &str,
+        members: &[Member],
+        check: impl Fn(&Self, &Member, &str, &str) -> Result<()>,
+    ) -> Result<()> {
+        let mut seen = HashSet::with_capacity(members.len());
+        members.iter().try_for_each(|member| {
+            let (name, descriptor) = (self.pool.utf8(member.name)?, self.pool.utf8(member.descriptor)?);
+            require(seen.insert((name, descriptor)), || {
+                format!("Duplicate {kind} name \"{name}\" with signature \"{descriptor}\"")
+            })?;
+            self.check_attributes(member.attributes)?;
+            check(self, member, name, descriptor)
+        })
     }
 
     fn is_interface(&self) -> bool {

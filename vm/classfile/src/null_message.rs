@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::budget::{Budget, KEPT_SLOT, SEARCH};
 use crate::descriptor::in_source_form;
-use crate::{BasicType, Code, ConstantPool, Instruction, Kind, Signature};
+use crate::{BasicType, Code, ConstantPool, Instruction, InvokeKind, Kind, Signature};
 
 /// How deeply an expression is spelt out.
 const MAX_DEPTH: u8 = 5;
@@ -147,7 +147,7 @@ impl Analysis<'_> {
             Instruction::GetField(index) => {
                 operand(1).map(|object| object + ".").unwrap_or_default() + self.pool.member(index).ok()?.name
             }
-            Instruction::Invoke(kind, index) if kind != crate::InvokeKind::Dynamic => method_name(self.pool, index)?,
+            Instruction::Invoke(kind, index) if kind != InvokeKind::Dynamic => method_name(self.pool, index)?,
             _ => return None,
         })
     }

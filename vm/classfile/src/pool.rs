@@ -1,7 +1,7 @@
 //! The constant pool (JVMS 4.4). Most entries are never used, so it keeps only where each lies, and decodes on demand.
 
 use crate::reader::Reader;
-use crate::{Kind, Result, malformed, mutf8};
+use crate::{BasicType, Kind, Result, Signature, malformed, mutf8};
 
 const TEXT_TAG: u8 = 1;
 /// Lies beyond any pool.
@@ -196,12 +196,12 @@ impl<'a> ConstantPool<'a> {
     }
 
     pub fn field_kind(&self, index: u16) -> Result<Kind> {
-        crate::BasicType::of(self.member(index)?.descriptor).kind().map_or_else(|| wrong_entry(index), Ok)
+        BasicType::of(self.member(index)?.descriptor).kind().map_or_else(|| wrong_entry(index), Ok)
     }
 
     /// The signature of a method or call site.
-    pub fn signature(&self, index: u16) -> Result<crate::Signature<'_>> {
-        crate::Signature::parse(self.member(index)?.descriptor).map_or_else(|| wrong_entry(index), Ok)
+    pub fn signature(&self, index: u16) -> Result<Signature<'_>> {
+        Signature::parse(self.member(index)?.descriptor).map_or_else(|| wrong_entry(index), Ok)
     }
 }
 

@@ -24,6 +24,7 @@ struct Copy {
     end: usize,
 }
 
+/// An operand that gets its distance once every copy has its place.
 struct Jump {
     instruction: usize,
     operand: usize,
@@ -158,7 +159,10 @@ impl Inliner<'_, '_> {
 
     /// The caller of the subroutine that began by storing its return address in `local`, or else of the innermost.
     fn returns_to(&self, copy: usize, local: u16) -> Result<(usize, u16)> {
-        let stores_it = |&copy: &usize| matches!(self.code.instruction_at(self.copies[copy].entry), Ok((Instruction::Store(_, first), _)) if first == local);
+        let stores_it = |&copy: &usize| {
+            let first = self.code.instruction_at(self.copies[copy].entry);
+            matches!(first, Ok((Instruction::Store(_, stored), _)) if stored == local)
+        };
         self.copies[self.chain(copy).find(stores_it).unwrap_or(copy)]
             .caller
             .map_or_else(|| malformed("ret outside a subroutine"), Ok)

@@ -1,11 +1,12 @@
 //! What each instruction needs of a frame, and does to it (JVMS 4.10.1.9).
 
-use super::types::{Frame, OBJECT, Type, Types, holds_references};
+use super::types::{Frame, OBJECT, Type, Types, array_of, holds_references};
 use super::{Hierarchy, Outcome, reject};
 use crate::{BasicType, ClassFile, Code, Constant, Instruction, InvokeKind, Kind, Member, MemberRef, Shuffle};
 
 const LDC2_W: u8 = 20;
 
+/// The frame before the instruction at `bci`, and what it takes to move past that.
 pub struct Checker<'c, 'h, H> {
     pub file: &'c ClassFile<'c>,
     pub code: &'c Code<'c>,
@@ -119,10 +120,7 @@ impl<H: Hierarchy> Checker<'_, '_, H> {
             Invoke(kind, index) => return self.invoke(kind, index),
             New(index) => self.new_object(pool.class_name(index)?)?,
             NewPrimitiveArray(element) => self.new_array(&format!("[{}", element.letter()), 1)?,
-            NewReferenceArray(index) => {
-                let array = self.types.array_of(pool.class_name(index)?);
-                self.new_array(&self.types.name(array).unwrap_or_default(), 1)?;
-            }
+            NewReferenceArray(index) => self.new_array(&array_of(pool.class_name(index)?), 1)?,
             NewMultiArray { class, dimensions } => self.new_array(pool.class_name(class)?, dimensions.into())?,
             Throw => self.pop_named("java/lang/Throwable").map(drop)?,
             CheckCast(index) | InstanceOf(index) => {
@@ -356,6 +354,11 @@ impl<H: Hierarchy> Checker<'_, '_, H> {
         self.pop(Self::THIS).map(drop)
     }
 
+    fn class_made_at(&self, bci: u16) -> Option<&str> {
+        let Ok((Instruction::New(class), _)) = self.code.instruction_at(bci) else { return None };
+        self.file.pool.class_name(class).ok()
+    }
+
     fn construct(&mut self, class: &str, constructor: MemberRef) -> Outcome<(), H> {
         let (file, object) = (self.file, self.pop_slot()?);
         let initialised = match object {
@@ -363,8 +366,7 @@ impl<H: Hierarchy> Checker<'_, '_, H> {
                 self.frame.this_uninitialized = false;
                 Self::THIS
             }
-            Type::Uninitialized(bci) if matches!(self.code.instruction_at(bci)?.0, Instruction::New(made) if file.pool.class_name(made) == Ok(class)) =>
-            {
+            Type::Uninitialized(bci) if self.class_made_at(bci) == Some(class) => {
                 let made = self.types.named(class);
                 self.check_protected(class, constructor, made).map(|()| made)?
             }

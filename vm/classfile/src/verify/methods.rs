@@ -11,7 +11,7 @@ use crate::{ClassFile, FormatError, Member, Signature, access};
 /// The first version with stack maps, and the only one that may fall back on inference.
 const STACK_MAPS: u16 = 50;
 
-struct Flow<'c, 'h, H> {
+struct Walk<'c, 'h, H> {
     checker: Checker<'c, 'h, H>,
     /// Whether an instruction starts at each index.
     starts: Vec<bool>,
@@ -38,7 +38,7 @@ pub fn verify<H: Hierarchy>(file: &ClassFile, method: &Member, types: &mut Types
     let result = (signature.result != "V").then(|| types.of_descriptor(signature.result));
 
     let checker = Checker { file, code: &code, types, result, frame: Frame::default(), bci: 0 };
-    let mut flow = Flow {
+    let mut walk = Walk {
         checker,
         starts: vec![false; code.bytes.len()],
         written_locals: 0,
@@ -46,21 +46,21 @@ pub fn verify<H: Hierarchy>(file: &ClassFile, method: &Member, types: &mut Types
         frames: BTreeMap::new(),
         work: None,
     };
-    let outcome = flow.survey().and_then(|()| match file.major_version {
-        ..STACK_MAPS => flow.infer(&initial),
-        STACK_MAPS => flow.check(&initial).or_else(|_| flow.infer(&initial)),
-        _ => flow.check(&initial),
+    let outcome = walk.survey().and_then(|()| match file.major_version {
+        ..STACK_MAPS => walk.infer(&initial),
+        STACK_MAPS => walk.check(&initial).or_else(|_| walk.infer(&initial)),
+        _ => walk.check(&initial),
     });
     outcome.map_err(|failure| match failure {
         Failure::Rejected(cause) => {
-            let (class, bci) = (file.name().unwrap_or_default(), code.original_bci(flow.checker.bci));
+            let (class, bci) = (file.name().unwrap_or_default(), code.original_bci(walk.checker.bci));
             Failure::Rejected(format!("{cause}, in {class}.{name}{descriptor} @{bci}"))
         }
         other => other,
     })
 }
 
-impl<H: Hierarchy> Flow<'_, '_, H> {
+impl<H: Hierarchy> Walk<'_, '_, H> {
     /// Finds the instructions, and checks the exception table.
     fn survey(&mut self) -> Outcome<(), H> {
         let Checker { code, file, ref mut types, .. } = self.checker;

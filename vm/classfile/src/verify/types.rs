@@ -66,6 +66,7 @@ impl Frame {
     }
 }
 
+/// The classes that the code names, each with a number, and the answers that the hierarchy has given of them.
 pub struct Types<'h, H> {
     names: Vec<Rc<str>>,
     numbers: HashMap<Rc<str>, u32>,
@@ -94,10 +95,6 @@ impl<'h, H: Hierarchy> Types<'h, H> {
             self.numbers.insert(name, number);
             number
         }))
-    }
-
-    pub fn array_of(&mut self, class: &str) -> Type {
-        self.named(&if class.starts_with('[') { format!("[{class}") } else { format!("[L{class};") })
     }
 
     /// The type of a value with this field descriptor.
@@ -170,8 +167,7 @@ impl<'h, H: Hierarchy> Types<'h, H> {
     fn merge_names(&mut self, first: &str, second: &str) -> Result<String, H::Error> {
         Ok(match (first.strip_prefix('['), second.strip_prefix('[')) {
             (Some(first), Some(second)) if holds_references(first) && holds_references(second) => {
-                let element = self.merge_names(class_name_in(first), class_name_in(second))?;
-                if element.starts_with('[') { format!("[{element}") } else { format!("[L{element};") }
+                array_of(&self.merge_names(class_name_in(first), class_name_in(second))?)
             }
             (None, None) if first != OBJECT && second != OBJECT => {
                 let others = self.hierarchy.ancestry(second)?;
@@ -184,6 +180,11 @@ impl<'h, H: Hierarchy> Types<'h, H> {
             _ => OBJECT.into(),
         })
     }
+}
+
+/// The name of the array class whose elements are of this class.
+pub fn array_of(class: &str) -> String {
+    if class.starts_with('[') { format!("[{class}") } else { format!("[L{class};") }
 }
 
 /// Whether an array with this component descriptor does.
