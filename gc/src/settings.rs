@@ -21,11 +21,16 @@ pub struct Settings {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct HeapSettings {
+    /// The size at the start, below which the heap does not shrink.
+    /// Default: `"64m"`, or `heap.max` if less.
     pub initial: Option<ByteSize>,
+    /// The largest size, at least `"2m"`.
+    /// Default: a quarter of memory, up to `"28g"`.
     pub max: Option<ByteSize>,
-    /// The size of eden and both survivor spaces. When absent, it follows how much survives.
+    /// A fixed size for eden and both survivor spaces. Eden is smaller only when the heap has no room for it.
+    /// Default: follows survival.
     pub nursery: Option<ByteSize>,
-    /// The same, as how many times larger the rest of the largest heap is.
+    /// Fixes the nursery at one part of `heap.max`, to this many for the rest.
     pub mature_ratio: Option<usize>,
 }
 
@@ -52,32 +57,46 @@ impl HeapSettings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct GcSettings {
+    /// `mark-compact`, `mark-sweep`, `cms`, `immix`, `semispace`, `epsilon`, or the tutorial's `remembering`.
     pub collector: String,
-    /// When absent, true for the collectors that can take a nursery.
+    /// Puts the copying nursery in front of the collector.
+    /// Default: `true` if the collector can.
     pub generational: Option<bool>,
-    /// How many collections an object may survive in the nursery. When absent, the most that a header can count.
+    /// The most collections that an object survives in the nursery.
+    /// Default: `15`.
     pub max_tenuring: Option<u8>,
     /// How many times larger eden is than a survivor space.
+    /// Default: `8`.
     pub survivor_ratio: Option<usize>,
-    /// Larger objects are born mature. When absent, that depends on the sizes of eden and of the live data.
+    /// Larger objects are born mature.
+    /// Default: follows the heap.
     pub pretenure_size: Option<ByteSize>,
-    /// How long a nursery pause should take, in microseconds.
+    /// Keeps eden small enough for nursery pauses of about this many microseconds.
+    /// Default: `1000` under `cms`, else none.
     pub pause_goal_us: Option<u32>,
-    /// The percentage of the mature space at which a concurrent cycle starts.
+    /// The percentage of the mature space at which `cms` starts a cycle.
+    /// Default: `70`.
     pub occupancy: Option<u8>,
+    /// How `cms` follows the program's stores: `snapshot` or `incremental-update`.
+    /// Default: `"snapshot"`.
     pub barrier: Option<MarkingBarrier>,
+    /// Who does the concurrent phases of `cms`: a background `thread`, or the program on `allocation`.
+    /// Default: `"thread"`.
     pub pacing: Option<Pacing>,
-    /// Which free chunk a request gets.
+    /// Which free chunk a request gets: `best`, `first` or `worst`.
+    /// Default: `"best"`.
     pub fit: Option<Fit>,
-    /// Whether a collector that leaves objects in place compacts them rather than run out. When absent, it does.
+    /// Whether a collector that leaves objects in place compacts them rather than run out of memory.
+    /// Default: `true`.
     pub compact_fragments: Option<bool>,
-    /// The threads that share a pause's work. Zero is one for each processor.
+    /// The threads that share a pause. `0` is one for each processor.
     pub threads: usize,
-    /// Check the heap around every collection.
+    /// Checks the heap around every collection.
     pub verify: bool,
-    /// Overwrite what a collection frees. When absent, as `verify`.
+    /// Overwrites freed memory.
+    /// Default: as `gc.verify`.
     pub poison: Option<bool>,
-    /// Collect after every so many bytes. Zero is never.
+    /// Collects after every so many bytes, except under `epsilon`. One collection in eight is full. `"0"` is never.
     pub stress: ByteSize,
 }
 
@@ -142,11 +161,16 @@ pub enum Fit {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AllocationSettings {
+    /// `tlab`, `cas` or `lock`.
     pub strategy: Strategy,
+    /// When new memory is cleared: `object`, `bulk` or `mixed`.
     pub zeroing: Zeroing,
-    /// The size of every thread's buffer. When absent, it follows how much the thread allocates.
+    /// A fixed size for every thread's buffer, but no more than `gc.pretenure_size` or a quarter of `gc.stress`.
+    /// Default: follows the thread.
     pub tlab_size: Option<ByteSize>,
-    /// A buffer is given up when one part in this many is left. Until then, what does not fit is allocated beside it.
+    /// A buffer is given up when at most one part in this many is left. Until then, an object that does not fit is
+    /// allocated beside it.
+    /// Default: `64`.
     pub tlab_waste_fraction: Option<usize>,
 }
 
@@ -179,11 +203,18 @@ pub enum Strategy {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LayoutSettings {
+    /// References of 4 bytes, not 8.
     pub compressed_oops: bool,
+    /// Forces `unscaled`, `zero-based` or `based` references. `auto` takes the first that fits the heap.
     pub compressed_mode: CompressedMode,
+    /// A header of 12 bytes, not 16.
     pub compressed_class_pointers: bool,
+    /// A header of 8 bytes.
     pub compact_headers: bool,
+    /// A power of two up to 256. Compressed references span 4 GiB times this.
     pub alignment: usize,
+    /// Fields are `packed` into every gap as in HotSpot 17, `grouped` by width class by class as in JDK 8, or placed as
+    /// `declared`.
     pub fields: Packing,
 }
 

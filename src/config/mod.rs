@@ -31,11 +31,12 @@ use crate::views::gc_log::LogSettings;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
-    /// Whether a single-threaded program allocates and collects in the same way on every run.
+    /// A single-threaded program gives the same counts, collections and histogram on [every
+    /// run](deterministic-runs.md). In a file it stands before the first table.
     pub deterministic: bool,
     #[serde(flatten)]
     pub memory: heapsmith_gc::Settings,
-    pub threads: ThreadSettings,
+    pub threads: ThreadsSettings,
     pub runtime: RuntimeSettings,
     pub jit: JitSettings,
     pub escape: EscapeSettings,
@@ -44,29 +45,31 @@ pub struct Settings {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
-pub struct ThreadSettings {
-    /// For a thread that does not ask for a size of its own.
+pub struct ThreadsSettings {
+    /// The stack of a thread that does not ask for a size, from `"128k"` to `"1g"`.
     pub stack: ByteSize,
 }
 
-impl Default for ThreadSettings {
-    fn default() -> ThreadSettings {
-        ThreadSettings { stack: ByteSize(Options::DEFAULT_STACK_SIZE) }
+impl Default for ThreadsSettings {
+    fn default() -> ThreadsSettings {
+        ThreadsSettings { stack: ByteSize(Options::DEFAULT_STACK_SIZE) }
     }
 }
 
 const STACK_SIZES: std::ops::RangeInclusive<ByteSize> = ByteSize(Options::MIN_STACK_SIZE)..=ByteSize(1 << 30);
 
-/// The dotted name of every setting.
+/// Each value in the JSON form of [`Settings`], with its dotted key. Unlike TOML, that form keeps what is absent.
+pub fn dotted(settings: &serde_json::Value) -> Vec<(String, &serde_json::Value)> {
+    let entries = settings.as_object().into_iter().flatten().flat_map(|(name, entry)| match entry.as_object() {
+        Some(table) => table.iter().map(|(key, value)| (format!("{name}.{key}"), value)).collect(),
+        None => vec![(name.clone(), entry)],
+    });
+    entries.collect()
+}
+
 fn keys() -> Vec<String> {
-    // JSON, unlike TOML, keeps the keys that have no value by default.
-    let entries =
-        serde_json::to_value(Settings::default()).and_then(BTreeMap::<String, serde_json::Value>::deserialize);
-    let keys_in = |(name, entry): (String, serde_json::Value)| match entry.as_object() {
-        Some(table) => table.keys().map(|key| format!("{name}.{key}")).collect(),
-        None => vec![name],
-    };
-    entries.expect("the settings are a table").into_iter().flat_map(keys_in).collect()
+    let defaults = serde_json::to_value(Settings::default()).expect("the settings are plain data");
+    dotted(&defaults).into_iter().map(|(key, _)| key).collect()
 }
 
 fn deserialize<'a>(values: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Result<Settings, toml::de::Error> {

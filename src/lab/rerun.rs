@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use crate::config::dotted;
 use crate::launch::{self, Invocation};
 use crate::record::Record;
 
@@ -26,14 +27,8 @@ pub fn run(Arguments { file, record, jdk }: Arguments) -> Result<()> {
     let mut invocation = Invocation::parse(&[start.options, start.program].concat())?;
     (invocation.configs, invocation.assignments) = Default::default();
     (invocation.record, invocation.jdk) = (record?, jdk?.or(Some(start.jdk.home)));
-    for (name, value) in start.settings.as_object().into_iter().flatten() {
-        let entries = value.as_object().map_or_else(
-            || vec![(name.clone(), value)],
-            |table| table.iter().map(|(key, value)| (format!("{name}.{key}"), value)).collect(),
-        );
-        for (key, value) in entries.into_iter().filter(|(_, value)| !value.is_null()) {
-            invocation.set(&key, &value.to_string(), &file.display().to_string());
-        }
+    for (key, value) in dotted(&start.settings).into_iter().filter(|(_, value)| !value.is_null()) {
+        invocation.set(&key, &value.to_string(), &file.display().to_string());
     }
     std::env::set_current_dir(&start.directory)
         .with_context(|| format!("cannot enter {}, where the run was", start.directory.display()))?;

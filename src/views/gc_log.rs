@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 pub struct LogSettings {
     /// A line for each collection.
     pub gc: bool,
-    /// That, and lines for its phases and spaces.
+    /// A line for each collection, and lines for its phases and spaces.
     pub details: bool,
-    /// The survivors of each nursery collection, by age.
+    /// A line for each collection, and the survivors of the nursery by age.
     pub tenuring: bool,
-    /// `stderr`, `stdout`, or a file in whose name `%p` stands for the process.
+    /// `stderr`, `stdout`, or a file, in whose name `%p` is the process id.
     pub output: String,
 }
 

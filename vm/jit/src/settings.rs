@@ -52,40 +52,50 @@ pub enum HotSpots {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct JitSettings {
+    /// `mixed` compiles hot methods, `interpreted` none, and `compiled` each before its first call.
     pub mode: Mode,
+    /// `both`, `quick` or `optimising`. With both, quick code comes first and keeps a profile for the optimising tier.
     pub tiers: Tiers,
+    /// Finds the methods that should leave the interpreter by `counters`, or by `samples` of the running method.
     pub hot_spots: HotSpots,
-    /// The seconds after which the interpreter's counters are halved, or zero for never.
+    /// The seconds after which the interpreter's counters are halved. `0` is never, as is `jit.background = false`.
     pub half_life: u32,
     /// With both tiers, the calls after which a method gets quick code.
     pub quick_threshold: u32,
     /// The calls after which a method is compiled by the highest tier.
     pub compile_threshold: u32,
-    /// The trips round its loops after which a running method is compiled, and entered by on-stack replacement.
+    /// The loop trips after which a running method is compiled and entered.
     pub osr_threshold: u32,
-    /// When off, a thread compiles a hot method itself and then goes on.
+    /// Compiles on a thread of its own. When off, the program waits for each compilation, so the same code arrives at
+    /// the same point in every run.
     pub background: bool,
-    /// The room for machine code.
+    /// The room for machine code, below `"2g"`. When it is full, methods that have no code stay as they are.
     pub code_cache: ByteSize,
-    /// For testing: compiled code deoptimizes at every so many guards, polls, allocations and returns from calls.
+    /// For testing: deoptimizes at every so many guards, polls, allocations and returns from calls.
     pub deoptimize_every: u32,
+    /// Inlines calls.
     pub inlining: bool,
-    /// Replaces calls of well-known library methods by machine operations.
+    /// Replaces well-known library methods by machine operations.
     pub intrinsics: bool,
-    /// Value numbering with algebraic simplification, and the removal of checks that earlier ones imply.
+    /// Value numbering, algebraic simplification, and removal of implied checks.
     pub value_numbering: bool,
+    /// Reuses values that were loaded or stored before.
     pub load_elimination: bool,
+    /// Unrolls loops.
     pub loop_unrolling: bool,
+    /// Moves invariant work out of loops.
     pub loop_invariant_motion: bool,
+    /// Removes index checks from counted loops.
     pub range_check_elimination: bool,
+    /// Does several trips of a simple loop over arrays at once.
     pub vectorisation: bool,
-    /// Checks the graph's invariants after every pass.
+    /// Checks the graph after every pass.
     pub verify: bool,
-    /// Writes a line to standard error for each compilation and deoptimization.
+    /// A line on standard error for each compilation and deoptimization.
     pub log: bool,
-    /// Writes the graph after every pass to standard error, for methods whose `Class.name` contains this text.
+    /// Prints the graph after every pass, and the machine code, for methods whose `Class.name` contains this text.
     pub dump: String,
-    /// Names compiled code in `/tmp/perf-PID.map`, where the `perf` tool looks.
+    /// Names compiled code in `/tmp/perf-PID.map`, where `perf` looks.
     pub perf_map: bool,
 }
 
@@ -140,9 +150,10 @@ pub struct EscapeSettings {
     pub partial: bool,
     /// Puts an object that needs an address, and dies with its compiled frame, in that frame.
     pub stack_allocation: bool,
-    /// Lets a method that is not inlined hand over the fields of a new object that it returns.
+    /// Lets a method that is not inlined hand over the fields of a new object that it returns. It builds on
+    /// `escape.scalar_replacement` and `escape.partial`.
     pub returned_fields: bool,
-    /// Allocation sites that are left alone, each as `Class.method:line`.
+    /// Allocation sites that are left alone, each as `Class.method:line`, the form that `heapsmith explain` prints.
     pub exclude: Vec<String>,
     /// Drops the locking of objects that no other thread can reach.
     pub lock_elision: bool,

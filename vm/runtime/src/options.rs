@@ -13,23 +13,26 @@ pub use crate::histogram::HistogramRow;
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RuntimeSettings {
-    /// Whether the bytecode of classes outside the boot loader is verified.
+    /// Checks the format and verifies the bytecode of classes outside the boot loader.
     pub verify: bool,
+    /// Checks and verifies the boot loader's classes too.
     pub verify_boot_classes: bool,
     /// Writes a line to standard output for each class that is loaded or unloaded.
     pub verbose_class: bool,
-    /// Writes a line to standard error for each instruction that methods with this `Class.name` run.
+    /// A method, as `Class.name`. It is never compiled, and each instruction that it runs is written to standard error
+    /// with the locals and operand stack that it finds.
     pub trace: String,
     /// The most memory that class metadata may take.
     pub max_metaspace: Option<ByteSize>,
-    /// Whether `@Contended` counts only in the JDK's own classes.
+    /// `@Contended` counts only in the JDK's own classes.
     pub restrict_contended: bool,
+    /// An object's lock is reserved for the first thread that takes it.
     pub biased_locking: bool,
-    /// Whether the first OutOfMemoryError for the heap or metaspace writes a heap dump.
+    /// The first `OutOfMemoryError` for the heap or metaspace writes a heap dump.
     pub heap_dump_on_out_of_memory: bool,
-    /// The file for that dump, or its folder.
+    /// The dump's file or folder. Otherwise it is `java_pidN.hprof` in the working directory.
     pub heap_dump_path: Option<PathBuf>,
-    /// Whether the JDK's tools, such as `jps` and `jmap`, can see the VM.
+    /// The JDK's tools, such as `jps` and `jmap`, can see the VM.
     pub attach: bool,
 }
 
