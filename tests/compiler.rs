@@ -95,6 +95,20 @@ fn intrinsics_agree_with_the_library() {
 }
 
 #[test]
+fn what_a_check_has_shown_is_used_only_behind_it() {
+    for options in ["", "--set jit.value_numbering=false"] {
+        agrees_with_the_interpreter(options, "Driver Hazards");
+    }
+}
+
+#[test]
+fn an_argument_may_be_wider_than_its_parameter() {
+    for options in ["", "--set jit.inlining=false"] {
+        agrees_with_the_interpreter(options, &format!("{ASM} WideArguments"));
+    }
+}
+
+#[test]
 fn irreducible_loops_are_compiled_and_entered_while_they_run() {
     let log = agrees_with_the_interpreter("--set jit.log=true", &format!("{ASM} Tangles"));
     let compiled = Vec::from_iter(log.lines().filter(|line| line.contains("] compiled Tangled.")));

@@ -161,13 +161,16 @@ impl<'p, 'a, 'c> Parser<'p, 'a, 'c> {
         }
     }
 
+    /// Verification lets any `int` be passed for a narrower type, so only references promise anything.
     fn declare_parameters(&mut self, parameters: &[Value]) {
         let (receiver, rest) = parameters.split_at(usize::from(!self.info.has(access::STATIC)));
         if let &[receiver] = receiver {
             self.emitter.declare(receiver, Stamp { low: 1, ..self.emitter.variable_of(self.info.class) });
         }
         for (&parameter, descriptor) in rest.iter().zip(self.info.signature().parameters()) {
-            self.emitter.declare(parameter, self.declared(self.info.class, descriptor));
+            if self.emitter.ty(parameter) == Type::Reference {
+                self.emitter.declare(parameter, self.declared(self.info.class, descriptor));
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! Intrinsics of `Object`, boxes and references.
 
+use heapsmith_classfile::BasicType;
 use heapsmith_heap_layout::{MarkWord, ShapeKind, Storage, VmWords};
 use memoffset::offset_of;
 
@@ -83,6 +84,7 @@ impl Parser<'_, '_, '_> {
     pub(super) fn box_value(&mut self, method: MethodId, info: &MethodInfo, value: Value) -> Reached {
         let [field] = self.emitter.host.instance_fields(info.class)[..] else { return Ok(()) };
         let (earlier, access) = (self.results.len(), field_access(&field));
+        let held = self.narrow(value, BasicType::of(field.descriptor));
         let _ = self.inline_or_call(method, info, &[value]);
         let mut boxes = Vec::new();
         for (path, result) in
@@ -91,12 +93,12 @@ impl Parser<'_, '_, '_> {
             self.emitter.resume(path);
             if matches!(self.emitter.graph[result].operation, Operation::Load(_) | Operation::Call { .. }) {
                 self.emitter.declare(result, Stamp::object(info.class));
-                self.emitter.assume_field(access, result, value);
+                self.emitter.assume_field(access, result, held);
             }
             boxes.push((self.emitter.suspend(), result));
         }
         let result = self.emitter.join_values(boxes)?;
-        self.emitter.remember_immutable(access, result, value);
+        self.emitter.remember_immutable(access, result, held);
         self.give(Some(result))
     }
 

@@ -1,12 +1,12 @@
 //! Loop-invariant code motion.
 //!
 //! The graph does not say which checks a load depends on. So a value that a check still in the loop has tested is
-//! *pinned*, and nothing that could fault on a pinned value moves.
+//! *pinned*, and nothing moves that reads from a pinned value: it might fault, or give something of another type.
 
 use rustc_hash::FxHashSet;
 
 use super::LoopEditor;
-use crate::ir::{Access, BlockId, Clobber, Condition, Location, Operation, Order, Test, Value};
+use crate::ir::{BlockId, Clobber, Condition, Location, Operation, Order, Test, Value};
 
 struct Hoisting {
     clobbers: Vec<Clobber>,
@@ -57,29 +57,30 @@ impl LoopEditor<'_, '_> {
         }
     }
 
+    /// A select counts as pinned, since the emitter turns a test of it into a test of what it chooses by.
+    fn is_free(&self, hoisting: &Hoisting, value: Value) -> bool {
+        !hoisting.pinned.contains(&value) && !matches!(self.graph[value].operation, Operation::Select(_))
+    }
+
     /// The node's inputs are invariant.
     fn can_move(&self, hoisting: &Hoisting, node: Value) -> bool {
         let inputs = &self.graph[node].inputs;
-        let is_free = !inputs.iter().any(|input| hoisting.pinned.contains(input));
         match self.graph[node].operation {
             Operation::Load(access) => {
-                let is_safe = match access.location {
-                    Location::Immutable | Location::Field(_) => is_free,
-                    Location::Element => {
-                        hoisting.in_bounds.iter().any(|&checked| self.is_element(access, inputs, checked))
-                    }
+                let is_inside_object = match access.location {
+                    Location::Immutable | Location::Field(_) => true,
+                    Location::Element => access.shift.is_some() && hoisting.in_bounds.contains(&(inputs[1], inputs[0])),
                     Location::Any | Location::Referent | Location::Stack => false,
                 };
-                is_safe
+                is_inside_object
+                    && self.is_free(hoisting, inputs[0])
                     && access.order == Order::Plain
                     && !hoisting.clobbers.iter().any(|clobber| clobber.reaches(&access))
             }
-            Operation::ArrayLength | Operation::ShapeOf | Operation::IsSubtype => is_free,
+            Operation::ArrayLength | Operation::ShapeOf | Operation::IsSubtype => {
+                inputs.iter().all(|&input| self.is_free(hoisting, input))
+            }
             operation => operation.is_pure() && !operation.needs_checks(),
         }
-    }
-
-    fn is_element(&self, access: Access, inputs: &[Value], (index, array): (Value, Value)) -> bool {
-        inputs[0] == array && access.shift.is_some() && inputs[1] == index
     }
 }

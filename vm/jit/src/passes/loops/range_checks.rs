@@ -8,7 +8,7 @@ const FEWEST_TRIPS: f32 = 4.0;
 /// The most trips of a loop that needs no poll, if it does not walk an array.
 const SHORT: i64 = 1 << 16;
 
-/// A phi that moves by an invariant step, and a test of it that every trip has passed.
+/// A phi that moves by an invariant step, and a test of it that every complete trip passes.
 #[derive(Clone, Copy)]
 struct Counter {
     phi: Value,
@@ -18,6 +18,8 @@ struct Counter {
     rises: bool,
     /// Whether it can equal the limit.
     inclusive: bool,
+    /// The test has passed only in the blocks that this one dominates.
+    tested_in: BlockId,
 }
 
 /// An index that is the counter, possibly negated, plus an invariant.
@@ -32,23 +34,22 @@ impl LoopEditor<'_, '_> {
     pub(super) fn remove_range_checks(&mut self, enabled: bool) -> bool {
         let enabled = enabled && self.trips() >= FEWEST_TRIPS;
         let (mut counters, mut walks_array) = (Vec::new(), false);
-        // The blocks of the spine that come before a block dominate it.
         for block in self.flow.body(self.id).iter().copied().map(BlockId::at) {
             let (on_spine, predicate) = (self.spine.contains(&block), self.predicate_from(block).filter(|_| enabled));
-            counters.extend(self.test_into(block).filter(|_| on_spine).and_then(|test| self.as_counter(test)));
+            counters.extend(self.test_into(block).filter(|_| on_spine).and_then(|test| self.as_counter(test, block)));
             let mut nodes =
                 std::mem::replace(&mut self.graph.blocks[block.index()].nodes, bumpalo::vec![in self.graph.arena]);
             nodes.retain(|&node| {
-                walks_array |= on_spine && self.steps_through_array(&counters, node);
+                walks_array |= on_spine && self.steps_through_array(&counters, block, node);
                 let (Operation::Guard(condition, _), &[left, right]) =
                     (self.graph[node].operation, &self.graph[node].inputs[..])
                 else {
                     return true;
                 };
                 let test = self.with_invariant_right(Test(left, condition, right));
-                let index = test.and_then(|test| self.as_index(&counters, test.0));
+                let index = test.and_then(|test| self.as_index(&counters, block, test.0));
                 let Some((test, index)) = test.zip(index) else {
-                    counters.extend(test.filter(|_| on_spine).and_then(|test| self.as_counter(test)));
+                    counters.extend(test.filter(|_| on_spine).and_then(|test| self.as_counter(test, block)));
                     return true;
                 };
                 let replaced = predicate.is_some_and(|reason| self.replace_guard(&index, test, reason));
@@ -60,10 +61,10 @@ impl LoopEditor<'_, '_> {
         walks_array || counters.iter().any(|counter| self.is_short(counter))
     }
 
-    fn steps_through_array(&self, counters: &[Counter], node: Value) -> bool {
+    fn steps_through_array(&self, counters: &[Counter], block: BlockId, node: Value) -> bool {
         let (Operation::Load(access) | Operation::Store(access)) = self.graph[node].operation else { return false };
         let is_element = access.location == Location::Element && access.shift.is_some();
-        let index = is_element.then(|| self.as_index(counters, self.graph[node].inputs[1])).flatten();
+        let index = is_element.then(|| self.as_index(counters, block, self.graph[node].inputs[1])).flatten();
         index.is_some_and(|index| self.graph.bits(index.counter.step).is_some())
     }
 
@@ -101,7 +102,7 @@ impl LoopEditor<'_, '_> {
             .filter(|&other| (left == term || right == term) && self.is_invariant(other))
     }
 
-    fn as_counter(&self, Test(phi, condition, limit): Test) -> Option<Counter> {
+    fn as_counter(&self, Test(phi, condition, limit): Test, tested_in: BlockId) -> Option<Counter> {
         let &[initial, next] =
             &self.graph[*self.graph[self.header].phis.iter().find(|&&other| other == phi)?].inputs[..]
         else {
@@ -114,11 +115,13 @@ impl LoopEditor<'_, '_> {
             _ => return None,
         };
         let fits = self.graph.bits(step).map_or(rises, |step| if rises { step > 0 } else { step < 0 });
-        fits.then_some(Counter { phi, initial, step, limit, rises, inclusive })
+        fits.then_some(Counter { phi, initial, step, limit, rises, inclusive, tested_in })
     }
 
-    fn as_index(&self, counters: &[Counter], index: Value) -> Option<Index> {
-        counters.iter().find_map(|&counter| {
+    fn as_index(&self, counters: &[Counter], block: BlockId, index: Value) -> Option<Index> {
+        let mut tested =
+            counters.iter().filter(|counter| self.flow.dominates(counter.tested_in.index(), block.index()));
+        tested.find_map(|&counter| {
             let (negated, offset) = match (self.graph[index].operation, &self.graph[index].inputs[..]) {
                 _ if index == counter.phi => (false, None),
                 (Operation::Binary(Binary::Subtract), &[left, right])
