@@ -1,100 +1,17 @@
-//! Small random Java programs, from a grammar that leans on what the compiler finds hard.
-//!
-//! In a production, `$x` stands for a production of the rule `x`. A rule's first productions hold no recursion.
+//! Small random Java programs, from grammars that lean on what the compiler finds hard.
 
 use std::fmt::Write;
 
-struct Rule {
-    name: char,
-    /// How many of the productions may be used at the greatest depth.
-    leaves: usize,
-    productions: &'static [&'static str],
-}
+use crate::grammar::Grammar;
+use crate::loops::LOOPS;
+use crate::objects::OBJECTS;
 
-const fn rule(name: char, leaves: usize, productions: &'static [&'static str]) -> Rule {
-    Rule { name, leaves, productions }
-}
-
-#[rustfmt::skip]
-const GRAMMAR: &[Rule] = &[
-    rule('I', 3, &["i0", "i1", "i2"]),
-    rule('O', 3, &["o0", "o1", "o2"]),
-    rule('P', 2, &["p0", "p1"]),
-    rule('A', 2, &["a0", "a1"]),
-    rule('n', 14, &["0", "1", "2", "3", "4", "7", "8", "(-1)", "(-5)", "31", "33", "255", "Integer.MAX_VALUE", "Integer.MIN_VALUE"]),
-    rule('q', 9, &["1", "2", "3", "7", "10", "16", "(-1)", "(-6)", "641"]),
-    rule('+', 9, &["+", "+", "-", "*", "&", "|", "^", "<<", ">>>"]),
-    rule('<', 6, &["<", "<=", "==", "!=", ">", ">="]),
-    rule('x', 6, &["$k", "$k", "0", "1", "($I & 1)", "($k & 3)", "($k + 1)", "($k - 1)", "($i & 3)", "($I % 3)"]),
-    rule('i', 6, &[
-        "$I", "$I", "$n", "$k", "x", "$O.a", "($i $+ $i)", "($i $+ $i)", "($i $+ $n)", "($i >> $n)", "($i / $q)", "($i % $q)",
-        "($i / ($i & 63))", "(int) $l", "(byte) $i", "(char) $i", "(short) $i", "(int) $d", "($c ? $i : $i)", "$o.a", "$O.c",
-        "$P.value", "$p.value", "$A[$x]", "$a.length", "table[$x]", "(b0 + 0)", "$o.weigh($i)", "$O.bump($i)", "$O.divide($i & 31)",
-        "Math.max($i, $i)", "Math.min($i, $n)", "Math.abs($i)", "Integer.bitCount($i)", "Long.numberOfLeadingZeros($l)",
-        "Integer.rotateLeft($i, $i)", "Long.compare($l, $l)", "total($i, $i, $i)", "apply(v -> v * x + y, $i)", "$f($i, $o)",
-        "$f($i, $O)", "new Span($i, $l).hashCode()", "(\"k\" + $i).length()", "\"seven..\".charAt($x)", "flag",
-        "split($i, 2).value", "ends($i, 2)[$x & 1]", "pick($i, 2).a", "$g($i, $O).a", "$g($i, $o).weigh($I)", "peek($g($I, $O), 2)", "peek($o, $i & 3)", "peek($O, 3)", "scan($a, 3)",
-    ]),
-    rule('l', 3, &[
-        "l0", "$O.b", "(long) $I", "($l $+ $l)", "($l >> $i)", "($l / $q)", "($l % $q)", "($l * 0x9E3779B97F4A7C15L)", "(long) $i",
-        "(long) $d", "($c ? $l : $l)",
-    ]),
-    rule('d', 3, &["d0", "0.5", "(double) $I", "($d + $d)", "($d * $d)", "($d / 4)", "($d / $i)", "Math.sqrt($d)", "(float) $l", "(- $d)"]),
-    rule('c', 5, &[
-        "(x & 1) == 0", "(x & 12) != 0", "$I $< $I", "$r", "$O == $O", "$i $< $i", "$i $< $n", "$l $< $l", "$d $< $d", "!($c)",
-        "($c && $c)", "($c || $c)", "$o == null", "$O.next != null", "(Node) $o instanceof Heavy", "$y instanceof Node", "$y == $y",
-        "$P == Pair.EMPTY", "$P == $P", "Thread.holdsLock($O)",
-    ]),
-    rule('r', 4, &["tick == 450", "tick > 700", "tick % 290 == 289", "(x & 63) == 5"]),
-    rule('o', 5, &[
-        "$O", "$O", "new Node($I)", "new Node($I, $O)", "new Heavy($I)", "new Leaky($i)", "new Node($i, $o)", "($c ? $o : $o)",
-        "($r ? null : $o)", "($O.next != null ? $O : $o)", "kept", "new Heavy($i).copy()", "($r ? $O.next : $O)",
-        "($r ? (Node) $y : $O)", "$g($I, $O)",
-    ]),
-    rule('p', 3, &["$P", "Pair.EMPTY", "Pair.of($I)", "new Pair($i, $o)", "$p.plus($i)", "($c ? $p : $p)"]),
-    rule('a', 3, &[
-        "$A", "new int[4]", "new int[] {$I, 2, $I, 4, 5}", "new int[($i & 7) + 4]", "$A.clone()", "table", "($c ? $a : $a)",
-        "java.util.Arrays.copyOf($A, 6)", "new int[$r ? -1 : 16]",
-    ]),
-    rule('y', 4, &["(Object) $O", "(Object) $P", "$O.any", "r0[0]", "(Object) $o", "(Object) $a", "r0[$x]", "(Object) (Integer) ($i & 63)"]),
-    rule('s', 6, &[
-        "$I = $i;", "$I += $i;", "$O = $o;", "$O.a = $i;", "$P = $p;", "note($i);", "l0 = $l;", "d0 = $d;", "$O.b += $l;",
-        "$O.c += $i;", "$O.next = $o;", "$O.next = $O;", "$O.any = $y;", "$A = $a;", "$A[$x] = $i;", "$A[$x]++;", "table[$x] += $i;",
-        "r0[$x] = $y;", "r0 = $r ? new Node[4] : new Object[] {$y, $y, null, $O};", "b0 = (int) $i;", "b0 = $c ? b0 : (Integer) (int) $i;",
-        "{ Node $e = $g($i, $O); if ($E != null) { $E.a += $I; $I = $E.a + $E.c + ($E.next == $O ? 1 : 0); } }",
-        "{ Node $e = $c ? new Node($I) : $O; $E.next = $O; $E.any = $P; $I += peek($E, 2); }",
-        "flag = $i;", "if ($r) kept = $O;", "if ($c) sink = $y;", "if ($r) note(digest($y, 3));", "note(digest(sink, 2));",
-        "java.util.Arrays.fill($A, $i);", "java.util.Arrays.fill($A, $x, 3, $I);",
-        "System.arraycopy($A, $x, $A, $x, $x);", "System.arraycopy($A, 0, $A, 1, 2);", "{ Node t = o0; o0 = o1; o1 = t; }",
-        "if ($c) $b", "if ($c) $b else $b", "if ($c) $b else $b", "if ($r) $b", "synchronized ($O) $b", "synchronized (new Object()) $b",
-        "synchronized (o1) { $I += o1.bump($i) + o1.bump(1); $s }",
-        "try $b catch (RuntimeException $e) { note($E.getClass().getName().length()); $s }", "try $b finally { $I++; }",
-        "try $b catch (Signal $e) { $I = $E.code; }", "if ($r) throw new Signal($i);", "if ($r) return $i;", "if ($c) $j;",
-        "switch ($i & 7) { case 0: $s case 1: case 5: $s break; case 3: $s break; default: $s }",
-        "for (int $K = 0; $k < 3; $k++) $B", "for (int $K = 0; $k < a0.length && $k < 12; $k++) $B",
-        "for (int $K = 0; $k < (x & 7); $k++) $B", "for (int $K = y & 7; $k >= 0; $k--) $B",
-        "for (int $K = 1; $k <= (tick & 15); $k += 3) $B", "for (int $K = 0; $k < 20; $k += (y & 3) + 1) { table[$k + (x & 3)] += $i; $s$}",
-        "{ o2 = null; for (int $K = 0; $k < (x & 7); $k++) { if (o2 == null || $c) o2 = new Node($k); $s$} if (o2 == null) o2 = o0; }",
-        "for (int $K = 0; $k < (y & 7); $k++) { if ($c) $P = Pair.of($i); b0 += $P.value & 255; $s$}",
-        "for (int $K = Integer.MAX_VALUE - 4; $k > 0; $k++) $B", "for (int $K : new int[] {1, 0, 2}) $B",
-    ]),
-    rule('b', 1, &["{ $s }", "{ $s $s }", "{ $s $s $s }"]),
-    rule('B', 1, &["{ $s$}", "{ $s $s$}", "{ $s $s $s$}"]),
-];
-
-const LOCALS: &str = "int y = x >> 3, i0 = x, i1 = y, i2 = 1; long l0 = x; double d0 = y; Integer b0 = 0; \
-    Node o0 = new Node(x), o1 = argument, o2 = new Node(2, o0); Pair p0 = Pair.EMPTY, p1 = new Pair(y, o0); \
-    int[] a0 = new int[4], a1 = {x, y, 3, 4, 5}; Object[] r0 = new Object[4];";
-/// A recursive method, so that some of its calls are not inlined, which mostly returns a new object.
-const MAKE: &str = "static Node make(int x, Node argument) { return make(x, argument, 2); }\n\
-    static Node make(int x, Node o1, int depth) {\n\
-    if (depth == 0) return $r ? null : $r ? o1 : $r ? new Heavy(x) : new Node(x, o1);\n\
-    Node inner = make(x + tick, o1, depth - 1); if (inner == null) return new Node(depth);\n\
-    Node made = new Node(inner.a $+ $n, inner.next); made.c = (byte) inner.weigh(x); made.b = inner.b - x;\n\
-    if ($r && $r) kept = made; return $r ? inner : made; }\n";
+/// Seeds take turns at these.
+const GRAMMARS: [&Grammar; 3] = [&OBJECTS, &OBJECTS, &LOOPS];
 const METHODS: usize = 4;
 
 struct Generator {
+    grammar: &'static Grammar,
     random: fastrand::Rng,
     text: String,
     /// The methods that have been written, and so may be called.
@@ -132,15 +49,14 @@ impl Generator {
             ('g', _) if self.methods > 0 && self.loops.len() < 2 => "make".into(),
             ('g', _) => "fresh".into(),
             _ => {
-                let rule = GRAMMAR.iter().find(|rule| rule.name == name).unwrap();
-                let is_leaf = depth == 0 || name != 's' && self.random.u8(..3) == 0;
+                let (rule, is_statement) = (self.grammar.rule(name), matches!(name, 's' | 't' | 'v'));
+                let is_leaf = depth == 0 || !is_statement && self.random.u8(..3) == 0;
                 let production =
                     rule.productions[self.random.usize(..if is_leaf { rule.leaves } else { rule.productions.len() })];
                 // Blocks cost no depth, and expressions stay shallow.
-                let depth = if matches!(name, 'b' | 'B') {
-                    depth
-                } else {
-                    depth.saturating_sub(1).min(if name == 's' { 3 } else { 1 })
+                let depth = match name {
+                    'b' | 'B' | 'R' => depth,
+                    _ => depth.saturating_sub(1).min(if is_statement { 3 } else { 1 }),
                 };
                 return self.expand(production, depth);
             }
@@ -151,17 +67,17 @@ impl Generator {
 
 /// The source of the class `Program{seed}`.
 pub fn program(seed: u64) -> String {
-    let random = fastrand::Rng::with_seed(seed);
-    let mut generator = Generator { random, text: String::new(), methods: 0, loops: Vec::new(), variables: 0 };
-    writeln!(generator.text, "class Program{seed} extends Fixture {{").unwrap();
+    let (random, grammar) = (fastrand::Rng::with_seed(seed), GRAMMARS[seed as usize % GRAMMARS.len()]);
+    let mut generator = Generator { grammar, random, text: String::new(), methods: 0, loops: Vec::new(), variables: 0 };
+    writeln!(generator.text, "class Program{seed} extends {} {{", grammar.fixture).unwrap();
     for method in 0..METHODS {
-        writeln!(generator.text, "static int m{method}(int x, Node argument) {{\n{LOCALS}").unwrap();
+        writeln!(generator.text, "static int m{method}(int x, Node argument) {{\n{}", grammar.locals).unwrap();
         for _ in 0..generator.random.usize(2..9) {
             generator.expand("$s\n", 4);
         }
-        generator.expand("return $i + $i;\n}\n", 1);
+        generator.expand("return $R;\n}\n", 1);
         if method == 0 {
-            generator.expand(MAKE, 2);
+            generator.expand(grammar.members, 2);
         }
         generator.methods += 1;
     }
@@ -170,7 +86,7 @@ pub fn program(seed: u64) -> String {
     });
     format!(
         "{}static int plain(int x, Node node) {{ return x + node.a; }}\n\
-         static void run() {{ int x = {seed}; for (tick = 0; tick < 1000; tick++) {{ x = x * 1103515245 + 12345 >>> 1 ^ tick;\n\
+         static void run() {{ int x = {seed}; for (tick = 0; tick < 1000; tick++) {{ x = x * 1103515245 + 12345 >>> 1 ^ tick; prepare();\n\
          {}if (kept == null) kept = new Node(x); note(digest(kept, 3) + digest(sink, 3) + digest(table, 1)); }} }} }}\n",
         generator.text,
         String::from_iter(calls)

@@ -3,6 +3,9 @@
 //! A failure names the folder that holds their sources and classes.
 
 mod generator;
+mod grammar;
+mod loops;
+mod objects;
 #[path = "../support/mod.rs"]
 mod support;
 

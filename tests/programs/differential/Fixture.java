@@ -55,6 +55,9 @@ public class Fixture {
     static Object sink;
     static int[] table;
 
+    /** Starts each tick. */
+    static void prepare() { }
+
     static void note(long value) { sum = sum * 31 + (int) (value ^ value >>> 32); }
 
     static int apply(java.util.function.IntUnaryOperator function, int x) { return function.applyAsInt(x); }
