@@ -112,8 +112,8 @@ impl Machine for Executor<'_> {
             Arithmetic::And => left & right,
             Arithmetic::Or => left | right,
             Arithmetic::Xor => left ^ right,
-            Arithmetic::ShiftLeft => left << right,
-            Arithmetic::ShiftRight => left >> right,
+            Arithmetic::ShiftLeft => left.wrapping_shl(right as u32),
+            Arithmetic::ShiftRight => left.wrapping_shr(right as u32),
         }
     }
 

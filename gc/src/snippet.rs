@@ -21,6 +21,7 @@ pub enum Width {
     U64,
 }
 
+/// Unsigned and wrapping. A shift uses the low six bits of its count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arithmetic {
     Add,

@@ -187,11 +187,17 @@ impl Expansion<'_> {
             Arithmetic::ShiftRight => Alu::UnsignedShiftRight,
         };
         self.assembler.mov(result, left);
-        match (operation, self.source(right)) {
+        match (operation, right) {
+            (Alu::ShiftLeft | Alu::UnsignedShiftRight, Operand::Immediate(count)) => {
+                self.assembler.alu(operation, result, count & 63);
+            }
             (Alu::ShiftLeft | Alu::UnsignedShiftRight, count @ Operand::Register(_)) => {
                 self.assembler.emit(operation.by_register().pick(true), &[result.into(), result.into(), count]);
             }
-            (_, right) => self.assembler.alu(operation, result, right),
+            _ => {
+                let right = self.source(right);
+                self.assembler.alu(operation, result, right);
+            }
         }
     }
 
