@@ -297,6 +297,17 @@ fn the_log_shows_a_textbook_nursery_collection_in_hotspots_lines() {
 }
 
 #[test]
+fn each_log_goes_to_its_own_output_and_two_can_share_a_file() {
+    let desk = Desk::new();
+    let holds = |text: &str| ["Using Serial", "[class,load] java.lang.Object "].map(|part| text.contains(part));
+    let outcome = desk.succeed("run -Xlog:gc -Xlog:class+load:file=classes.log -version");
+    assert_eq!((outcome.stdout.as_str(), holds(&outcome.stderr)), ("", [true, false]));
+    assert_eq!(holds(&desk.read("classes.log")), [false, true]);
+    desk.succeed("run -Xlog:gc,class+load:both.log -version");
+    assert_eq!(holds(&desk.read("both.log")), [true, true]);
+}
+
+#[test]
 fn heap_count_finds_a_million_objects_without_the_analysis() {
     let desk = Desk::new();
     assert!(desk.succeed("experiment").stdout.starts_with("heap-count"));

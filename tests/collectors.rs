@@ -2,7 +2,7 @@
 
 mod support;
 
-use support::{Outcome, assert_expected_outputs, classes, heapsmith, programs, run};
+use support::{assert_expected_outputs, classes, command, programs, run};
 
 #[track_caller]
 fn assert_programs_survive(options: &str) {
@@ -82,7 +82,7 @@ fn fields_and_elements_lie_where_hotspot_17_puts_them() {
 
 /// Each line, with single spaces.
 fn layout(line: &str) -> Vec<String> {
-    let outcome: Outcome = heapsmith().arg("layout").args(line.split(' ')).output().unwrap().into();
+    let outcome = command(&format!("layout {line}"));
     outcome.success().lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ")).collect()
 }
 

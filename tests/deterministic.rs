@@ -2,17 +2,12 @@
 
 mod support;
 
-use support::Outcome;
-
-fn heapsmith(line: &str) -> Outcome {
-    support::heapsmith().args(line.split_whitespace()).output().unwrap().into()
-}
-
 /// Gives what the program printed.
 #[track_caller]
 fn assert_repeats(command: &str, program: &str) -> String {
     let line = format!("{command} --set deterministic=true --histo {program}");
-    let runs = std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(|| heapsmith(&line))).map(|run| run.join()));
+    let runs =
+        std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(|| support::command(&line))).map(|run| run.join()));
     let [first, others @ ..] = runs.map(Result::unwrap);
     let collections = first.stderr.lines().find_map(|line| line.strip_prefix("Collections: "));
     assert!(collections.is_some_and(|count| count != "0"), "{line}: {}", first.stderr);
@@ -69,10 +64,10 @@ fn settings_that_follow_the_clock_or_race_are_refused() {
         ("--config cms --set gc.pacing=thread", "gc.pacing"),
     ];
     for (options, key) in contradictions {
-        let outcome = heapsmith(&format!("config --set deterministic=true {options}"));
+        let outcome = support::command(&format!("config --set deterministic=true {options}"));
         assert!(outcome.code == Some(1) && outcome.stderr.contains(&format!("{key}: must be")), "{outcome:?}");
     }
-    let settings = heapsmith("config --config cms --set deterministic=true").success();
+    let settings = support::command("config --config cms --set deterministic=true").success();
     for line in ["deterministic = true", "background = false", "pacing = \"allocation\""] {
         assert!(settings.lines().any(|found| found == line), "{settings}");
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 fn report(options: &str, class: &str) -> String {
     let classes = support::compiler_classes();
     let words = format!("explain {options} {} -cp {} Driver {class}", support::PROMPT, classes.display());
-    let outcome = support::Outcome::from(support::heapsmith().args(words.split_whitespace()).output().unwrap());
+    let outcome = support::command(&words);
     assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
     outcome.stderr
 }
@@ -148,7 +148,7 @@ fn counting_leaves_the_compilers_decisions_as_they_are() {
     let decisions = |command: &str| {
         let options = "--set deterministic=true --set jit.dump=. -Xmx64m";
         let words = format!("{command} {options} -cp {} Varied", support::classes("deterministic").display());
-        let dump = support::Outcome::from(support::heapsmith().args(words.split_whitespace()).output().unwrap()).stderr;
+        let dump = support::command(&words).stderr;
         let is_decision = |line: &&str| {
             ["=== ", "@", "Scalar: ", "Stack: ", "Sunk: ", "Heap: "]
                 .iter()

@@ -33,11 +33,6 @@ pub enum Effort {
 }
 
 #[derive(Clone, Debug)]
-pub enum Event {
-    Pause(PauseReport),
-}
-
-#[derive(Clone, Debug)]
 pub struct PauseReport {
     pub cause: Cause,
     pub effort: Effort,

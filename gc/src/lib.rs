@@ -30,7 +30,7 @@ mod verify;
 mod workers;
 
 pub use byte_size::ByteSize;
-pub use events::{Ages, Cause, Effort, Event, PauseReport, SlowPaths, SpaceUsage, Usage, Work};
+pub use events::{Ages, Cause, Effort, PauseReport, SlowPaths, SpaceUsage, Usage, Work};
 pub use heap::{Heap, OutOfMemory};
 pub use host::{Host, ReferenceFields, RootScope, RootSlot, RootVisitor, World};
 pub use mutator::Mutator;

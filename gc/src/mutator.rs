@@ -7,7 +7,7 @@ use memoffset::offset_of;
 
 use crate::memory::Region;
 
-/// One thread's allocation buffer and barrier state. Only that thread touches it, or a collector in a pause.
+/// One thread's allocation buffer. Only that thread touches it, or a collector in a pause.
 /// It must not move between `Heap::attach` and `Heap::detach`.
 #[derive(Debug, Default)]
 #[repr(C)]

@@ -1,8 +1,8 @@
 //! The first word of every object.
 //!
 //! ```text
-//!  63     42   38      8        7         6   3   2   0
-//! | class   | | hash    |     unused     | age   | tag |
+//! | class  | unused | hash  | unused | age  | biased | tag  |
+//!   63..42   41..39   38..8   7        6..3   2        1..0
 //! ```
 //!
 //! The word is never displaced, so a collector can read any object's class and age in any lock state.

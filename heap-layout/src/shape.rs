@@ -170,7 +170,7 @@ impl Shape {
     /// The object that an instance keeps alive.
     ///
     /// # Safety
-    /// The world is stopped.
+    /// An instance has just been traced. The result is good until objects next move.
     #[inline(always)]
     pub unsafe fn held(&self) -> Option<ObjectRef> {
         // SAFETY: the VM keeps the word while the shape is in the table.
@@ -186,7 +186,7 @@ impl Shape {
     /// Lets another shape have this entry.
     ///
     /// # Safety
-    /// A full collection has reclaimed every instance, and nothing uses the shape again.
+    /// A collection has reclaimed every instance, and nothing uses the shape again.
     pub unsafe fn release(&'static self) {
         let place = self.address();
         // SAFETY: the caller's promise.

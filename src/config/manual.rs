@@ -23,8 +23,8 @@ const SECTIONS: [(&str, &[&str]); 4] = [
     ("### The runtime", &["runtime"]),
     ("### The compiler", &["jit", "escape"]),
     (
-        "### The log of collections\n\n\
-         Its lines have the formats of HotSpot's `-Xlog:gc`. Unlike HotSpot's, they go to standard error unless told otherwise.",
+        "### Logs\n\n\
+         Their lines have the formats of HotSpot's `-Xlog`. Unlike HotSpot's, those of collections go to standard error by default.",
         &["log"],
     ),
 ];

@@ -26,7 +26,7 @@ pub use suggestion::{did_you_mean, one_of};
 pub use text_file::read_text;
 use toml::{Table, Value};
 
-use crate::views::gc_log::LogSettings;
+use crate::views::log_output::LogSettings;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -114,6 +114,14 @@ impl Configuration {
     /// `None` if the key has its default.
     pub fn written(&self, key: &str) -> Option<&Value> {
         self.0.get(key).map(|(value, _)| value)
+    }
+
+    /// Whether `other` moves the key from its default, and this one gives it another value.
+    pub fn undoes(&self, other: &Configuration, key: &str) -> bool {
+        let alone =
+            |value: Option<&Value>| serde_json::to_value(deserialize(value.map(|value| (key, value))).ok()?).ok();
+        let intended = alone(other.written(key));
+        intended != alone(None) && intended != alone(self.written(key))
     }
 
     /// The settings with nothing left open, and the heap that they describe.

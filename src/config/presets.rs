@@ -6,10 +6,10 @@ use anyhow::{Result, ensure};
 use toml::Value;
 
 use super::{Assignment, entries, one_of, read_text};
-use crate::views::gc_log::names_a_stream;
+use crate::views::log_output::Output;
 
 /// The settings that name a file, which in a file of settings is relative to that one.
-const PATHS: [&str; 2] = ["log.output", "runtime.heap_dump_path"];
+const PATHS: [&str; 3] = ["log.output", "log.class_output", "runtime.heap_dump_path"];
 
 macro_rules! presets {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../configs/", $name, ".toml")))),*] };
@@ -45,7 +45,7 @@ pub fn read(name: &str) -> Result<Vec<Assignment>> {
     let mut assignments = Assignment::from_entries(entries(&read_text(file)?, name)?)?;
     for assignment in assignments.iter_mut().filter(|assignment| PATHS.contains(&assignment.key.as_str())) {
         if let Value::String(path) = &mut assignment.readings[0]
-            && !(assignment.key == "log.output" && names_a_stream(path))
+            && !(assignment.key.starts_with("log.") && Output::stream(path).is_some())
         {
             *path = file.parent().unwrap_or(file).join(&path).to_string_lossy().into();
         }

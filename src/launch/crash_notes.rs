@@ -8,12 +8,14 @@ use crate::config::Settings;
 const VERIFICATION: [&str; 4] = ["--set", "gc.verify=true", "--set", "jit.verify=true"];
 
 /// `program` has the words that name the program, and its arguments.
-pub fn crash_notes(settings: &Settings, options: &[String], program: &[String]) -> CrashNotes {
-    let tables = toml::Table::try_from(settings).unwrap_or_default();
-    let words = ["heapsmith", "run"].into_iter().chain(options.iter().map(String::as_str));
-    let words = words.chain(VERIFICATION).chain(program.iter().map(String::as_str));
-    CrashNotes {
-        settings: tables.iter().map(|(name, table)| format!("{name} = {table}")).collect(),
-        command_with_verification: shlex::try_join(words).unwrap_or_default(),
+pub fn on_demand(settings: Settings, options: Vec<String>, program: Vec<String>) -> impl Fn() -> CrashNotes {
+    move || {
+        let tables = toml::Table::try_from(&settings).unwrap_or_default();
+        let words = ["heapsmith", "run"].into_iter().chain(options.iter().map(String::as_str));
+        let words = words.chain(VERIFICATION).chain(program.iter().map(String::as_str));
+        CrashNotes {
+            settings: tables.iter().map(|(name, table)| format!("{name} = {table}")).collect(),
+            command_with_verification: shlex::try_join(words).unwrap_or_default(),
+        }
     }
 }

@@ -6,7 +6,7 @@ use super::{Invocation, unified_logging};
 
 const INTRODUCTION: &str = "# HotSpot's flags
 
-<!-- Generated from the tables in src/launch/ by `UPDATE_EXPECT=1 cargo test --bin heapsmith`. -->
+<!-- Generated from the tables in src/launch/ by `UPDATE_EXPECT=1 cargo test --release --bin heapsmith`. -->
 
 A HotSpot flag is another spelling of a [setting](settings.md). One that is not on this page is refused by name.
 

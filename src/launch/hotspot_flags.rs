@@ -2,11 +2,10 @@
 
 use anyhow::{Result, anyhow};
 use heapsmith_gc::ByteSize;
-use toml::Value;
 
 use self::Meaning::{Choice, Launcher, Number, Preset, Property, Switch};
 use super::Invocation;
-use crate::config::{Assignment, Configuration, Settings, did_you_mean, one_of, preset, preset_names};
+use crate::config::{Assignment, did_you_mean, one_of, preset, preset_names};
 
 #[derive(Clone, Copy)]
 pub enum Meaning {
@@ -104,7 +103,7 @@ pub fn apply(run: &mut Invocation, text: &str) -> Result<()> {
     Ok(())
 }
 
-fn assignments_of(name: &str) -> Vec<Assignment> {
+pub fn assignments_of(name: &str) -> Vec<Assignment> {
     preset(name).expect("the table names presets that exist")
 }
 
@@ -116,62 +115,4 @@ impl Meaning {
             Preset(_) => format!("-XX:+{name}"),
         }
     }
-
-    /// The flag's value in a run, if it has one, and whether the user chose it.
-    fn value(self, run: &mut Invocation, values: &Value, configuration: &Configuration) -> (Option<Value>, bool) {
-        let lookup = |key: &str| key.split('.').try_fold(values, |table, name| table.get(name));
-        // A setting that was left to the machine counts as it was written.
-        let has = |assignment: &Assignment| {
-            let value = configuration.written(&assignment.key).or_else(|| lookup(&assignment.key));
-            value.is_some_and(|value| assignment.readings.contains(value))
-        };
-        match self {
-            Switch(key) | Number(key) => {
-                let bytes =
-                    |value: &Value| value.as_str()?.parse().ok().map(|size: ByteSize| Value::from(size.0 as i64));
-                (
-                    lookup(key).map(|value| bytes(value).unwrap_or_else(|| value.clone())),
-                    configuration.written(key).is_some(),
-                )
-            }
-            Choice(key, [on, _]) => {
-                (Some(has(&Assignment::from_flag(key, on, "")).into()), configuration.written(key).is_some())
-            }
-            Preset(name) => (Some(assignments_of(name).iter().all(has).into()), false),
-            Property(name) => {
-                let bytes =
-                    run.properties.iter().rfind(|(known, _)| known == name).and_then(|(_, text)| text.parse().ok());
-                (bytes.map(Value::Integer), bytes.is_some())
-            }
-            Launcher(switch) => (Some((*switch(run)).into()), *switch(run)),
-        }
-    }
-}
-
-/// What `PrintCommandLineFlags` and `PrintFlagsFinal` ask for, in HotSpot's formats.
-pub fn report(run: &mut Invocation, settings: &Settings, configuration: &Configuration) -> Result<String> {
-    if !run.print_set_flags && !run.print_all_flags {
-        return Ok(String::new());
-    }
-    let values = Value::try_from(settings)?;
-    let (mut flags, mut line, mut table) = (FLAGS.to_vec(), String::new(), "[Global flags]\n".to_owned());
-    flags.sort_by_key(|&(name, _)| name);
-    for (name, meaning) in flags {
-        let (value, is_chosen) = meaning.value(run, &values, configuration);
-        let (kind, text) = match &value {
-            Some(Value::Boolean(on)) => ("bool", on.to_string()),
-            Some(Value::String(text)) => ("ccstr", text.clone()),
-            number => ("size_t", number.as_ref().map_or("0".to_owned(), Value::to_string)),
-        };
-        let origin = if is_chosen { "command line" } else { "default" };
-        table += &format!("{kind:>9} {name:<40} = {text:<41} {{product}} {{{origin}}}\n");
-        match (value.and_then(|value| value.as_bool()), meaning) {
-            (Some(true), Preset(_)) => line += &format!("-XX:+{name} "),
-            _ if !is_chosen && !name.ends_with("HeapSize") => {}
-            (Some(on), _) => line += &format!("-XX:{}{name} ", if on { '+' } else { '-' }),
-            (None, _) => line += &format!("-XX:{name}={text} "),
-        }
-    }
-    let parts = [(run.print_set_flags, line + "\n"), (run.print_all_flags, table)];
-    Ok(parts.into_iter().filter_map(|(is_wanted, text)| is_wanted.then_some(text)).collect())
 }

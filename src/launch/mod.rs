@@ -1,9 +1,11 @@
 //! From a command line to a running VM.
 
+mod cache;
 mod class_path;
 mod crash_notes;
 #[cfg(test)]
 mod flag_manual;
+mod flag_values;
 mod hotspot_flags;
 mod invocation;
 mod jdk;
@@ -16,12 +18,13 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+pub use cache::private_cache;
 use heapsmith_classfile::descriptor::binary_name;
 use heapsmith_runtime::{Ending, Histogram, Main, Options};
 pub use invocation::{Invocation, Program};
 pub use jdk::Jdk;
 pub use options::{Role, is_option, options_help, role_of};
-pub use source::{compile, private_cache};
+pub use source::compile;
 
 use crate::config::Settings;
 use crate::record::{FORMAT, JdkInfo, Machine, Recorder, Start};
@@ -34,17 +37,21 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
     let program = invocation.program.take().context(NO_PROGRAM)?;
     let configuration = invocation.configuration()?;
     let (settings, heap) = configuration.resolve()?;
-    std::io::stdout().write_all(hotspot_flags::report(&mut invocation, &settings, &configuration)?.as_bytes())?;
-    let noted =
-        (settings.clone(), invocation.options.clone(), [program.words(), invocation.arguments.clone()].concat());
+    std::io::stdout().write_all(flag_values::report(&mut invocation, &settings, &configuration)?.as_bytes())?;
+    let program_words = [program.words(), invocation.arguments.clone()].concat();
     let jdk = Jdk::find(invocation.jdk.take())?;
-    let start = invocation.record.is_some().then(|| start_of(&invocation, &program, &settings, &jdk)).transpose()?;
+    let start =
+        invocation.record.is_some().then(|| start_of(&invocation, &program_words, &settings, &jdk)).transpose()?;
     let (main, class_path) = entry_point(program, &jdk, &invocation)?;
+    let crash_notes = crash_notes::on_demand(settings.clone(), invocation.options.clone(), program_words);
     let Invocation { mut properties, histo, explain, enable_preview, show_version, .. } = invocation;
 
     properties.push(("java.class.path".to_owned(), class_path));
 
-    gc_log::subscribe(&heap, settings.log)?;
+    let [gc_output, class_output] = settings.log.open(settings.runtime.verbose_class)?;
+    if let Some(output) = gc_output {
+        gc_log::subscribe(&heap, settings.log, output);
+    }
     let summary = invocation.summary.then(|| Summary::subscribe(&heap));
     let recorder =
         invocation.record.zip(start).map(|(file, start)| Recorder::start(&file, start, &heap)).transpose()?;
@@ -75,14 +82,15 @@ pub fn run(mut invocation: Invocation) -> Result<()> {
         jit: settings.jit,
         escape: settings.escape,
         observer,
+        class_log: Box::new(move |line| class_output.iter().for_each(|output| output.write(line))),
         at_exit: Box::new(at_exit),
-        crash_notes: Box::new(move || crash_notes::crash_notes(&noted.0, &noted.1, &noted.2)),
+        crash_notes: Box::new(crash_notes),
     };
     match heapsmith_runtime::run(options, heap)? {}
 }
 
 /// The first line of a record, which has all that it takes to repeat the run.
-fn start_of(invocation: &Invocation, program: &Program, settings: &Settings, jdk: &Jdk) -> Result<Start> {
+fn start_of(invocation: &Invocation, program: &[String], settings: &Settings, jdk: &Jdk) -> Result<Start> {
     let from_variable = std::env::var("CLASSPATH").ok().filter(|_| invocation.class_path.is_none());
     let class_path = from_variable.map(|path| format!("--class-path={path}"));
     Ok(Start {
@@ -91,7 +99,7 @@ fn start_of(invocation: &Invocation, program: &Program, settings: &Settings, jdk
         unix_time: std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
         directory: std::env::current_dir()?,
         options: invocation.options.iter().cloned().chain(class_path).collect(),
-        program: [program.words(), invocation.arguments.clone()].concat(),
+        program: program.to_vec(),
         settings: serde_json::to_value(settings)?,
         jdk: JdkInfo { home: jdk.home.clone(), version: jdk.version.clone() },
         machine: Machine::this_one(),

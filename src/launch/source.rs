@@ -1,11 +1,10 @@
 //! Running `App.java`: the JDK's `javac` compiles it in a process of its own, so that the compiler's garbage stays out of
 //! the heap under study.
 //!
-//! The classes are kept in the user's cache, under a digest of all that they depend on. They are code that will run, so
-//! the cache has to be the user's alone. An entry appears by one rename, so a reader never sees half of it.
+//! The classes are kept in the user's cache, under a digest of all that they depend on. An entry appears by one
+//! rename, so a reader never sees half of it.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -14,7 +13,7 @@ use heapsmith_classfile::ClassFile;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::{Invocation, Jdk};
+use super::{Invocation, Jdk, private_cache};
 
 pub struct Compiled {
     /// The folder of its classes, and then the class path that was given.
@@ -57,26 +56,6 @@ pub fn compile(jdk: &Jdk, file: &str, invocation: &Invocation) -> Result<Compile
         classes.with_context(|| format!("{} cannot be on a class path; set XDG_CACHE_HOME", entry.display()))?;
     let class_path = Vec::from_iter([classes].into_iter().chain(class_path)).join(":");
     Ok(Compiled { class_path, source: file.into(), classes: entry })
-}
-
-pub fn private_cache() -> Result<PathBuf> {
-    let cache = dirs::cache_dir()
-        .context("there is no home folder for compiled classes; set XDG_CACHE_HOME")?
-        .join("heapsmith");
-    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().flat_map(std::env::var).find(|name| !name.is_empty());
-    ensure!(
-        cache.as_os_str().is_ascii() || locale.is_some_and(|name| name != "C" && name != "POSIX"),
-        "in the C locale the JDK cannot open {}; set LC_ALL=C.UTF-8, or XDG_CACHE_HOME",
-        cache.display()
-    );
-    let created = DirBuilder::new().recursive(true).mode(0o700).create(&cache).and_then(|()| cache.metadata());
-    let folder = created.with_context(|| format!("cannot create {}; set XDG_CACHE_HOME", cache.display()))?;
-    ensure!(
-        folder.uid() == rustix::process::geteuid().as_raw() && folder.mode() & 0o022 == 0,
-        "other users can write to {}, where compiled classes are kept; delete it, or set XDG_CACHE_HOME",
-        cache.display()
-    );
-    Ok(cache)
 }
 
 fn digest(jdk: &Jdk, request: &str, text: &[u8], class_path: Option<&str>) -> String {

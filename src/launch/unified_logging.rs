@@ -26,7 +26,8 @@ pub fn apply(run: &mut Invocation, text: &str) -> Result<()> {
         return Ok(());
     }
     let mut parts = text.splitn(3, ':');
-    for selector in parts.next().unwrap_or_default().split(',') {
+    let (selectors, output) = (parts.next().unwrap_or_default(), parts.next().filter(|output| !output.is_empty()));
+    for selector in selectors.split(',') {
         let (tags, level) = selector.split_once('=').unwrap_or((selector, "info"));
         let known = Vec::from_iter(SELECTORS.iter().map(|&(tags, _)| tags));
         let selected = SELECTORS.iter().find(|(known, _)| known.eq_ignore_ascii_case(tags));
@@ -34,9 +35,10 @@ pub fn apply(run: &mut Invocation, text: &str) -> Result<()> {
             selected.ok_or_else(|| anyhow!("{flag}: there is no log of `{tags}`{}", one_of(tags, &known)))?;
         ensure!(LEVELS.contains(&level), "{flag}: unknown level `{level}`{}", one_of(level, &LEVELS));
         run.set(key, if level == "off" { "false" } else { "true" }, &flag);
-    }
-    if let Some(output) = parts.next().filter(|output| !output.is_empty()) {
-        run.set("log.output", output.strip_prefix("file=").unwrap_or(output), &flag);
+        if let Some(output) = output {
+            let key = if key.starts_with("log.") { "log.output" } else { "log.class_output" };
+            run.set(key, output.strip_prefix("file=").unwrap_or(output), &flag);
+        }
     }
     let decorators = parts.next().filter(|decorators| !decorators.is_empty());
     ensure!(

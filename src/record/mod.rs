@@ -96,7 +96,7 @@ impl std::fmt::Display for Machine {
 pub struct Pause {
     pub at: f64,
     pub seconds: f64,
-    /// `young`, `full`, or the name of a step of a concurrent collection.
+    /// `young` or `full`. The steps of a concurrent cycle are phases of young pauses.
     pub kind: String,
     pub cause: String,
     pub phases: Vec<(String, f64)>,

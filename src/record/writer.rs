@@ -36,12 +36,7 @@ impl Recorder {
         let recorder = Arc::new(Recorder { began: Instant::now(), path: path.into(), queue: Mutex::default(), file });
         recorder.write(Some(Line::Start(start.into())));
         let (listener, writer) = (recorder.clone(), recorder.clone());
-        heap.subscribe(move |event| {
-            #[allow(irrefutable_let_patterns)]
-            if let heapsmith_gc::Event::Pause(report) = event {
-                listener.queue.lock().push(Queued::Pause(Box::new(report.clone())));
-            }
-        });
+        heap.subscribe(move |report| listener.queue.lock().push(Queued::Pause(Box::new(report.clone()))));
         std::thread::Builder::new().name("recorder".into()).spawn(move || {
             loop {
                 std::thread::sleep(INTERVAL);

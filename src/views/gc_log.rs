@@ -1,66 +1,28 @@
 //! The log of collections, in the lines of HotSpot's unified logging, so that existing log viewers read it.
 
-use std::fs::File;
-use std::io::Write;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use heapsmith_gc::{Ages, Cause, Effort, Event, GcSettings, Heap, PauseReport, SpaceUsage};
-use serde::{Deserialize, Serialize};
+use heapsmith_gc::{Ages, Cause, Effort, GcSettings, Heap, PauseReport, SpaceUsage};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default)]
-pub struct LogSettings {
-    /// A line for each collection.
-    pub gc: bool,
-    /// A line for each collection, and lines for its phases and spaces.
-    pub details: bool,
-    /// A line for each collection, and the survivors of the nursery by age.
-    pub tenuring: bool,
-    /// `stderr`, `stdout`, or a file, in whose name `%p` is the process id.
-    pub output: String,
-}
-
-impl Default for LogSettings {
-    fn default() -> LogSettings {
-        LogSettings { gc: false, details: false, tenuring: false, output: "stderr".to_owned() }
-    }
-}
+use super::log_output::{LogSettings, Output};
 
 struct Log {
     settings: LogSettings,
-    output: Box<dyn Write + Send>,
+    output: Output,
     start: Instant,
     /// Of the next collection.
     number: u64,
     text: String,
 }
 
-/// Whether this value of `log.output` is no file.
-pub fn names_a_stream(output: &str) -> bool {
-    matches!(output.to_lowercase().as_str(), "stderr" | "stdout")
-}
-
-pub fn subscribe(heap: &Heap, settings: LogSettings) -> Result<()> {
-    if !(settings.gc || settings.details || settings.tenuring) {
-        return Ok(());
-    }
-    let file = settings.output.replace("%p", &std::process::id().to_string());
-    let output: Box<dyn Write + Send> = match file.to_lowercase().as_str() {
-        "stderr" => Box::new(std::io::stderr()),
-        "stdout" => Box::new(std::io::stdout()),
-        _ => Box::new(File::create(&file).with_context(|| format!("log.output: cannot write {file}"))?),
-    };
+pub fn subscribe(heap: &Heap, settings: LogSettings, output: Output) {
     let mut log = Log { settings, output, start: Instant::now(), number: 0, text: String::new() };
     log.line(log.start, "info", "gc", &format!("Using {}", collector_name(&heap.settings().gc)));
     log.flush();
-    heap.subscribe(move |event| {
-        match event {
-            Event::Pause(report) => log.pause(report),
-        }
+    heap.subscribe(move |report| {
+        log.pause(report);
         log.flush();
     });
-    Ok(())
 }
 
 /// HotSpot's name for the collector, if it has one like it.
@@ -84,9 +46,8 @@ impl Log {
         self.text += &format!("[{uptime:.3}s][{level}][{tags}] {message}\n");
     }
 
-    /// A full disk or a closed pipe loses lines, and does not stop the program.
     fn flush(&mut self) {
-        _ = self.output.write_all(std::mem::take(&mut self.text).as_bytes());
+        self.output.write(&std::mem::take(&mut self.text));
     }
 
     fn pause(&mut self, report: &PauseReport) {

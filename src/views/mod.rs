@@ -4,6 +4,7 @@ pub mod allocation_sites;
 pub mod blueprint;
 pub mod gc_log;
 pub mod histogram;
+pub mod log_output;
 mod summary;
 
 use comfy_table::{CellAlignment, Table, presets};

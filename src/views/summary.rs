@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
-use heapsmith_gc::{Event, Heap, PauseReport, SlowPaths};
+use heapsmith_gc::{Heap, PauseReport, SlowPaths};
 use heapsmith_runtime::Ending;
 use parking_lot::Mutex;
 
@@ -110,7 +110,7 @@ impl Summary {
     pub fn subscribe(heap: &Heap) -> Summary {
         let summary = Summary { start: Instant::now(), kinds: Arc::default(), costs: Arc::default() };
         let (kinds, costs) = (summary.kinds.clone(), summary.costs.clone());
-        heap.subscribe(move |Event::Pause(report)| {
+        heap.subscribe(move |report| {
             let kind = super::pause_kind(report);
             kinds.lock().entry(kind).or_insert_with(Pauses::new).add(report);
             costs.lock().add(report);

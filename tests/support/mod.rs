@@ -105,6 +105,11 @@ impl Outcome {
     }
 }
 
+/// `heapsmith`, with the words of `line`, split at spaces.
+pub fn command(line: &str) -> Outcome {
+    heapsmith().args(line.split_whitespace()).output().unwrap().into()
+}
+
 /// `heapsmith run`, with the options, the main class and its arguments in `line`, split at spaces.
 pub fn run(classes: &Path, line: &str) -> Outcome {
     heapsmith().args(["run", "-cp"]).arg(classes).args(line.split_whitespace()).output().unwrap().into()

@@ -95,7 +95,8 @@ impl Entry {
         let mut resolved = settings.clone();
         (resolved.gc.collector, resolved.gc.generational) = (name.to_owned(), Some(generational));
         if settings.gc.threads == 0 {
-            resolved.gc.threads = std::thread::available_parallelism().map_or(1, usize::from);
+            resolved.gc.threads =
+                std::thread::available_parallelism().map_or(1, usize::from).min(Settings::MOST_THREADS);
         }
         resolved.heap.initial = Some(ByteSize(settings.heap.initial_bytes()));
         resolved.heap.max = Some(ByteSize(settings.heap.max_bytes()));

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use crate::barriers::{AnyBarrier, Barrier, Write};
 use crate::collector::Collector;
 use crate::machine::{Machine, Odds};
-use crate::memory::{Region, release};
+use crate::memory::{Region, release_beyond};
 use crate::sizing::Sizing;
 use crate::spaces::{BumpSpace, Request};
 use crate::tracing::{Evacuation, Itinerary, with_format};
@@ -132,7 +132,7 @@ impl Generational {
         unsafe {
             from.into_iter().for_each(|emptied| pause.poison(emptied));
             for (new, old) in self.sizes().into_iter().zip(old_sizes) {
-                release(Region { start: new.end.min(old.end), end: old.end });
+                release_beyond(new.end, old.end);
             }
         }
     }

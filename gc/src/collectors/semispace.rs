@@ -3,7 +3,7 @@
 use heapsmith_heap_layout::{Address, MarkWord, ObjectRef};
 
 use crate::collector::Collector;
-use crate::memory::{Region, release};
+use crate::memory::{Region, release_beyond};
 use crate::sizing::Sizing;
 use crate::spaces::{BumpSpace, Request};
 use crate::tracing::{Evacuation, Itinerary, with_format};
@@ -46,7 +46,7 @@ impl Collector for Semispace {
         // SAFETY: all that lives is in the active half, within its new size.
         unsafe {
             pause.poison(flip.from);
-            old_ends.into_iter().for_each(|(space, end)| release(Region { start: self.end_of(space).min(end), end }));
+            old_ends.into_iter().for_each(|(space, end)| release_beyond(self.end_of(space), end));
         }
     }
 

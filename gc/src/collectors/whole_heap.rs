@@ -3,7 +3,7 @@
 use heapsmith_heap_layout::Address;
 
 use crate::collector::{Collector, MatureSpace};
-use crate::memory::{Region, release};
+use crate::memory::{Region, release_beyond};
 use crate::sizing::Sizing;
 use crate::spaces::Request;
 use crate::{Pause, SpaceUsage};
@@ -30,7 +30,7 @@ impl Collector for WholeHeap {
         let old_end = self.end();
         self.sizing.resize(self.space.used(), self.space.extent_needed(pause.wanted));
         // SAFETY: the heap no longer reaches there.
-        unsafe { release(Region { start: self.end().min(old_end), end: old_end }) };
+        unsafe { release_beyond(self.end(), old_end) };
     }
 
     fn spaces(&self) -> Vec<SpaceUsage> {

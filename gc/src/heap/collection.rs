@@ -13,12 +13,12 @@ use super::{Heap, OutOfMemory};
 use crate::collector::Collector;
 use crate::spaces::Request;
 use crate::verify::verify;
-use crate::{Cause, Effort, Event, Host, Mutator, Pause, PauseReport, Usage, Work, World};
+use crate::{Cause, Effort, Host, Mutator, Pause, PauseReport, Usage, Work, World};
 
 /// Under `gc.stress`, one collection in this many is full.
 const STRESS_FULL_EVERY: u64 = 8;
 
-pub type Subscriber = Box<dyn FnMut(&Event) + Send>;
+pub type Subscriber = Box<dyn FnMut(&PauseReport) + Send>;
 
 /// What the heap's lock guards.
 pub struct Guarded {
@@ -164,7 +164,7 @@ impl Heap {
         self.allocator.fit_to(&self.settings, after.committed);
         guarded.collector.resume();
         self.collections.fetch_add(1, Ordering::Relaxed);
-        let event = Event::Pause(PauseReport {
+        let report = PauseReport {
             cause,
             effort,
             start,
@@ -181,8 +181,8 @@ impl Heap {
             after,
             spaces_before,
             spaces_after,
-        });
-        guarded.subscribers.iter_mut().for_each(|subscriber| subscriber(&event));
+        };
+        guarded.subscribers.iter_mut().for_each(|subscriber| subscriber(&report));
         memory
     }
 

@@ -19,7 +19,8 @@ use crate::sizing::Sizing;
 use crate::snippet::FastPaths;
 use crate::workers::Workers;
 use crate::{
-    Cause, Effort, Event, Host, Mutator, Settings, SettingsError, SlowPaths, SpaceUsage, Usage, Zeroing, placement,
+    Cause, Effort, Host, Mutator, PauseReport, Settings, SettingsError, SlowPaths, SpaceUsage, Usage, Zeroing,
+    placement,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +101,7 @@ impl Heap {
     }
 
     /// The subscriber is called at the end of each pause, under the heap's lock, so it must not call the heap.
-    pub fn subscribe(&self, subscriber: impl FnMut(&Event) + Send + 'static) {
+    pub fn subscribe(&self, subscriber: impl FnMut(&PauseReport) + Send + 'static) {
         self.guarded.lock().subscribers.push(Box::new(subscriber));
     }
 

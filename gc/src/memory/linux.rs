@@ -9,10 +9,19 @@ use super::Region;
 pub const HUGE_PAGE: usize = 2 << 20;
 
 const SMALLEST_HUGE_TABLE: usize = 4 * HUGE_PAGE;
+/// A container sees its own control group as the root.
+const CONTAINER_LIMIT: &str = "/sys/fs/cgroup/memory.max";
 
-pub fn physical_memory() -> usize {
+/// The machine's memory, or the limit of the container that this process is in.
+pub fn available_memory() -> usize {
     // SAFETY: `sysconf` only reads.
-    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as usize * libc::sysconf(libc::_SC_PAGESIZE) as usize }
+    let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as usize * libc::sysconf(libc::_SC_PAGESIZE) as usize };
+    within_limit(physical, &std::fs::read_to_string(CONTAINER_LIMIT).unwrap_or_default())
+}
+
+/// `limit` is a line with a number of bytes, or with `max`.
+fn within_limit(physical: usize, limit: &str) -> usize {
+    limit.trim().parse().map_or(physical, |limit| physical.min(limit))
 }
 
 /// Gives back the whole huge pages inside `region`.
@@ -25,6 +34,15 @@ pub unsafe fn release(region: Region) {
         // SAFETY: the caller's promise.
         unsafe { libc::madvise(pages.start.as_ptr(), pages.size(), libc::MADV_DONTNEED) };
     }
+}
+
+/// Gives back what lies between the new end of a space and its old one, if it has shrunk.
+///
+/// # Safety
+/// As for [`release`].
+pub unsafe fn release_beyond(end: Address, old_end: Address) {
+    // SAFETY: the caller's promise.
+    unsafe { release(Region { start: end.min(old_end), end: old_end }) }
 }
 
 /// Has the system put memory behind a part of a [`Mapping`] now. Others may be using it.
@@ -82,5 +100,14 @@ impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: this value owns the range.
         unsafe { libc::munmap(self.0.start.as_ptr(), self.0.size()) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_container_has_the_lesser_of_its_limit_and_the_machines_memory() {
+        let limits = ["1048576\n", "8589934592\n", "max\n", ""];
+        assert_eq!(limits.map(|limit| super::within_limit(4 << 30, limit)), [1 << 20, 4 << 30, 4 << 30, 4 << 30]);
     }
 }

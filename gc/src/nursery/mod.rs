@@ -23,7 +23,7 @@ use self::scavenge::{COPY_BUFFER, WASTE_FRACTION};
 use crate::allocator::MAX_INLINE_SIZE;
 use crate::barriers::{AnyBarrier, CardTable};
 use crate::collector::{BuildMature, Collector, MatureSpace, Survivors};
-use crate::memory::{Bitmap, HUGE_PAGE, Region, release, use_small_pages};
+use crate::memory::{Bitmap, HUGE_PAGE, Region, release, release_beyond, use_small_pages};
 use crate::sizing::Sizing;
 use crate::spaces::{BumpSpace, Request};
 use crate::tracing::Young;
@@ -180,7 +180,7 @@ impl Generational {
         let for_nursery = self.policy.least_capacity().max(live / 4) + self.survivors.occupied().size();
         self.sizing.resize(live, self.mature.extent_needed(wanted) + for_nursery);
         // SAFETY: the heap no longer reaches there.
-        unsafe { release(Region { start: self.end().min(old_end), end: old_end }) };
+        unsafe { release_beyond(self.end(), old_end) };
     }
 
     fn advance_concurrent_cycle(&mut self, pause: &mut Pause) {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::mpsc::{Receiver, channel};
 
 use heapsmith_gc::testing::TestVm;
-use heapsmith_gc::{ByteSize, CompressedMode, Effort, Event, PauseReport, SlowPaths};
+use heapsmith_gc::{ByteSize, CompressedMode, Effort, PauseReport, SlowPaths};
 use heapsmith_heap_layout::Encoding;
 
 use crate::capacity::{lengthen_chain, links};
@@ -12,7 +12,7 @@ use crate::{MIB, boot, churn, collect, count_objects, every_collector, node, roo
 
 pub fn subscribe(vm: &TestVm) -> Receiver<PauseReport> {
     let (sender, receiver) = channel();
-    vm.heap.subscribe(move |Event::Pause(report)| _ = sender.send(report.clone()));
+    vm.heap.subscribe(move |report| _ = sender.send(report.clone()));
     receiver
 }
 

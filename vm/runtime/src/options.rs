@@ -17,7 +17,7 @@ pub struct RuntimeSettings {
     pub verify: bool,
     /// Checks and verifies the boot loader's classes too.
     pub verify_boot_classes: bool,
-    /// Writes a line to standard output for each class that is loaded or unloaded.
+    /// Writes a line to `log.class_output` for each class that is loaded or unloaded.
     pub verbose_class: bool,
     /// A method, as `Class.name`. It is never compiled, and each instruction that it runs is written to standard error
     /// with the locals and operand stack that it finds.
@@ -158,6 +158,8 @@ pub struct Options {
     pub jit: JitSettings,
     pub escape: EscapeSettings,
     pub observer: Option<crate::events::Observer>,
+    /// Takes each line of `runtime.verbose_class`, with its line break.
+    pub class_log: Box<dyn Fn(&str) + Send + Sync>,
     /// Runs once, just before the process ends.
     pub at_exit: ExitHook,
     pub crash_notes: Box<dyn Fn() -> CrashNotes + Send + Sync>,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use heapsmith_gc::{Cause, Effort, Event, PauseReport, SpaceUsage};
+use heapsmith_gc::{Cause, Effort, PauseReport, SpaceUsage};
 use parking_lot::{Condvar, Mutex};
 
 use crate::model::Arena;
@@ -84,12 +84,9 @@ impl History {
 }
 
 pub(super) fn subscribe(vm: &'static Vm) {
-    vm.heap.subscribe(move |event| {
-        #[allow(irrefutable_let_patterns, reason = "only pauses count as collections, whatever other events there are")]
-        if let Event::Pause(report) = event {
-            HISTORY.lock().add(vm, report);
-            COLLECTED.notify_all();
-        }
+    vm.heap.subscribe(move |report| {
+        HISTORY.lock().add(vm, report);
+        COLLECTED.notify_all();
     });
 }
 

@@ -1,6 +1,5 @@
 //! What all the threads of a VM share.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::time::{Instant, SystemTime};
@@ -150,12 +149,8 @@ impl Vm {
     /// A line of `-verbose:class`, in HotSpot's form.
     pub fn log_class(&self, tag: &str, message: std::fmt::Arguments) {
         if self.options.runtime.verbose_class {
-            // A closed standard output is the program's own business.
-            _ = writeln!(
-                std::io::stdout(),
-                "[{:.3}s][info][class,{tag}] {message}",
-                self.started.0.elapsed().as_secs_f64()
-            );
+            let uptime = self.started.0.elapsed().as_secs_f64();
+            (self.options.class_log)(&format!("[{uptime:.3}s][info][class,{tag}] {message}\n"));
         }
     }
 
