@@ -12,8 +12,7 @@ use crate::launch::{Role, is_option, role_of};
 const WITHOUT_ARGUMENTS: [&str; 2] = ["layout", "experiment"];
 
 /// Called through a link named `java`, the command is `heapsmith run`.
-pub fn arguments(parser: impl FnOnce() -> clap::Command) -> Result<Vec<OsString>> {
-    let mut words = Vec::from_iter(std::env::args_os());
+pub fn arrange(mut words: Vec<OsString>, parser: impl FnOnce() -> clap::Command) -> Result<Vec<OsString>> {
     if words.first().is_some_and(|program| Path::new(program).ends_with("java")) {
         words.splice(..1, ["heapsmith".into(), "run".into()]);
         return Ok(words);

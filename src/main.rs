@@ -101,6 +101,12 @@ struct JavaStyle {
     words: Vec<String>,
 }
 
+impl JavaStyle {
+    fn parse(&self) -> Result<Invocation> {
+        Invocation::parse_with_environment(&self.words)
+    }
+}
+
 fn help(line: &str) -> String {
     format!("{}\n{}", launch::options_help(), example(line))
 }
@@ -115,8 +121,7 @@ fn print_completions(shell: clap_complete::Shell) -> Result<()> {
     Ok(std::io::stdout().write_all(&script)?)
 }
 
-fn print_settings(words: &[String], as_json: bool) -> Result<()> {
-    let invocation = Invocation::parse_with_environment(words)?;
+fn print_settings(invocation: &Invocation, as_json: bool) -> Result<()> {
     ensure!(invocation.program.is_none(), "`heapsmith config` takes options and no program");
     let (settings, _) = invocation.configuration()?.resolve()?;
     let text = if as_json { serde_json::to_string_pretty(&settings)? + "\n" } else { toml::to_string(&settings)? };
@@ -124,29 +129,26 @@ fn print_settings(words: &[String], as_json: bool) -> Result<()> {
 }
 
 fn dispatch() -> Result<()> {
-    match Command::parse_from(command_line::arguments(Command::command)?) {
-        Command::Run(JavaStyle { words }) => Invocation::parse_with_environment(&words).and_then(launch::run),
+    let words = Vec::from_iter(std::env::args_os());
+    if words.get(1).is_some_and(|first| first == lab::stopwatch::ARGUMENT) {
+        return lab::stopwatch::serve(&words[2..]);
+    }
+    match Command::parse_from(command_line::arrange(words, Command::command)?) {
+        Command::Run(java) => launch::run(java.parse()?),
         Command::Explain { oracle, json, java } => {
-            Invocation::parse_with_environment(&java.words).and_then(|invocation| {
-                let counting = if oracle { Counting::WithOracle } else { Counting::Fates };
-                launch::run(Invocation {
-                    explain: Some(if json { Format::Json } else { Format::Text }),
-                    counting,
-                    ..invocation
-                })
-            })
+            let counting = if oracle { Counting::WithOracle } else { Counting::Fates };
+            let explain = Some(if json { Format::Json } else { Format::Text });
+            launch::run(Invocation { explain, counting, ..java.parse()? })
         }
         Command::Layout { vtable, json, java } => {
-            Invocation::parse_with_environment(&java.words).and_then(|invocation| {
-                let report = match (json, vtable) {
-                    (true, _) => views::blueprint::print_json,
-                    (false, true) => views::blueprint::print_fields_and_vtable,
-                    (false, false) => views::blueprint::print_fields,
-                };
-                launch::run(Invocation { describe: Some(report), ..invocation })
-            })
+            let report = match (json, vtable) {
+                (true, _) => views::blueprint::print_json,
+                (false, true) => views::blueprint::print_fields_and_vtable,
+                (false, false) => views::blueprint::print_fields,
+            };
+            launch::run(Invocation { describe: Some(report), ..java.parse()? })
         }
-        Command::Config { json, java } => print_settings(&java.words, json),
+        Command::Config { json, java } => print_settings(&java.parse()?, json),
         Command::Experiment(arguments) => lab::experiments::run(arguments),
         Command::Compare(arguments) => lab::compare::run(arguments),
         Command::Minheap(arguments) => lab::minheap::run(arguments),

@@ -65,6 +65,50 @@ fn compare_gives_ratios_for_heapsmith_and_hotspot_and_flags_other_output() {
 }
 
 #[test]
+fn peak_memory_is_the_runs_own_whatever_the_lab_has_read_before() {
+    let desk = Desk::new();
+    let source = "class Loud {
+        public static void main(String[] args) {
+            for (int i = 0; i < Integer.getInteger(\"megabytes\", 0); i++) System.out.writeBytes(new byte[1 << 20]);
+        }
+    }";
+    desk.write("Loud.java", source);
+    let result = desk.json("compare --json --repeats 2 --with quiet= --with loud=-Dmegabytes=100 -Xmx8m Loud.java");
+    let peaks =
+        Vec::from_iter(result["runs"].as_array().unwrap().iter().map(|run| run["peak_memory"].as_u64().unwrap()));
+    assert!(peaks.iter().all(|&peak| peak < 100 << 20), "{peaks:?}");
+}
+
+#[test]
+fn a_shared_flag_may_not_undo_what_sets_a_row_apart() {
+    let desk = Desk::with_workload();
+    desk.write("small.toml", "heap.max = '32m'");
+    for (line, key, row) in [
+        ("--with serial --with immix -XX:+UseSerialGC", "gc.collector", "`immix`"),
+        ("--with serial --with parallel --set gc.threads=2", "gc.threads", "`parallel`"),
+        ("--with serial --with small.toml -Xmx64m", "heap.max", "`small.toml`"),
+    ] {
+        desk.refuse(&format!("compare {line} Workload.java 1"), &[key, "would override", row]);
+    }
+    desk.succeed("compare --repeats 1 --with immix --with small.toml --set gc.threads=2 -Xmx32M Workload.java 1");
+    desk.refuse("compare --with ./no-java --with serial Workload.java 1", &["cannot start \"./no-java\""]);
+}
+
+#[test]
+fn the_smallest_heap_is_measured_again_for_another_command() {
+    let desk = Desk::with_workload();
+    let smallest = |live: u32| {
+        desk.write("study.toml", format!("repeats = 1\nheap_multiples = [2]\n[programs]\nw = 'Workload.java {live}'"));
+        let job = desk.succeed("sweep study.toml --jobs").stdout;
+        job.split(' ').skip_while(|&word| word != "--min-heaps").nth(1).unwrap().parse::<u64>().unwrap() >> 20
+    };
+    assert!(smallest(1) < 10 && smallest(20) >= 20);
+    let stored = desk.path("study.results").read_dir().unwrap().next().unwrap().unwrap().path();
+    std::fs::write(stored, (77 << 20).to_string()).unwrap();
+    assert_eq!(smallest(20), 77);
+}
+
+#[test]
 fn minheap_finds_that_semispace_needs_twice_the_room() {
     let result = Desk::with_workload().json("minheap --json --with mark-compact --with semispace Workload.java 20");
     let mebibytes = |row: usize| result[row]["smallest"].as_u64().unwrap() >> 20;

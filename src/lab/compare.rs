@@ -3,28 +3,13 @@
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use super::metrics::{METRICS, Metric};
 use super::statistics::{Estimate, mean, ratio};
-use super::study::{DEFAULT_REPEATS, DEFAULT_TIME_LIMIT, Study, shuffle};
+use super::study::{DEFAULT_REPEATS, shuffle};
+use super::subject::Subject;
 use super::trial::{Measurement, Outcome};
-use super::units::{mebibytes, milliseconds, number};
+use super::units::number;
 use crate::views::table;
-
-/// The options that `compare` and `minheap` share.
-#[derive(clap::Args)]
-pub struct Subject {
-    /// A row: a preset, options of heapsmith, or a java command, perhaps after NAME=
-    #[arg(long = "with", value_name = "CONFIGURATION", allow_hyphen_values = true)]
-    pub configurations: Vec<String>,
-    /// Seconds after which a run is ended
-    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_TIME_LIMIT)]
-    pub time_limit: u32,
-    /// Print the result as JSON
-    #[arg(long)]
-    pub json: bool,
-    /// Options for every row, the program, and its arguments, as for `heapsmith run`
-    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true, value_name = "PROGRAM")]
-    pub command: Vec<String>,
-}
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,30 +22,6 @@ pub struct Arguments {
     #[command(flatten)]
     subject: Subject,
 }
-
-pub struct Metric {
-    pub name: &'static str,
-    pub of: fn(&Measurement) -> Option<f64>,
-    pub show: fn(f64) -> String,
-}
-
-/// In seconds and bytes.
-pub const METRICS: [Metric; 10] = [
-    Metric { name: "warm time", of: |run| run.warm, show: milliseconds },
-    Metric { name: "wall time", of: |run| Some(run.wall), show: milliseconds },
-    Metric { name: "CPU time", of: |run| Some(run.cpu), show: milliseconds },
-    Metric {
-        name: "allocation rate",
-        of: |run| Some(run.allocated? as f64 / run.wall),
-        show: |rate| mebibytes(rate) + "/s",
-    },
-    Metric { name: "collections", of: |run| Some(run.pauses?.collections as f64), show: number },
-    Metric { name: "time paused", of: |run| Some(run.pauses?.total), show: milliseconds },
-    Metric { name: "median pause", of: |run| Some(run.pauses?.median), show: milliseconds },
-    Metric { name: "p99 pause", of: |run| Some(run.pauses?.p99), show: milliseconds },
-    Metric { name: "longest pause", of: |run| Some(run.pauses?.longest), show: milliseconds },
-    Metric { name: "peak memory", of: |run| Some(run.peak_memory as f64), show: mebibytes },
-];
 
 #[derive(Serialize)]
 struct Row<'a> {
@@ -86,7 +47,7 @@ pub fn run(Arguments { repeats, warm, subject }: Arguments) -> Result<()> {
         subject.configurations.len() >= 2,
         "name at least two configurations before the program, as in --with serial --with mark-sweep"
     );
-    let study = Study::of_command(subject.command, &subject.configurations, repeats, warm, subject.time_limit)?;
+    let study = subject.study(repeats, warm)?;
     let mut trials = study.trials();
     shuffle(&mut trials);
     let bar = super::progress_bar(trials.len());

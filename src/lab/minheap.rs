@@ -6,9 +6,8 @@ use anyhow::{Result, ensure};
 use heapsmith_gc::ByteSize;
 use serde::Serialize;
 
-use super::compare::Subject;
 use super::measure::Bench;
-use super::study::Study;
+use super::subject::Subject;
 use super::trial::{Outcome, Trial};
 use super::units::MEBIBYTE;
 use crate::views::table;
@@ -79,7 +78,7 @@ pub fn search(bench: &Bench, trial: &Trial, limit: usize) -> Result<Search> {
 }
 
 pub fn run(Arguments { max, subject }: Arguments) -> Result<()> {
-    let study = Study::of_command(subject.command, &subject.configurations, 1, None, subject.time_limit)?;
+    let study = subject.study(1, None)?;
     let trials = study.trials();
     let bar = super::progress_bar(trials.len());
     let searches = bar.wrap_iter(trials.iter()).map(|trial| {

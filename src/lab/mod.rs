@@ -5,14 +5,19 @@
 
 pub mod compare;
 pub mod experiments;
+mod hotspot_log;
 mod measure;
+mod metrics;
 pub mod minheap;
+mod points;
 pub mod report;
 pub mod rerun;
 mod results;
 mod statistics;
+pub mod stopwatch;
 mod study;
 mod study_file;
+mod subject;
 pub mod sweep;
 mod trial;
 mod units;

@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 
-use super::measure::{Bench, iteration_pattern};
+use super::measure::Bench;
 use super::trial::{Configuration, Trial};
 use super::units::{MEBIBYTE, in_mebibytes};
-use crate::config::Assignment;
+use crate::config::{self, Assignment};
 use crate::launch::{Invocation, NO_PROGRAM};
 
 pub const DEFAULT_REPEATS: u32 = 5;
@@ -47,24 +47,6 @@ impl Study {
         }
     }
 
-    /// Of one program, from a command line.
-    pub fn of_command(
-        command: Vec<String>,
-        configurations: &[String],
-        repeats: u32,
-        warm: Option<String>,
-        time_limit: u32,
-    ) -> Result<Study> {
-        ensure!(repeats > 0 && time_limit > 0, "the repeats and the time limit must be at least 1");
-        warm.as_deref().map(iteration_pattern).transpose()?;
-        let name = Invocation::parse(&command)?.program.and_then(|program| program.words().pop()).unwrap_or_default();
-        let mut study = Study { repeats, warm, ..Study::new(&name) };
-        study.bench.time_limit = Duration::from_secs(time_limit.into());
-        study.add_program(&name, command)?;
-        configurations.iter().try_for_each(|text| study.add_configuration(Configuration::parse(text)?))?;
-        study.finish()
-    }
-
     pub fn add_program(&mut self, name: &str, command: Vec<String>) -> Result<()> {
         let invocation = Invocation::parse(&command)?;
         ensure!(invocation.program.is_some(), NO_PROGRAM);
@@ -73,6 +55,7 @@ impl Study {
         Ok(())
     }
 
+    /// After the programs.
     pub fn add_configuration(&mut self, configuration: Configuration) -> Result<()> {
         let name = &configuration.name;
         ensure!(self.configurations.iter().all(|other| other.name != *name), "two configurations are named `{name}`");
@@ -83,6 +66,7 @@ impl Study {
             }
             invocation.configuration()?;
             invocation.assignments.iter().try_for_each(|assignment| self.refuse_own_heap(assignment))?;
+            self.refuse_overriding_flags(name, &invocation)?;
         } else {
             let understood = configuration.options.chunks(1).flat_map(Invocation::parse);
             understood
@@ -90,6 +74,21 @@ impl Study {
                 .try_for_each(|assignment| self.refuse_own_heap(&assignment))?;
         }
         self.configurations.push(configuration);
+        Ok(())
+    }
+
+    /// A program's flags apply after a configuration's presets and files. They may change what those leave at its default,
+    /// but not what sets the configuration apart, whose name the results would still bear.
+    fn refuse_overriding_flags(&self, name: &str, own: &Invocation) -> Result<()> {
+        let intended = own.configuration()?;
+        for command in self.programs.values() {
+            let flags = Invocation::parse(command)?.assignments;
+            let found = config::Configuration::load(&own.configs, &[&flags[..], &own.assignments].concat())?;
+            if let Some(flag) = flags.iter().rfind(|flag| found.undoes(&intended, &flag.key)) {
+                let advice = "put it in the configurations that should have it";
+                return Err(flag.refuse(&format!("this would override the configuration `{name}`; {advice}")));
+            }
+        }
         Ok(())
     }
 

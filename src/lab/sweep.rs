@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use heapsmith_gc::ByteSize;
+use serde::{Deserialize, Serialize};
 
-use super::results::{self, SUMMARY_HEADER, path_of, write_whole};
+use super::points::{SUMMARY_HEADER, summary};
+use super::results::{self, path_of, write_whole};
 use super::study::{Study, shuffle};
 use super::trial::{Measurement, Outcome, Trial, digest};
 use super::{minheap, study_file};
@@ -76,7 +78,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     super::print(arguments.json, &measurements, || {
         format!(
             "{}\n{}The results are in {}; `heapsmith report` plots them.\n",
-            table(SUMMARY_HEADER, results::summary(&measurements)),
+            table(SUMMARY_HEADER, summary(&measurements)),
             first_fault(&measurements).unwrap_or_default(),
             shown_folder.display()
         )
@@ -104,28 +106,51 @@ fn first_fault(measurements: &[Measurement]) -> Option<String> {
     Some(format!("{program} under {variant} ended in {outcome}; --retry runs such trials again.\n{message}\n\n"))
 }
 
-/// Those that the study does not give are measured under its first configuration, once, and kept with the results.
+/// What a sweep's folder keeps of a search.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum MinHeap {
+    Of {
+        command: Vec<String>,
+        bytes: usize,
+    },
+    /// Stored results of format 1 may have the size alone.
+    Bytes(usize),
+}
+
+/// `None` unless it has been measured for this command.
+fn stored_min_heap(path: &Path, wanted: &[String]) -> Result<Option<usize>> {
+    if !path.exists() {
+        return Ok(None);
+    }
+    Ok(match serde_json::from_slice(&std::fs::read(path)?)? {
+        MinHeap::Of { command, bytes } => (command == wanted).then_some(bytes),
+        MinHeap::Bytes(bytes) => Some(bytes),
+    })
+}
+
+/// Under the study's first configuration.
+fn measure_min_heap(study: &Study, program: &str, path: &Path) -> Result<usize> {
+    let trial = study.trials_of(program, None).next().expect("a study has trials");
+    let _spinner =
+        super::progress_bar(1).with_message(format!("finding the smallest heap for {program}")).with_position(0);
+    let search = minheap::search(&study.bench, &trial, minheap::DEFAULT_LIMIT.0)?;
+    let bytes = search
+        .smallest
+        .with_context(|| format!("{program} has no smallest heap: {}\n{}", search.obstacle(), search.message))?;
+    write_whole(path, &serde_json::to_vec(&MinHeap::Of { command: trial.command, bytes })?)?;
+    Ok(bytes)
+}
+
+/// Those that the study does not give are measured once, and kept with the results.
 fn find_min_heaps(study: &mut Study, folder: &Path) -> Result<()> {
-    let unknown = study
-        .programs
-        .keys()
-        .filter(|program| !study.heap_multiples.is_empty() && !study.min_heap.contains_key(*program));
-    for program in Vec::from_iter(unknown.cloned()) {
-        let path = folder.join(format!("min-heap-{}.json", digest(&program)));
-        if !path.exists() {
-            let trial = study.trials_of(&program, None).next().expect("a study has trials");
-            let _spinner = super::progress_bar(1)
-                .with_message(format!("finding the smallest heap for {program}"))
-                .with_position(0);
-            let search = minheap::search(&study.bench, &trial, minheap::DEFAULT_LIMIT.0)?;
-            let smallest = search.smallest.with_context(|| {
-                format!("{program} has no smallest heap: {}\n{}", search.obstacle(), search.message)
-            })?;
-            write_whole(&path, smallest.to_string().as_bytes())?;
+    for (program, command) in &study.programs {
+        if !study.heap_multiples.is_empty() && !study.min_heap.contains_key(program) {
+            let path = folder.join(format!("min-heap-{}.json", digest(program)));
+            let stored = stored_min_heap(&path, command).with_context(|| format!("cannot read {}", path.display()))?;
+            let bytes = stored.map_or_else(|| measure_min_heap(study, program, &path), Ok)?;
+            study.min_heap.insert(program.clone(), bytes);
         }
-        let smallest = serde_json::from_slice(&std::fs::read(&path)?)
-            .with_context(|| format!("cannot read {}", path.display()))?;
-        study.min_heap.insert(program, smallest);
     }
     Ok(())
 }

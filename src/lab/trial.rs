@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::statistics::{quantile, sorted};
 use crate::config::{did_you_mean, preset, preset_names};
 use crate::record::Machine;
 
@@ -138,6 +139,14 @@ pub struct Pauses {
     pub median: f64,
     pub p99: f64,
     pub longest: f64,
+}
+
+impl Pauses {
+    pub fn of(collections: u64, seconds: impl Iterator<Item = f64>) -> Pauses {
+        let seconds = sorted(seconds);
+        let [median, p99, longest] = [0.5, 0.99, 1.0].map(|share| quantile(&seconds, share).unwrap_or(0.0));
+        Pauses { collections, total: seconds.iter().fold(0.0, |sum, pause| sum + pause), median, p99, longest }
+    }
 }
 
 impl Measurement {

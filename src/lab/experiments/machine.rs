@@ -4,6 +4,7 @@ use anyhow::Result;
 use thousands::Separable;
 
 use super::outcome::{Answer, Runs};
+use crate::lab::measure::Run;
 use crate::record::Line;
 
 pub fn slot_reuse(runs: &Runs) -> Result<Answer> {
@@ -57,7 +58,7 @@ pub fn class_loading(runs: &Runs) -> Result<Answer> {
 
 pub fn reordering(runs: &Runs) -> Result<Answer> {
     let seen = |name| runs.named(name)?.figure("reordered");
-    let row = |run: &crate::lab::measure::Run| {
+    let row = |run: &Run| {
         Ok([
             run.program().to_owned(),
             run.figure("rounds")?.separate_with_commas(),

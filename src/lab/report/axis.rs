@@ -6,7 +6,7 @@ use heapsmith_gc::ByteSize;
 use indexmap::IndexMap;
 
 use super::chart::{Chart, Marks};
-use crate::lab::results::Point;
+use crate::lab::points::Point;
 use crate::lab::statistics::Estimate;
 use crate::lab::trial::Trial;
 use crate::lab::units::in_mebibytes;

@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 
 use super::axis::Axis;
 use super::{Page, Section, Table};
-use crate::lab::compare::METRICS;
-use crate::lab::results::{Point, SUMMARY_HEADER, summary};
+use crate::lab::metrics::METRICS;
+use crate::lab::points::{Point, SUMMARY_HEADER, summary};
 use crate::lab::statistics::Estimate;
 use crate::lab::trial::Measurement;
 use crate::lab::units::number;

@@ -6,12 +6,16 @@ use crate::record::{Line, Record};
 
 const TRACKS: [&str; 3] = ["collector", "compiler", "classes"];
 
+/// Tracks count from 1. The phase is `X` for a span, `i` for an instant and `C` for a counter.
+fn event(phase: &str, track: u32, name: &str, at: f64, seconds: f64, args: Value) -> Value {
+    json!({"ph": phase, "pid": 1, "tid": track, "name": name, "ts": at * 1e6, "dur": seconds * 1e6, "args": args})
+}
+
 pub fn convert(record: &Record) -> Value {
     let name =
         |kind, track, name: &str| json!({"ph": "M", "pid": 1, "tid": track, "name": kind, "args": {"name": name}});
     let mut events = Vec::from_iter(TRACKS.iter().zip(1..).map(|(label, track)| name("thread_name", track, label)));
     events.push(name("process_name", 0, &record.start.program.join(" ")));
-    let event = |phase, track: u32, name: &str, at: f64, seconds: f64, args: Value| json!({"ph": phase, "pid": 1, "tid": track, "name": name, "ts": at * 1e6, "dur": seconds * 1e6, "args": args});
     for line in &record.lines {
         match line {
             Line::Pause(pause) => {
