@@ -2,6 +2,8 @@
 
 use heapsmith_heap_layout::Layout;
 
+use crate::model::{Class, storage_of};
+
 #[derive(Debug)]
 pub struct Blueprint {
     pub class: String,
@@ -25,4 +27,24 @@ pub struct PlacedField {
     pub descriptor: &'static str,
     /// Added by the VM, and invisible to Java.
     pub injected: bool,
+}
+
+impl Blueprint {
+    pub(crate) fn of(class: &'static Class, layout: Layout) -> Blueprint {
+        let fields = class.instance_fields().map(|field| PlacedField {
+            offset: field.offset as usize,
+            size: storage_of(field.basic_type).size(&layout),
+            name: format!("{}.{}", field.class, field.name),
+            descriptor: field.descriptor,
+            injected: field.injected,
+        });
+        Blueprint {
+            class: class.to_string(),
+            layout,
+            size: class.shape.base_size as usize,
+            element_size: class.shape.is_array().then_some(1 << class.shape.element_shift),
+            fields: fields.collect(),
+            vtable: class.vtable.iter().map(ToString::to_string).collect(),
+        }
+    }
 }

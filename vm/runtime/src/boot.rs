@@ -75,10 +75,6 @@ fn describe_machine(thread: &mut Thread) -> Result<()> {
         ("PAGE_SIZE", "I", page_size.into()),
         ("UNALIGNED_ACCESS", "Z", true.into()),
     ];
-    let class = thread.boot_class("jdk/internal/misc/UnsafeConstants")?;
-    for (name, descriptor, value) in constants {
-        let field = thread.resolve_field(None, class, name, descriptor)?;
-        thread.write(thread.static_field(field), field.basic_type, value);
-    }
-    Ok(())
+    let class = "jdk/internal/misc/UnsafeConstants";
+    constants.into_iter().try_for_each(|(name, descriptor, value)| thread.set_static(class, name, descriptor, value))
 }

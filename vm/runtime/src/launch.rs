@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use heapsmith_classfile::{ClassFile, Image, access};
 use heapsmith_gc::Heap;
 
-use crate::blueprint::{Blueprint, PlacedField};
+use crate::blueprint::Blueprint;
 use crate::options::{Main, Options};
 use crate::release::Release;
 use crate::state::error::{HEAP_IS_FULL, NO_SUCH_METHOD};
@@ -128,7 +128,7 @@ fn call_main(thread: &mut Thread) -> Result<()> {
         "(ZILjava/lang/String;)Ljava/lang/Class;",
         &arguments,
     )?;
-    let class = mirror.reference().ok_or_else(Thrown::null_pointer)?.get(thread).mirrored();
+    let class = mirror.object()?.get(thread).mirrored();
     let forms =
         ["([Ljava/lang/String;)V", "()V"].into_iter().filter_map(|descriptor| class.find_method("main", descriptor));
     let main = { forms }.find(|main| !main.has(access::PRIVATE)).ok_or_else(|| Thrown::new(NO_SUCH_METHOD, "main"))?;
@@ -147,32 +147,10 @@ fn call_main(thread: &mut Thread) -> Result<()> {
 
 /// Loads a class as the application would, and does not initialise it.
 fn describe(thread: &mut Thread, name: &str) -> Result<Blueprint> {
-    let loader =
-        thread.call_static("java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
-    let arguments = [thread.new_string(name)?.into(), false.into(), loader];
+    let arguments = [thread.new_string(name)?.into(), false.into(), thread.system_loader()?.into()];
     let descriptor = "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;";
-    let mirror = thread.call_static("java/lang/Class", "forName", descriptor, &arguments)?;
-    let (class, layout) = (mirror.reference().ok_or_else(Thrown::null_pointer)?.get(thread).mirrored(), thread.layout);
-    let fields = class.ancestry().flat_map(|class| class.fields.iter()).filter(|field| !field.is_static());
-    let fields = fields.map(|field| PlacedField {
-        offset: field.offset as usize,
-        size: crate::model::storage_of(field.basic_type).size(&layout),
-        name: format!("{}.{}", field.class, field.name),
-        descriptor: field.descriptor,
-        injected: field.injected,
-    });
-    Ok(Blueprint {
-        class: class.to_string(),
-        layout,
-        size: class.shape.base_size as usize,
-        element_size: class.shape.is_array().then_some(1 << class.shape.element_shift),
-        fields: fields.collect(),
-        vtable: class
-            .vtable
-            .iter()
-            .map(|method| format!("{}.{}{}", method.class, method.name, method.descriptor))
-            .collect(),
-    })
+    let mirror = thread.call_static("java/lang/Class", "forName", descriptor, &arguments)?.object()?;
+    Ok(Blueprint::of(mirror.get(thread).mirrored(), thread.layout))
 }
 
 fn shut_down(thread: &mut Thread) -> Result<()> {

@@ -4,8 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use heapsmith_gc::Heap;
 
+use crate::ending::{AllocationRow, Ending};
+use crate::histogram::HistogramRow;
 use crate::memory::{KnownField, Object, ThreadField};
-use crate::options::{AllocationRow, Ending, HistogramRow, Options};
+use crate::options::Options;
 use crate::state::error::OUT_OF_MEMORY;
 use crate::state::{Local, Result, Thread, ThreadData, Thrown, throw};
 use crate::sync::{Status, THREAD_STATUS};
@@ -125,10 +127,7 @@ impl Thread {
         work: impl FnOnce(&mut Thread) -> Result<()> + Send + 'static,
     ) -> Result<()> {
         const GROUP: &str = "()Ljava/lang/ThreadGroup;";
-        let mut group = self
-            .send(self.java_thread().keep(), "getThreadGroup", GROUP, &[])?
-            .reference()
-            .ok_or_else(Thrown::null_pointer)?;
+        let mut group = self.send(self.java_thread().keep(), "getThreadGroup", GROUP, &[])?.object()?;
         while let Some(parent) = self.send(group, "getParent", GROUP, &[])?.reference() {
             group = parent;
         }
@@ -186,7 +185,7 @@ impl Ending for Thread {
     }
 
     fn allocated_bytes(&mut self) -> u64 {
-        self.vm.heap.allocated_bytes(&self.as_host())
+        self.total_allocated_bytes()
     }
 
     fn histogram(&mut self) -> Vec<HistogramRow> {

@@ -13,7 +13,7 @@ use heapsmith_jit::x86_64::{Stubs, call_compiled};
 use super::deoptimization::deoptimize;
 use super::frames::{CompiledFrame, set_anchor};
 use super::registry::Code;
-use crate::interpreter::{does_not_implement, holding_arguments, invoke_at};
+use crate::interpreter::{holding_arguments, invoke_at};
 use crate::model::{Class, Method};
 use crate::state::{Frame, FrameKind, Result, Thread, ThreadData, Thrown};
 
@@ -118,7 +118,7 @@ impl Runtime for Crossings {
                 let class = thread.object(*passed).expect("a receiver is not null").class();
                 return to_outcome(
                     thread,
-                    Err(does_not_implement(class, Class::of(&*(*passed.add(1) as *const Shape)))),
+                    Err(Thrown::does_not_implement(class, Class::of(&*(*passed.add(1) as *const Shape)))),
                 );
             }
             let method = Method::from_address(method);

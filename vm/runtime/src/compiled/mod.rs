@@ -118,17 +118,12 @@ impl CompiledTier for Tier {
         }
     }
 
-    unsafe fn walk(
-        &self,
-        _: &ThreadData,
-        anchor: &Frame,
-        visit: &mut dyn FnMut(JavaFrame) -> ControlFlow<()>,
-    ) -> ControlFlow<()> {
+    unsafe fn walk(&self, anchor: &Frame, visit: &mut dyn FnMut(JavaFrame) -> ControlFlow<()>) -> ControlFlow<()> {
         // SAFETY: the caller's promise.
         unsafe { frames::java_frames(anchor) }.try_for_each(visit)
     }
 
-    unsafe fn visit_roots(&self, _: &ThreadData, anchor: &Frame, visitor: &mut dyn RootVisitor) {
+    unsafe fn visit_roots(&self, anchor: &Frame, visitor: &mut dyn RootVisitor) {
         // SAFETY: the caller's promise.
         unsafe { frames::visit_roots(anchor, visitor) }
     }

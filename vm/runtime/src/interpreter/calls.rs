@@ -4,14 +4,11 @@ use std::sync::atomic::Ordering;
 
 use super::decode::body_of;
 use super::execute::execute;
-use crate::loading::{MEMBER_TARGET, in_source_form};
-use crate::memory::{KnownField, Object};
+use crate::loading::{ENTRY_OF_FORM, FORM_OF_HANDLE, in_source_form, target_method};
+use crate::memory::Object;
 use crate::model::{Behaviour, Class, Method};
-use crate::state::error::{ABSTRACT_METHOD, ILLEGAL_ACCESS, INCOMPATIBLE_CLASS_CHANGE};
-use crate::state::{CompiledTier, Frame, FrameKind, Native, Result, Thread, Thrown};
-
-static FORM: KnownField = KnownField::new("java/lang/invoke/MethodHandle", "form");
-static VM_ENTRY: KnownField = KnownField::new("java/lang/invoke/LambdaForm", "vmentry");
+use crate::state::error::{ABSTRACT_METHOD, ILLEGAL_ACCESS};
+use crate::state::{CompiledTier, Frame, FrameKind, Result, Thread, Thrown};
 
 pub(super) enum Entered {
     /// The callee's frame is on top, at its first operation.
@@ -109,9 +106,9 @@ unsafe fn enter_bytecode(thread: &mut Thread, method: &'static Method, base: *mu
 
 #[inline]
 unsafe fn call_native(thread: &mut Thread, method: &'static Method, base: *mut u64) -> Result<u64> {
-    // SAFETY: `native` is zero or the address of a `Native`, and the arguments are at `base`.
+    // SAFETY: the arguments are at `base`.
     holding_arguments(thread, method, base, |thread| unsafe {
-        let native = match (method.native.load(Ordering::Acquire) as *const Native).as_ref() {
+        let native = match method.bound() {
             Some(native) => native,
             None => (thread.vm.upcalls.bind_native)(thread, method)?,
         };
@@ -157,30 +154,22 @@ pub unsafe fn target_of_primitive(
     // SAFETY: the JDK calls these with a handle first or a resolved member last, and with the target's arguments.
     unsafe {
         let argument = |index: usize| thread.object(*arguments.add(index)).ok_or_else(Thrown::null_pointer);
-        let target = |member: Object| Method::from_address(member.field(&MEMBER_TARGET).get::<i64>() as usize);
         let Behaviour::LinkTo { dispatches } = primitive.behaviour else {
-            let member = argument(0)?.field(&FORM).reference().and_then(|form| form.field(&VM_ENTRY).reference());
-            return member.map(target).ok_or_else(Thrown::null_pointer);
+            let member =
+                argument(0)?.field(&FORM_OF_HANDLE).reference().and_then(|form| form.field(&ENTRY_OF_FORM).reference());
+            return member.map(|member| target_method(member)).ok_or_else(Thrown::null_pointer);
         };
-        let method = target(argument(usize::from(primitive.argument_slots) - 1)?);
+        let method = target_method(argument(usize::from(primitive.argument_slots) - 1)?);
         if method.is_static() {
             return Ok(method);
         }
         let class = argument(0)?.class();
         if dispatches {
-            class.select(method).ok_or_else(|| does_not_implement(class, method.class))
+            class.select(method).ok_or_else(|| Thrown::does_not_implement(class, method.class))
         } else {
             Ok(method)
         }
     }
-}
-
-#[cold]
-pub fn does_not_implement(class: &Class, interface: &Class) -> Thrown {
-    Thrown::new(
-        INCOMPATIBLE_CLASS_CHANGE,
-        format!("Class {class} does not implement the requested interface {interface}"),
-    )
 }
 
 #[cold]

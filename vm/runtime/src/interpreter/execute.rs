@@ -7,7 +7,7 @@ use std::sync::atomic::{Ordering, fence};
 use heapsmith_classfile::BasicType;
 use heapsmith_heap_layout::Shape;
 
-use super::calls::{Entered, does_not_implement, enter, lock_of};
+use super::calls::{Entered, enter, lock_of};
 use super::loop_header::{AfterTick, on_loop_tick};
 use super::operation::{Opcode::*, Operation};
 use super::program::JumpTable;
@@ -17,7 +17,6 @@ use super::type_tests::{cannot_cast, test_type};
 use super::unwind::unwind;
 use crate::memory::Object;
 use crate::model::{Class, Field, Global, Link, Method, Site};
-use crate::state::error::{ARITHMETIC, ARRAY_STORE};
 use crate::state::{CompiledTier, Frame, FrameKind, Primitive, Result, Thread, Thrown};
 
 const TICK: u32 = <dyn CompiledTier>::TICK;
@@ -155,7 +154,7 @@ unsafe fn run(thread: &mut Thread, outermost: *mut Frame) -> Result<u64> {
         macro_rules! divide {
             ($type:ty, $function:expr) => {{
                 if get!($type, c) == 0 {
-                    fail!(Thrown::new(ARITHMETIC, "/ by zero"));
+                    fail!(Thrown::division_by_zero());
                 }
                 binary!($type, $function)
             }};
@@ -387,7 +386,7 @@ unsafe fn run(thread: &mut Thread, outermost: *mut Frame) -> Result<u64> {
                 let (place, value) = (element!(data.layout.reference_size()), reader.object(slot!(operation.a)));
                 let element = object!(operation.b).shape().vm.element.load(Ordering::Relaxed) as usize as *const Shape;
                 if let Some(value) = value.filter(|&value| !test_type(site!(), Some(value), &*element)) {
-                    fail!(Thrown::new(ARRAY_STORE, value.class().to_string()));
+                    fail!(Thrown::cannot_store(value.class()));
                 }
                 if value.is_none() {
                     site!().record_null();
@@ -436,7 +435,7 @@ unsafe fn run(thread: &mut Thread, outermost: *mut Frame) -> Result<u64> {
                 site!().record_type(shape);
                 match Class::of(shape).select(method) {
                     Some(selected) => selected,
-                    None => fail!(does_not_implement(Class::of(shape), method.class)),
+                    None => fail!(Thrown::does_not_implement(Class::of(shape), method.class)),
                 }
             }
             CallAdapter => {

@@ -18,7 +18,7 @@ mod trace;
 mod type_tests;
 mod unwind;
 
-pub use calls::{does_not_implement, holding_arguments, invoke, invoke_at};
+pub use calls::{holding_arguments, invoke, invoke_at};
 pub use frames::{bci_of, visit_roots};
 pub use resume::{RebuiltFrame, restore, resume};
 pub use type_tests::cannot_cast;

@@ -4,14 +4,13 @@ use std::fmt::Write;
 
 use heapsmith_classfile::{BasicType, Kind};
 
-use super::entry::{Env, Handle, call_c, new_local};
+use super::entry::{Env, call_c, from_c, new_local};
 use super::library::Library;
 use super::system_v::{AnyResult, Arguments};
 use crate::loading::in_source_form;
-use crate::memory::Object;
 use crate::model::Method;
 use crate::state::error::UNSATISFIED_LINK;
-use crate::state::{Native, Primitive, Result, Thread, throw};
+use crate::state::{Native, Result, Thread, throw};
 
 /// Looks for the short name and then the long one, in `libjava` and the libraries of the method's loader.
 pub fn link(thread: &mut Thread, method: &'static Method) -> Result<Native> {
@@ -74,14 +73,11 @@ pub(super) fn wrap(method: &'static Method, function: usize) -> Native {
         }
         // SAFETY: the function implements the method.
         let AnyResult { integer, float } = unsafe { call_c(thread, function, &arguments) }?;
-        Ok(match method.result {
-            BasicType::Boolean => bool::from_slot(integer).to_slot(),
-            BasicType::Byte => i8::from_slot(integer).to_slot(),
-            BasicType::Char => u16::from_slot(integer).to_slot(),
-            BasicType::Short => i16::from_slot(integer).to_slot(),
-            BasicType::Int | BasicType::Long | BasicType::Void => integer,
+        let bits = match method.result {
+            BasicType::Void => return Ok(0),
             BasicType::Float | BasicType::Double => float.to_bits(),
-            BasicType::Reference => Handle(integer as usize).object(thread).map_or(0, Object::to_slot),
-        })
+            _ => integer,
+        };
+        Ok(thread.slot_of(from_c(thread, method.result, bits)))
     })
 }

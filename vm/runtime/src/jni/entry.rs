@@ -4,12 +4,12 @@ use std::ffi::{CStr, c_char};
 use std::num::NonZeroU32;
 use std::sync::OnceLock;
 
-use heapsmith_classfile::mutf8;
+use heapsmith_classfile::{BasicType, mutf8};
 
 use super::system_v::{AnyResult, Arguments};
 use crate::memory::Object;
 use crate::model::{Class, Global};
-use crate::state::{Local, Result, Thread, ThreadData, Thrown, Value};
+use crate::state::{Local, Primitive, Result, Thread, ThreadData, Thrown, Value};
 
 /// The address of the function table, whose functions lie above this module.
 pub(super) static FUNCTIONS: OnceLock<usize> = OnceLock::new();
@@ -19,12 +19,11 @@ pub(super) static FUNCTIONS: OnceLock<usize> = OnceLock::new();
 #[repr(transparent)]
 pub struct Env(pub usize);
 
-/// A `jobject`: zero, a local's index, or a global's address, with the kind in the two lowest bits.
+/// A `jobject`: zero, a local's index, or a global's address, with its `jobjectRefType` in the two lowest bits.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(transparent)]
 pub struct Handle(pub usize);
 
-/// With the values of `jobjectRefType`.
 #[derive(Clone, Copy)]
 pub enum HandleKind {
     Null,
@@ -134,6 +133,19 @@ impl Env {
 
 pub fn new_local(object: Option<Object>) -> Handle {
     Handle::new(object.map_or(HandleKind::Null, |object| HandleKind::Local(object.keep())))
+}
+
+/// C defines only as many bits of a value as its type has.
+pub fn from_c(thread: &Thread, basic_type: BasicType, bits: u64) -> Value {
+    match basic_type {
+        BasicType::Boolean => bool::from_slot(bits).into(),
+        BasicType::Byte => i8::from_slot(bits).into(),
+        BasicType::Char => u16::from_slot(bits).into(),
+        BasicType::Short => i16::from_slot(bits).into(),
+        BasicType::Int | BasicType::Float => Value::Single(bits),
+        BasicType::Long | BasicType::Double => Value::Double(bits),
+        BasicType::Reference | BasicType::Void => Handle(bits as usize).local(thread).into(),
+    }
 }
 
 /// A C string in modified UTF-8. Plain UTF-8 is taken too, since C code often passes it.

@@ -16,27 +16,10 @@ use super::system_v::{AnyResult, VaList, variadic};
 use crate::state::error::UNSUPPORTED_OPERATION;
 use crate::state::{ThreadData, throw};
 
-pub fn nanos_of(clock: libc::clockid_t) -> i64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is writable.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
-}
-
-#[unsafe(export_name = "JVM_NanoTime")]
-pub extern "C" fn monotonic_nanos() -> i64 {
-    nanos_of(libc::CLOCK_MONOTONIC)
-}
-
 #[unsafe(export_name = "JVM_ActiveProcessorCount")]
 pub extern "C" fn processor_count() -> i32 {
     static COUNT: std::sync::OnceLock<i32> = std::sync::OnceLock::new();
     *COUNT.get_or_init(|| std::thread::available_parallelism().map_or(1, |count| count.get() as i32))
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn JVM_CurrentTimeMillis() -> i64 {
-    nanos_of(libc::CLOCK_REALTIME).div_euclid(1_000_000)
 }
 
 #[unsafe(no_mangle)]

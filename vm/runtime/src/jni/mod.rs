@@ -13,7 +13,7 @@ mod system_v;
 
 pub use buffers::{buffer_address, new_direct_buffer};
 pub use downcall::link;
-pub use exports::{monotonic_nanos, nanos_of, processor_count};
+pub use exports::processor_count;
 pub use library::Library;
 
 /// Builds the function table and opens `libjava`, which is in `folder`.

@@ -80,13 +80,11 @@ impl Thread {
         let visible = visible_frames(self, makes_it);
         let mirrors = self.keep_classes_of(&visible);
         let mut frames: Vec<i64> = visible.into_iter().map(pack).collect();
-        self.walk(|JavaFrame { method, .. }| {
-            if makes_it(method) || method.hints.hidden && method.behaviour != Behaviour::Bytecode {
-                return ControlFlow::Continue(());
-            }
-            frames.first_mut().into_iter().filter(|_| method.hints.hidden).for_each(|first| *first |= BELOW_HIDDEN);
-            ControlFlow::Break(())
-        });
+        let is_vms = |method: &Method| method.hints.hidden && method.behaviour != Behaviour::Bytecode;
+        let origin = self.find_frame(|method| !makes_it(method) && !is_vms(method));
+        if let Some(first) = frames.first_mut().filter(|_| origin.is_some_and(|origin| origin.method.hints.hidden)) {
+            *first |= BELOW_HIDDEN;
+        }
         let mut backtrace = self.new_primitive_array(BasicType::Long, &frames)?;
         if !mirrors.is_empty() {
             backtrace =

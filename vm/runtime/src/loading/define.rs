@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use heapsmith_classfile::{ClassFile, access};
+use heapsmith_classfile::ClassFile;
 use heapsmith_gc::ReferenceFields;
 use heapsmith_heap_layout::{FieldLayout, Shape, Strength};
 
 use super::members::{DeclaredFields, declared_methods};
 use super::{dispatch_tables, subtyping};
 use crate::memory::CLASS_DATA;
-use crate::model::{Class, ClassKind, Late, Link, Loader, Metaspace, Module};
+use crate::model::{Class, Link, Loader, Metaspace, Module, package_of};
 use crate::state::error::*;
 use crate::state::{Local, Thread};
 
@@ -56,58 +56,12 @@ pub(super) fn shape_table_full() -> Thrown {
     Thrown::new(OUT_OF_MEMORY, "Compressed class space")
 }
 
-impl Class {
-    /// A class with no supertypes, members or file, for the caller to fill in.
-    pub(super) fn outline(
-        name: &'static str,
-        loader: &'static Loader,
-        module: &'static Module,
-        shape: &'static Shape,
-        field_layout: FieldLayout,
-    ) -> Class {
-        static NO_FILE: std::sync::LazyLock<ClassFile> = std::sync::LazyLock::new(ClassFile::default);
-        Class {
-            name,
-            kind: ClassKind::Instance,
-            access: access::PUBLIC | access::FINAL | access::ABSTRACT,
-            hidden: false,
-            loader,
-            metaspace: loader.metaspace,
-            module,
-            file: &NO_FILE,
-            superclass: None,
-            interfaces: &[],
-            all_interfaces: &[],
-            shape,
-            field_layout,
-            has_finalizer: false,
-            fields: Late::new(),
-            methods: Late::new(),
-            vtable: Late::new(),
-            mirror: Late::new(),
-            statics: Late::new(),
-            statics_shape: None,
-            links: Default::default(),
-            modifiers: Default::default(),
-            nest_host: Default::default(),
-            array_class: Default::default(),
-            subtypes: Default::default(),
-            revocations: Default::default(),
-            linked: Default::default(),
-            initialisation: Default::default(),
-            initialiser: Default::default(),
-            failure: Default::default(),
-        }
-    }
-}
-
 impl Thread {
     pub(super) fn module_of_class(&self, loader: &'static Loader, name: &str) -> &'static Module {
         if loader.is_boot() && self.vm.java_base.object.if_set().is_none() {
             return self.vm.java_base;
         }
-        let package = name.rsplit_once('/').map_or("", |(package, _)| package);
-        loader.packages.lock().get(package).copied().unwrap_or(&loader.unnamed_module)
+        loader.packages.lock().get(package_of(name)).copied().unwrap_or(&loader.unnamed_module)
     }
 
     /// Leaves a local that keeps the class loaded.

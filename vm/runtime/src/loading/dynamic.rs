@@ -15,6 +15,16 @@ const REF_INVOKE_VIRTUAL: i32 = 5;
 
 /// The address of a resolved `MemberName`'s method or field.
 pub static MEMBER_TARGET: KnownField = KnownField::new("java/lang/invoke/MemberName", "vmtarget");
+pub static FORM_OF_HANDLE: KnownField = KnownField::new("java/lang/invoke/MethodHandle", "form");
+pub static ENTRY_OF_FORM: KnownField = KnownField::new("java/lang/invoke/LambdaForm", "vmentry");
+
+/// # Safety
+/// `member` is a `MemberName` that has been resolved to a method.
+#[inline]
+pub unsafe fn target_method(member: Object) -> &'static Method {
+    // SAFETY: the caller's promise.
+    unsafe { Method::from_address(member.field(&MEMBER_TARGET).get::<i64>() as usize) }
+}
 
 /// JVMS 2.9.3.
 pub fn is_signature_polymorphic(class: &Class, name: &str) -> bool {
@@ -61,9 +71,7 @@ impl Thread {
         let parameters = self.type_array(class.loader, signature.parameters())?;
         let descriptor = "(Ljava/lang/Class;[Ljava/lang/Class;)Ljava/lang/invoke/MethodType;";
         let arguments = [self.mirror(result).into(), parameters.into()];
-        self.call_static(NATIVES, "findMethodHandleType", descriptor, &arguments)?
-            .reference()
-            .ok_or_else(Thrown::null_pointer)
+        self.call_static(NATIVES, "findMethodHandleType", descriptor, &arguments)?.object()
     }
 
     /// The name of a member, and its `MethodType` or the `Class` of its value.
@@ -175,10 +183,9 @@ impl Thread {
         let appendix = self.array_from("java/lang/Object", [None], |_, null: Option<Local>| Ok(null))?;
         arguments.push(appendix.into());
         let descriptor = format!("({parameters}[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;");
-        let member =
-            self.call_static(NATIVES, upcall, &descriptor, &arguments)?.reference().ok_or_else(Thrown::null_pointer)?;
+        let member = self.call_static(NATIVES, upcall, &descriptor, &arguments)?.object()?;
         // SAFETY: the JDK returns a resolved method.
-        let target = unsafe { Method::from_address(member.get(self).field(&MEMBER_TARGET).get::<i64>() as usize) };
+        let target = unsafe { target_method(member.get(self)) };
         self.initialise(target.class)?;
         self.depend_on(class.metaspace, target.class)?;
         let appendix = appendix.get(self).element(0).reference().map(Object::keep);

@@ -1,7 +1,7 @@
 //! Between [`Thrown`] and exception objects.
 
 use crate::memory::KnownField;
-use crate::state::error::{HEAP_IS_FULL, METASPACE_IS_FULL, OUT_OF_MEMORY, STACK_OVERFLOW};
+use crate::state::error::{HEAP_IS_FULL, METASPACE_IS_FULL, OUT_OF_MEMORY, Raised, STACK_OVERFLOW};
 use crate::state::{Local, Result, Thread, Thrown};
 
 static MESSAGE: KnownField = KnownField::new("java/lang/Throwable", "detailMessage");
@@ -38,7 +38,7 @@ impl Thread {
             match made {
                 Ok(exception) => drop(thread.rethrow(exception)),
                 Err(Thrown::Raised(failure)) if thread.vm.spare_out_of_memory.if_set().is_none() => {
-                    crate::state::error::abandon_boot(&failure)
+                    abandon_boot(&failure)
                 }
                 Err(failure) => thread.make_pending(failure),
             }
@@ -108,4 +108,13 @@ impl Thread {
         });
         lines.collect::<Vec<_>>().join("\nCaused by: ")
     }
+}
+
+/// Ends the process because of an error that came before the VM could make exceptions.
+fn abandon_boot(error: &Raised) -> ! {
+    match (error.class, error.message.as_deref().unwrap_or_default()) {
+        (OUT_OF_MEMORY, _) => crate::notice!("heapsmith: the heap is too small to start the JDK; raise -Xmx"),
+        (class, message) => crate::notice!("heapsmith: the JDK could not be started: {class}: {message}"),
+    }
+    std::process::exit(1)
 }

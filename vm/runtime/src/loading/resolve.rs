@@ -9,20 +9,6 @@ use crate::model::{Class, Field, Link, Method, Site};
 use crate::state::error::*;
 use crate::state::{Thread, Value};
 
-impl Link {
-    pub fn class(&self) -> &'static Class {
-        let Link::Class(class) = *self else { unreachable!("resolved as a class") };
-        class
-    }
-
-    /// The method that a call names or, through an adapter, reaches.
-    #[inline(always)]
-    pub fn method(&self) -> &'static Method {
-        let (Link::Method(target) | Link::Adapter { target, .. }) = *self else { unreachable!("resolved as a method") };
-        target
-    }
-}
-
 fn wrong_entry<T>(class: &Class, index: u16) -> Result<T> {
     throw(VERIFY, format!("Illegal type at constant pool entry {index} in class {class}"))
 }

@@ -12,7 +12,7 @@ impl<'t> Object<'t> {
     pub fn length(self) -> usize {
         assert!(self.shape().is_array(), "{} is no array", self.class());
         // SAFETY: it is an array.
-        unsafe { self.thread().layout.length_of(self.raw()) }
+        unsafe { self.thread.layout.length_of(self.raw()) }
     }
 
     /// Where the element at `index` is, or would be.
@@ -67,7 +67,7 @@ impl<'t> Object<'t> {
     /// `first` starts such a run.
     #[inline]
     pub unsafe fn write_references(self, first: Address, count: usize, write: impl FnOnce()) {
-        let thread = self.thread();
+        let thread = self.thread;
         // SAFETY: the caller's promise.
         unsafe {
             thread
@@ -160,7 +160,7 @@ fn element_mismatch(source: &Class, target: &Class) -> Thrown {
 /// # Safety
 /// They are two arrays of references, which have those elements.
 unsafe fn copy_while_assignable(source: Object, from: usize, target: Object, to: usize, count: usize) -> usize {
-    let (layout, wanted) = (source.thread().layout, target.class().component().expect("it is an array").shape);
+    let (layout, wanted) = (source.thread.layout, target.class().component().expect("it is an array").shape);
     let (from, to, mut copied) = (source.element_address(from), target.element_address(to), 0);
     // SAFETY: the caller's promise.
     unsafe {

@@ -1,7 +1,7 @@
 //! The one way from Rust back into Java.
 
 use crate::model::Method;
-use crate::state::error::{INCOMPATIBLE_CLASS_CHANGE, NO_SUCH_METHOD};
+use crate::state::error::NO_SUCH_METHOD;
 use crate::state::{Local, Result, Thread, Thrown, Value};
 
 impl Thread {
@@ -23,10 +23,8 @@ impl Thread {
 
     /// Runs what the receiver, which is the first argument, selects for this method.
     pub fn call_virtual(&mut self, method: &'static Method, arguments: &[Value]) -> Result<Value> {
-        let class = arguments[0].reference().ok_or_else(Thrown::null_pointer)?.get(self).class();
-        let mismatch =
-            || Thrown::new(INCOMPATIBLE_CLASS_CHANGE, format!("{class} does not implement {}", method.class));
-        self.call(class.select(method).ok_or_else(mismatch)?, arguments)
+        let class = arguments[0].object()?.get(self).class();
+        self.call(class.select(method).ok_or_else(|| Thrown::does_not_implement(class, method.class))?, arguments)
     }
 
     /// Calls an instance method by name.

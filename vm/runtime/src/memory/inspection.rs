@@ -24,14 +24,7 @@ struct RootList<'t>(&'t Thread, Vec<Object<'t>>);
 impl RootVisitor for RootList<'_> {
     unsafe fn visit(&mut self, slot: RootSlot) {
         // SAFETY: the caller's promise.
-        self.1.extend(unsafe {
-            self.0.object(match slot {
-                RootSlot::Wide(address) => address.read(),
-                RootSlot::Narrow(address) => {
-                    self.0.layout.load_reference(address).map_or(0, |raw| raw.address().0 as u64)
-                }
-            })
-        });
+        self.1.extend(unsafe { slot.load(&self.0.layout).map(|raw| self.0.object_at(raw)) });
     }
 
     fn is_young(&self, _: ObjectRef) -> bool {
@@ -75,7 +68,7 @@ impl Thread {
             // SAFETY: this thread runs the walk, in which nothing moves, and the walk presents whole objects.
             unsafe {
                 let thread = Thread::from_data(data);
-                let object = thread.object(raw.address().0 as u64).expect("not null");
+                let object = thread.object_at(raw);
                 visit(&Inspection { thread: &thread, threads: &inspector.1.borrow() }, object);
             }
         });
@@ -86,7 +79,7 @@ impl Thread {
         let mut rows = FxHashMap::<usize, HistogramRow>::default();
         self.inspect_heap(&mut |pause, object| {
             // A class's static fields count as part of its mirror, which is where HotSpot keeps them.
-            let holds_statics = !std::ptr::eq(object.shape(), object.class().shape);
+            let holds_statics = object.holds_statics();
             let class = if holds_statics { pause.thread.vm.core.class } else { object.class() };
             let row = rows.entry(class.address()).or_insert_with(|| empty_row(class));
             row.instances += u64::from(!holds_statics);

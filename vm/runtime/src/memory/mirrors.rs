@@ -6,9 +6,9 @@ use super::{KnownField, Object, Place};
 use crate::model::{Class, ClassKind, Loader, Metaspace};
 use crate::state::{Local, Result, Thread};
 
-static CLASS_RECORD: KnownField = KnownField::new("java/lang/Class", "vmRecord");
+pub static CLASS_RECORD: KnownField = KnownField::new("java/lang/Class", "vmRecord");
 static CLASS_LOADER: KnownField = KnownField::new("java/lang/Class", "classLoader");
-static COMPONENT_TYPE: KnownField = KnownField::new("java/lang/Class", "componentType");
+pub static COMPONENT_TYPE: KnownField = KnownField::new("java/lang/Class", "componentType");
 pub static CLASS_MODULE: KnownField = KnownField::new("java/lang/Class", "module");
 pub static CLASS_DATA: KnownField = KnownField::new("java/lang/Class", "classData");
 static PROTECTION_DOMAIN: KnownField = KnownField::new("java/lang/Class", "protectionDomain");
@@ -42,13 +42,13 @@ impl<'t> Object<'t> {
     /// Whether this `java.lang.Class`, which may be dead, stands for a primitive type.
     pub fn mirrors_primitive(self) -> bool {
         let record = self.field(&CLASS_RECORD).get::<i64>() as usize;
-        self.thread().vm.core.primitives.iter().any(|primitive| primitive.address() == record)
+        self.thread.vm.core.primitives.iter().any(|primitive| primitive.address() == record)
     }
 
     /// The class that this `java.lang.Class` stands for.
     #[inline]
     pub fn mirrored(self) -> &'static Class {
-        assert!(self.class() == self.thread().vm.core.class, "{} is no Class", self.class());
+        assert!(self.class() == self.thread.vm.core.class, "{} is no Class", self.class());
         // SAFETY: a mirror gets its record before anyone sees it.
         unsafe { Class::from_address(self.field(&CLASS_RECORD).get::<i64>() as usize) }
     }

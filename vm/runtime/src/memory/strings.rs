@@ -17,16 +17,16 @@ impl<'t> Object<'t> {
     }
 
     /// The UTF-16 units of a string.
-    pub fn units(self) -> Vec<u16> {
-        match self.encoded() {
-            (bytes, true) => bytes.chunks_exact(2).map(|pair| u16::from_ne_bytes([pair[0], pair[1]])).collect(),
-            (bytes, false) => bytes.iter().copied().map(u16::from).collect(),
-        }
+    pub fn units(self) -> impl ExactSizeIterator<Item = u16> {
+        let (bytes, is_wide) = self.encoded();
+        let unit =
+            |bytes: &[u8]| if let [low, high] = *bytes { u16::from_le_bytes([low, high]) } else { bytes[0].into() };
+        bytes.chunks_exact(1 << u8::from(is_wide)).map(unit)
     }
 
     /// The text of a string, with unpaired surrogates replaced.
     pub fn text(self) -> String {
-        String::from_utf16_lossy(&self.units())
+        String::from_utf16_lossy(&Vec::from_iter(self.units()))
     }
 }
 

@@ -19,7 +19,7 @@ impl ThreadField {
     }
 
     fn place<'t>(&self, thread: Object<'t>) -> Option<Place<'t>> {
-        if thread.thread().vm.release.thread_has_holder {
+        if thread.thread.vm.release.thread_has_holder {
             return thread.field(&HOLDER).reference().map(|holder| holder.field(&self.in_holder));
         }
         Some(thread.field(&self.in_thread))

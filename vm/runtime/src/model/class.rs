@@ -1,15 +1,15 @@
 //! Classes, interfaces, arrays and primitive types.
 
 use std::fmt;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize, Ordering};
+use std::sync::{LazyLock, OnceLock};
 
 use heapsmith_classfile::{BasicType, ClassFile, InnerClass, access};
 use heapsmith_heap_layout::{FieldLayout, Shape, VmWords};
 use once_cell::race::OnceRef;
 use parking_lot::Mutex;
 
-use super::{Dispatch, Field, Global, Late, Link, Loader, Metaspace, Method, Module, selector};
+use super::{Field, Global, Late, Link, Loader, Metaspace, Method, Module};
 
 #[derive(Clone, Copy)]
 pub enum ClassKind {
@@ -82,7 +82,55 @@ pub struct Class {
     pub failure: OnceRef<'static, String>,
 }
 
+/// Of a name with slashes.
+pub fn package_of(class_name: &str) -> &str {
+    class_name.rsplit_once('/').map_or("", |(package, _)| package)
+}
+
 impl Class {
+    /// A class with no supertypes, members or file, for the caller to fill in.
+    pub fn outline(
+        name: &'static str,
+        loader: &'static Loader,
+        module: &'static Module,
+        shape: &'static Shape,
+        field_layout: FieldLayout,
+    ) -> Class {
+        static NO_FILE: LazyLock<ClassFile> = LazyLock::new(ClassFile::default);
+        Class {
+            name,
+            kind: ClassKind::Instance,
+            access: access::PUBLIC | access::FINAL | access::ABSTRACT,
+            hidden: false,
+            loader,
+            metaspace: loader.metaspace,
+            module,
+            file: &NO_FILE,
+            superclass: None,
+            interfaces: &[],
+            all_interfaces: &[],
+            shape,
+            field_layout,
+            has_finalizer: false,
+            fields: Late::new(),
+            methods: Late::new(),
+            vtable: Late::new(),
+            mirror: Late::new(),
+            statics: Late::new(),
+            statics_shape: None,
+            links: Default::default(),
+            modifiers: Default::default(),
+            nest_host: Default::default(),
+            array_class: Default::default(),
+            subtypes: Default::default(),
+            revocations: Default::default(),
+            linked: Default::default(),
+            initialisation: Default::default(),
+            initialiser: Default::default(),
+            failure: Default::default(),
+        }
+    }
+
     #[inline(always)]
     pub fn of(shape: &Shape) -> &'static Class {
         // SAFETY: a shape gets its class before any object or profile names it.
@@ -108,6 +156,11 @@ impl Class {
 
     pub fn is_interface(&self) -> bool {
         self.has(access::INTERFACE)
+    }
+
+    /// Whether it is neither an array nor a primitive type.
+    pub fn has_file(&self) -> bool {
+        matches!(self.kind, ClassKind::Instance)
     }
 
     pub fn is_record(&self) -> bool {
@@ -149,7 +202,7 @@ impl Class {
     }
 
     pub fn package(&self) -> &'static str {
-        self.name.rsplit_once('/').map_or("", |(package, _)| package)
+        package_of(self.name)
     }
 
     pub fn shares_package_with(&self, other: &Class) -> bool {
@@ -190,74 +243,6 @@ impl Class {
         let list = shape.vm.secondary_supers.load(Ordering::Relaxed) as *const u32;
         // SAFETY: the list ends in a zero, and nothing after it is read.
         (0..).map(move |index| unsafe { *list.add(index) }).take_while(|&shape| shape != 0)
-    }
-
-    /// # Safety
-    /// The class of `shape` has such a vtable entry.
-    #[inline(always)]
-    pub unsafe fn vtable_entry(shape: &Shape, index: usize) -> &'static Method {
-        // SAFETY: the caller's promise.
-        unsafe { *(shape.vm.vtable.load(Ordering::Relaxed) as *const &'static Method).add(index) }
-    }
-
-    /// The method that a call of `method` runs on an instance (JVMS 5.4.6). `None` if this is no subtype of its class.
-    #[inline]
-    pub fn select(&self, method: &'static Method) -> Option<&'static Method> {
-        match method.dispatch {
-            Dispatch::Direct => Some(method),
-            Dispatch::Virtual(index) => self.vtable.get(index as usize).copied(),
-            Dispatch::Interface(index) => {
-                let interface = method.class.shape.address().0 as u32;
-                let mut entry = self.shape.vm.itable.load(Ordering::Relaxed) as *const [u32; 2];
-                // SAFETY: the itable ends in zeros, and a block has an entry for each method of its interface.
-                unsafe {
-                    while (*entry)[0] != interface {
-                        if (*entry)[0] == 0 {
-                            return None;
-                        }
-                        entry = entry.add(1);
-                    }
-                    Some(Class::vtable_entry(self.shape, ((*entry)[1] + index) as usize))
-                }
-            }
-        }
-    }
-
-    pub fn declared_method(&self, name: &str, descriptor: &str) -> Option<&'static Method> {
-        let selector = selector(name, descriptor);
-        self.methods
-            .iter()
-            .find(|method| method.selector == selector && method.name == name && method.descriptor == descriptor)
-    }
-
-    /// The methods of its superinterfaces that no other of them overrides (JVMS 5.4.3.3).
-    pub fn maximally_specific(&self, name: &str, descriptor: &str) -> Vec<&'static Method> {
-        let declared = self.all_interfaces.iter().filter_map(|interface| interface.declared_method(name, descriptor));
-        let all: Vec<_> = declared.filter(|method| method.is_virtual()).collect();
-        let overridden =
-            |method: &Method| all.iter().any(|&other| other != method && other.class.is_subtype_of(method.class));
-        all.iter().copied().filter(|method| !overridden(method)).collect()
-    }
-
-    /// Method lookup (JVMS 5.4.3.3 and 5.4.3.4).
-    pub fn find_method(&'static self, name: &str, descriptor: &str) -> Option<&'static Method> {
-        let inherited = |method: &&Method| {
-            !self.is_interface() || method.class == self || method.has(access::PUBLIC) && !method.is_static()
-        };
-        self.ancestry().find_map(|class| class.declared_method(name, descriptor)).filter(inherited).or_else(|| {
-            let candidates = self.maximally_specific(name, descriptor);
-            candidates.iter().find(|method| !method.has(access::ABSTRACT)).or(candidates.first()).copied()
-        })
-    }
-
-    /// Field lookup (JVMS 5.4.3.2).
-    pub fn find_field(&'static self, name: &str, descriptor: &str) -> Option<&'static Field> {
-        let is_it = |field: &&Field| field.name == name && field.descriptor == descriptor && !field.injected;
-        self.ancestry().find_map(|class| {
-            let interfaces =
-                class.interfaces.iter().flat_map(|direct| std::iter::once(direct).chain(direct.all_interfaces));
-            std::iter::once(&class).chain(interfaces).find_map(|owner| owner.fields.iter().find(is_it))
-        })
     }
 
     /// Where the resolution of a constant-pool entry is kept.

@@ -8,8 +8,22 @@ use parking_lot::{Condvar, Mutex};
 use crate::model::Arena;
 use crate::state::Vm;
 
-/// Initial, used, committed and maximum bytes, with -1 for undefined.
-pub type Usage = [i64; 4];
+/// A `MemoryUsage`, in bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub initial: Option<usize>,
+    pub used: usize,
+    pub committed: usize,
+    pub max: Option<usize>,
+}
+
+impl Usage {
+    /// Java insists that the last three do not fall.
+    fn new(initial: Option<usize>, used: usize, committed: usize, max: Option<usize>) -> Usage {
+        let committed = committed.max(used);
+        Usage { initial, used, committed, max: max.map(|max| max.max(committed)) }
+    }
+}
 
 pub struct Pool {
     pub name: &'static str,
@@ -64,9 +78,10 @@ static COLLECTED: Condvar = Condvar::new();
 
 impl History {
     fn raise_peaks(&mut self, usages: &[Usage]) {
-        self.peaks.resize(usages.len(), [0; 4]);
+        self.peaks.resize(usages.len(), Usage::default());
         for (peak, usage) in self.peaks.iter_mut().zip(usages) {
-            *peak = [usage[0], peak[1].max(usage[1]), peak[2].max(usage[2]), usage[3]];
+            *peak =
+                Usage::new(usage.initial, peak.used.max(usage.used), peak.committed.max(usage.committed), usage.max);
         }
     }
 
@@ -99,35 +114,18 @@ pub fn take_unannounced(wait: bool) -> Vec<Collection> {
 
 pub fn heap_usage(vm: &Vm) -> Usage {
     let usage = vm.heap.usage();
-    [vm.heap.settings().heap.initial_bytes(), usage.used, usage.committed, usage.max]
-        .map(|bytes| bytes as i64)
-        .consistent()
+    Usage::new(Some(vm.heap.settings().heap.initial_bytes()), usage.used, usage.committed, Some(usage.max))
 }
 
 pub fn non_heap_usage(vm: &Vm) -> Usage {
-    let limit = vm.options.runtime.max_metaspace.map_or(-1, |limit| limit.0 as i64);
-    [0, Arena::total() as i64, 0, limit].consistent()
-}
-
-trait Consistent {
-    /// `MemoryUsage` insists that used, committed and a defined maximum do not fall.
-    fn consistent(self) -> Self;
-}
-
-impl Consistent for Usage {
-    fn consistent(self) -> Usage {
-        let [initial, used, committed, max] = self;
-        [initial, used, committed.max(used), if max < 0 { max } else { max.max(committed).max(used) }]
-    }
+    Usage::new(Some(0), Arena::total(), 0, vm.options.runtime.max_metaspace.map(|limit| limit.0))
 }
 
 /// The heap's spaces, and then the metaspace. The first space can grow to the whole heap.
 fn usages(vm: &Vm, spaces: &[SpaceUsage]) -> Vec<Usage> {
-    let max = |index| if index == 0 { vm.heap.settings().heap.max_bytes() as i64 } else { -1 };
-    let heap = spaces
-        .iter()
-        .enumerate()
-        .map(|(index, space)| [-1, space.used as i64, space.committed as i64, max(index)].consistent());
+    let max = |index| (index == 0).then(|| vm.heap.settings().heap.max_bytes());
+    let heap =
+        spaces.iter().enumerate().map(|(index, space)| Usage::new(None, space.used, space.committed, max(index)));
     heap.chain([non_heap_usage(vm)]).collect()
 }
 
@@ -146,14 +144,16 @@ pub fn pools(vm: &Vm) -> Vec<Pool> {
         };
         let (is_heap, last) =
             (index < spaces.len(), young.filter(|_| index > 0).into_iter().chain(full).max_by_key(|last| last.end));
-        let after_collection = is_heap.then(|| last.map_or([-1, 0, 0, -1], |last| last.after[index]));
+        let after_collection = is_heap.then(|| last.map(|last| last.after[index]).unwrap_or_default());
         Pool { name, is_heap, usage, peak: history.peaks[index], after_collection }
     };
     usages.into_iter().enumerate().map(pool).collect()
 }
 
 pub fn reset_peak(pool: usize) {
-    HISTORY.lock().peaks.get_mut(pool).into_iter().for_each(|peak| *peak = [0; 4]);
+    if let Some(peak) = HISTORY.lock().peaks.get_mut(pool) {
+        *peak = Usage::default();
+    }
 }
 
 /// The nursery's, if there is one, and the whole heap's.

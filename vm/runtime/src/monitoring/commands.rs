@@ -17,7 +17,9 @@ const COMMANDS: &[(&str, Command)] = &[
     ("GC.heap_info", |thread, _| {
         Ok(pools(thread.vm)
             .iter()
-            .map(|pool| format!("{} total {}K, used {}K\n", pool.name, pool.usage[2] >> 10, pool.usage[1] >> 10))
+            .map(|pool| {
+                format!("{} total {}K, used {}K\n", pool.name, pool.usage.committed >> 10, pool.usage.used >> 10)
+            })
             .collect())
     }),
     ("GC.run", |thread, _| Ok(collect(thread))),

@@ -97,10 +97,9 @@ fn sample(vm: &Vm) -> Vec<(String, Counter)> {
         ("metaspace", &["Metaspace"]),
     ];
     for (space, names) in spaces {
-        let [_, used, committed, _] =
-            pools.iter().find(|pool| names.contains(&pool.name)).map_or([0; 4], |pool| pool.usage);
-        add(format!("sun.gc.{space}.capacity"), committed);
-        add(format!("sun.gc.{space}.used"), used);
+        let usage = pools.iter().find(|pool| names.contains(&pool.name)).map(|pool| pool.usage).unwrap_or_default();
+        add(format!("sun.gc.{space}.capacity"), usage.committed as i64);
+        add(format!("sun.gc.{space}.used"), usage.used as i64);
     }
     let collectors = collectors(vm);
     for (index, is_full) in [false, true].into_iter().enumerate() {

@@ -109,7 +109,7 @@ fn declared(class: &Class, are_static: bool) -> impl Iterator<Item = &'static Fi
 }
 
 fn instance_fields(class: &'static Class) -> impl Iterator<Item = &'static Field> {
-    class.ancestry().flat_map(|class| declared(class, false))
+    class.instance_fields().filter(|field| !field.injected)
 }
 
 fn instance_bytes(class: &'static Class) -> u32 {
@@ -249,5 +249,5 @@ impl Dump<'_> {
 fn is_dumped(object: Object) -> bool {
     let class = object.class();
     let is_mirror = || class.name == "java/lang/Class" && !object.mirrors_primitive();
-    std::ptr::eq(object.shape(), class.shape) && !class.metaspace.is_dead() && !is_mirror()
+    !object.holds_statics() && !class.metaspace.is_dead() && !is_mirror()
 }

@@ -9,7 +9,7 @@ mod threads;
 
 pub use attach::on_quit_signal;
 pub use collections::{
-    Collection, Collector, Pool, collectors, heap_usage, non_heap_usage, pools, reset_peak, take_unannounced,
+    Collection, Collector, Pool, Usage, collectors, heap_usage, non_heap_usage, pools, reset_peak, take_unannounced,
 };
 pub use heap_dump::{dump_heap, on_out_of_memory};
 pub use threads::{ThreadReport, deadlocked, report_threads};

@@ -3,7 +3,7 @@
 use crate::lifecycle::{data_of, is_virtual, name_of};
 use crate::loading::visible_frames;
 use crate::memory::{KnownField, Object};
-use crate::state::{JavaFrame, Local, Thread, ThreadData};
+use crate::state::{JavaFrame, Local, Thread, ThreadData, WaitCounts};
 use crate::sync::{Status, THREAD_STATUS};
 
 const OWNABLE: &str = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
@@ -23,8 +23,7 @@ pub struct ThreadReport {
     pub blocker_owner: Option<Local>,
     /// The objects whose monitors it holds.
     pub locks: Vec<Local>,
-    /// How often it has blocked on a monitor, and how often waited in any other way.
-    pub counts: [i64; 2],
+    pub counts: WaitCounts,
 }
 
 impl ThreadReport {

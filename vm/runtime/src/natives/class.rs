@@ -3,7 +3,7 @@
 use heapsmith_classfile::BasicType;
 
 use super::table::{Unused, natives};
-use crate::memory::{Object, SIGNERS};
+use crate::memory::{KnownField, Object, SIGNERS};
 use crate::model::Class;
 use crate::options::AssertionScope;
 use crate::state::error::{CLASS_NOT_FOUND, LINKAGE};
@@ -27,10 +27,10 @@ natives! {
         "getSuperclass"(_, class: Mirror) => class.superclass.filter(|_| !class.is_interface());
         "getInterfaces0"(thread, class: Mirror) => thread.mirror_array(class.interfaces.iter().copied())?;
         "getModifiers"(_, class: Mirror) => i32::from(class.modifiers());
-        "getClassAccessFlagsRaw0"(_, class: Mirror) => i32::from(if class.file.this_class == 0 { 0 } else { class.access });
-        "getClassFileVersion0"(thread, class: Mirror) => match class.innermost().file {
-            file if file.this_class == 0 => i32::from(thread.vm.release.class_version()),
-            file => i32::from(file.minor_version) << 16 | i32::from(file.major_version),
+        "getClassAccessFlagsRaw0"(_, class: Mirror) => i32::from(if class.has_file() { class.access } else { 0 });
+        "getClassFileVersion0"(thread, class: Mirror) => match class.innermost() {
+            class if class.has_file() => i32::from(class.file.minor_version) << 16 | i32::from(class.file.major_version),
+            _ => i32::from(thread.vm.release.class_version()),
         };
         "getSigners"(thread, mirror: Local) => {
             mirror.get(thread).field(&SIGNERS).reference().map(Object::keep).map(|signers| thread.clone_object(signers)).transpose()?
@@ -73,7 +73,7 @@ fn for_name(thread: &mut Thread, name: &str, initialise: bool, loader: Option<Lo
 }
 
 fn init_name(thread: &mut Thread, class: Mirror) -> Result<Local> {
-    static NAME: crate::memory::KnownField = crate::memory::KnownField::new("java/lang/Class", "name");
+    static NAME: KnownField = KnownField::new("java/lang/Class", "name");
     let name = thread.intern_text(&class.to_string())?;
     thread.mirror(class).get(thread).field(&NAME).set_local(name);
     Ok(name)

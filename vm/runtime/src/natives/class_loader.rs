@@ -25,7 +25,7 @@ natives! {
             thread, loader: Nullable, lookup: &'static Class, name: Option<String>, bytes: Local, start: i32, length: i32,
             domain: Nullable, initialise: bool, flags: i32, class_data: Nullable
         ) => {
-            let name = name.map(|name| name.replace('.', "/"));
+            let name = internal_name(name);
             let mut definition = definition(thread, loader, name.as_deref(), domain, part_of(thread, bytes, start, length)?);
             definition.hidden = flags & HIDDEN != 0;
             definition.weak = flags & (HIDDEN | STRONG) == HIDDEN;
@@ -36,7 +36,7 @@ natives! {
             if initialise { thread.initialise(class) } else { thread.link(class) }.map(|()| class)?
         };
         "defineClass1"(thread, loader: Nullable, name: Option<String>, bytes: Local, start: i32, length: i32, domain: Nullable, _: Unused) => {
-            define(thread, loader, name, domain, part_of(thread, bytes, start, length)?.to_vec())?
+            define(thread, loader, name, domain, part_of(thread, bytes, start, length)?)?
         };
         "defineClass2"(thread, loader: Nullable, name: Option<String>, buffer: Local, start: i32, length: i32, domain: Nullable, _: Unused) => {
             let address = crate::jni::buffer_address(buffer.get(thread)) + start as usize;
@@ -53,7 +53,7 @@ natives! {
     }
     "jdk/internal/misc/Unsafe" => {
         "defineClass0"(thread, _: Unused, name: Option<String>, bytes: Local, start: i32, length: i32, loader: Nullable, domain: Nullable) => {
-            define(thread, loader, name, domain, part_of(thread, bytes, start, length)?.to_vec())?
+            define(thread, loader, name, domain, part_of(thread, bytes, start, length)?)?
         };
     }
 }
@@ -62,9 +62,9 @@ fn internal_name(name: Option<String>) -> Option<String> {
     name.map(|name| name.replace('.', "/"))
 }
 
-fn part_of(thread: &Thread, array: Local, start: i32, length: i32) -> Result<&[u8]> {
+fn part_of(thread: &Thread, array: Local, start: i32, length: i32) -> Result<Vec<u8>> {
     let part = array.get(thread).elements().get(start as usize..).and_then(|rest| rest.get(..length as usize));
-    part.ok_or_else(|| Thrown::plain(ARRAY_INDEX))
+    part.map(<[u8]>::to_vec).ok_or_else(|| Thrown::plain(ARRAY_INDEX))
 }
 
 fn definition<'a>(
@@ -72,10 +72,10 @@ fn definition<'a>(
     loader: Nullable,
     name: Option<&'a str>,
     protection_domain: Nullable,
-    bytes: &[u8],
+    bytes: Vec<u8>,
 ) -> Definition<'a> {
     let loader = thread.loader_of(loader);
-    Definition { name, protection_domain, ..Definition::new(loader, bytes.to_vec()) }
+    Definition { name, protection_domain, ..Definition::new(loader, bytes) }
 }
 
 fn define(
@@ -85,7 +85,7 @@ fn define(
     domain: Nullable,
     bytes: Vec<u8>,
 ) -> Result<&'static Class> {
-    thread.define(definition(thread, loader, internal_name(name).as_deref(), domain, &bytes))
+    thread.define(definition(thread, loader, internal_name(name).as_deref(), domain, bytes))
 }
 
 fn assertion_directives(thread: &mut Thread) -> Result<Local> {

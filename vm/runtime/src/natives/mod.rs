@@ -8,6 +8,7 @@ mod libraries;
 mod management;
 mod module;
 mod object;
+mod reference;
 mod reflect_array;
 mod reflection;
 mod signal;
@@ -18,8 +19,6 @@ mod table;
 mod thread;
 mod unsafe_access;
 mod unsafe_memory;
-
-use std::sync::atomic::Ordering;
 
 use self::table::Wanted;
 use crate::jni;
@@ -38,6 +37,7 @@ const TABLES: &[fn(&Wanted) -> Option<Native>] = &[
     management::threads::find,
     module::find,
     object::find,
+    reference::find,
     reflect_array::find,
     reflection::find,
     signal::find,
@@ -59,7 +59,5 @@ fn find_elementary(wanted: &Wanted) -> Option<Native> {
 pub fn bind(thread: &mut Thread, method: &'static Method) -> Result<&'static Native> {
     let wanted = Wanted::new(method);
     let own = TABLES.iter().filter(|_| method.class.loader.is_boot()).find_map(|find| find(&wanted));
-    let native = method.class.metaspace.arena.keep(own.map_or_else(|| jni::link(thread, method), Ok)?);
-    method.native.store(std::ptr::from_ref(native) as usize, Ordering::Release);
-    Ok(native)
+    Ok(method.bind(own.map_or_else(|| jni::link(thread, method), Ok)?))
 }

@@ -5,7 +5,7 @@ use heapsmith_classfile::BasicType::{self, *};
 use super::reflection::{convert_argument, widen};
 use super::table::natives;
 use crate::model::Class;
-use crate::state::error::{ARRAY_INDEX, ILLEGAL_ARGUMENT, NEGATIVE_ARRAY_SIZE};
+use crate::state::error::{ARRAY_INDEX, ILLEGAL_ARGUMENT};
 use crate::state::{Local, Result, Thread, Thrown, Value, throw};
 
 natives! {
@@ -67,8 +67,8 @@ fn new_array(thread: &mut Thread, element: &'static Class, lengths: &[i32]) -> R
     if lengths.is_empty() {
         return throw(ILLEGAL_ARGUMENT, "Wrong number of dimensions");
     }
-    if let Some(negative) = lengths.iter().find(|&&length| length < 0) {
-        return throw(NEGATIVE_ARRAY_SIZE, negative.to_string());
+    if let Some(&negative) = lengths.iter().find(|&&length| length < 0) {
+        return Err(Thrown::negative_length(negative));
     }
     let class = lengths.iter().try_fold(element, |class, _| thread.array_of(class))?;
     thread.new_multi_array(class, lengths)

@@ -1,7 +1,5 @@
 //! Stack traces, and the natives that ask who has called them.
 
-use std::ops::ControlFlow;
-
 use super::table::{Unused, natives};
 use crate::loading::{backtrace_in, backtrace_of};
 use crate::model::{Class, Method};
@@ -19,7 +17,7 @@ natives! {
         "initStackTraceElements"(thread, elements: Local, backtrace: Local, _: i32) => describe_all(thread, elements, backtrace_in(backtrace.get(thread)))?;
     }
     "jdk/internal/reflect/Reflection" => {
-        "getCallerClass"(thread) => first_class(thread, 2, |method| !method.passes_calls_on());
+        "getCallerClass"(thread) => caller_class(thread);
     }
     "jdk/internal/misc/VM" => {
         "latestUserDefinedLoader0"(thread) => latest_user_loader(thread);
@@ -32,15 +30,14 @@ natives! {
     }
 }
 
-/// The class of the first method that is `wanted`, after the innermost `skip`.
-fn first_class(thread: &Thread, mut skip: usize, wanted: impl Fn(&Method) -> bool) -> Option<&'static Class> {
-    let mut found = None;
-    thread.walk(|frame| {
-        found = (skip == 0 && wanted(frame.method)).then_some(frame.method.class);
-        skip = skip.saturating_sub(1);
-        if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+/// That of the method which has called the one that asks.
+fn caller_class(thread: &Thread) -> Option<&'static Class> {
+    let mut depth = 0;
+    let caller = thread.find_frame(|method| {
+        depth += 1;
+        depth > 2 && !method.passes_calls_on()
     });
-    found
+    caller.map(|frame| frame.method.class)
 }
 
 /// The loader of the innermost method that is not the JDK's.
@@ -54,7 +51,7 @@ fn latest_user_loader(thread: &Thread) -> Option<Local> {
             )
         )
     };
-    thread.loader_object(first_class(thread, 0, is_users)?.loader)
+    thread.loader_object(thread.find_frame(is_users)?.method.class.loader)
 }
 
 fn describe_all(thread: &mut Thread, elements: Local, frames: Vec<JavaFrame>) -> Result<()> {

@@ -1,9 +1,7 @@
 //! `System`, `Runtime`, and what the JDK asks about the VM it runs on.
 
-use std::ops::ControlFlow;
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use super::table::{Unused, natives};
+use crate::clocks::{millis_since_epoch, monotonic_nanos, nanos_since_epoch};
 use crate::memory::copy_array;
 use crate::model::Behaviour;
 use crate::state::{Local, Result, Thread};
@@ -20,8 +18,8 @@ const SEED: i64 = 0x5eed_1e55_c10c;
 natives! {
     "java/lang/System" => {
         "registerNatives"(_) => ();
-        "currentTimeMillis"(thread) => fixed_seed(thread).unwrap_or_else(|| nanos_since_epoch().div_euclid(1_000_000) as i64);
-        "nanoTime"(thread) => fixed_seed(thread).unwrap_or_else(|| crate::jni::monotonic_nanos());
+        "currentTimeMillis"(thread) => fixed_seed(thread).unwrap_or_else(|| millis_since_epoch());
+        "nanoTime"(thread) => fixed_seed(thread).unwrap_or_else(|| monotonic_nanos());
         "identityHashCode"(thread, object: Option<Local>) => object.map(|object| thread.identity_hash(object) as i32);
         "arraycopy"(thread, source: Local, from: i32, target: Local, to: i32, count: i32) => {
             copy_array(source.get(thread), from, target.get(thread), to, count)?
@@ -110,28 +108,16 @@ fn halt(thread: &mut Thread, status: i32) {
 
 /// What a deterministic run gives in place of the time, if the caller wants a seed.
 fn fixed_seed(thread: &Thread) -> Option<i64> {
-    let mut caller = None;
-    if thread.vm.options.deterministic {
-        thread.walk(|frame| match frame.method.behaviour {
-            Behaviour::Native => ControlFlow::Continue(()),
-            _ => {
-                caller = Some(frame.method);
-                ControlFlow::Break(())
-            }
-        });
+    if !thread.vm.options.deterministic {
+        return None;
     }
-    caller.filter(|caller| SEEDERS.contains(&(caller.class.name, caller.name))).map(|_| SEED)
-}
-
-fn nanos_since_epoch() -> i128 {
-    SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .map_or_else(|before| -(before.duration().as_nanos() as i128), |after| after.as_nanos() as i128)
+    let caller = thread.find_frame(|method| method.behaviour != Behaviour::Native)?.method;
+    SEEDERS.contains(&(caller.class.name, caller.name)).then_some(SEED)
 }
 
 /// The nanoseconds from a time to now, or -1 if they are more than 2^32 seconds apart.
 fn nanos_after(epoch_seconds: i64) -> i64 {
-    let nanos = nanos_since_epoch() - i128::from(epoch_seconds) * 1_000_000_000;
+    let nanos = i128::from(nanos_since_epoch()) - i128::from(epoch_seconds) * 1_000_000_000;
     if nanos.abs() / 1_000_000_000 >= 1 << 32 { -1 } else { nanos as i64 }
 }
 

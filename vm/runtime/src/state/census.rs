@@ -7,8 +7,8 @@ use heapsmith_jit::ir::{Counter, MethodId};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use crate::ending::{AllocationRow, Verdict};
 use crate::model::{Class, Method};
-use crate::options::{AllocationRow, Verdict};
 
 /// Compiled code adds to the words at its address.
 #[repr(C)]

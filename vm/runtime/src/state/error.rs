@@ -5,6 +5,8 @@
 
 use heapsmith_classfile::FormatError;
 
+use crate::model::Class;
+
 pub type Result<T> = std::result::Result<T, Thrown>;
 
 /// An exception whose object does not exist yet.
@@ -42,6 +44,30 @@ impl Thrown {
     pub fn out_of_bounds(index: i32, length: usize) -> Thrown {
         Thrown::new(ARRAY_INDEX, format!("Index {index} out of bounds for length {length}"))
     }
+
+    #[cold]
+    pub fn division_by_zero() -> Thrown {
+        Thrown::new("java/lang/ArithmeticException", "/ by zero")
+    }
+
+    #[cold]
+    pub fn negative_length(length: i32) -> Thrown {
+        Thrown::new("java/lang/NegativeArraySizeException", length.to_string())
+    }
+
+    /// An array cannot hold an instance of this class.
+    #[cold]
+    pub fn cannot_store(class: &Class) -> Thrown {
+        Thrown::new(ARRAY_STORE, class.to_string())
+    }
+
+    #[cold]
+    pub fn does_not_implement(class: &Class, interface: &Class) -> Thrown {
+        Thrown::new(
+            INCOMPATIBLE_CLASS_CHANGE,
+            format!("Class {class} does not implement the requested interface {interface}"),
+        )
+    }
 }
 
 pub fn throw<T>(class: &'static str, message: impl Into<String>) -> Result<T> {
@@ -64,7 +90,6 @@ pub const HEAP_IS_FULL: &str = "Java heap space";
 pub const METASPACE_IS_FULL: &str = "Metaspace";
 
 pub const ABSTRACT_METHOD: &str = "java/lang/AbstractMethodError";
-pub const ARITHMETIC: &str = "java/lang/ArithmeticException";
 pub const ARRAY_INDEX: &str = "java/lang/ArrayIndexOutOfBoundsException";
 pub const ARRAY_STORE: &str = "java/lang/ArrayStoreException";
 pub const CLASS_CAST: &str = "java/lang/ClassCastException";
@@ -81,7 +106,6 @@ pub const INSTANTIATION_EXCEPTION: &str = "java/lang/InstantiationException";
 pub const INTERNAL: &str = "java/lang/InternalError";
 pub const INTERRUPTED: &str = "java/lang/InterruptedException";
 pub const LINKAGE: &str = "java/lang/LinkageError";
-pub const NEGATIVE_ARRAY_SIZE: &str = "java/lang/NegativeArraySizeException";
 pub const NO_CLASS_DEF_FOUND: &str = "java/lang/NoClassDefFoundError";
 pub const NO_SUCH_FIELD: &str = "java/lang/NoSuchFieldError";
 pub const NO_SUCH_METHOD: &str = "java/lang/NoSuchMethodError";
@@ -91,12 +115,3 @@ pub const STACK_OVERFLOW: &str = "java/lang/StackOverflowError";
 pub const UNSATISFIED_LINK: &str = "java/lang/UnsatisfiedLinkError";
 pub const UNSUPPORTED_OPERATION: &str = "java/lang/UnsupportedOperationException";
 pub const VERIFY: &str = "java/lang/VerifyError";
-
-/// Ends the process because of an error that came before the VM could make exceptions.
-pub fn abandon_boot(error: &Raised) -> ! {
-    match (error.class, error.message.as_deref().unwrap_or_default()) {
-        (OUT_OF_MEMORY, _) => crate::notice!("heapsmith: the heap is too small to start the JDK; raise -Xmx"),
-        (class, message) => crate::notice!("heapsmith: the JDK could not be started: {class}: {message}"),
-    }
-    std::process::exit(1)
-}

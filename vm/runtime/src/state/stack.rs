@@ -167,11 +167,21 @@ impl ThreadData {
                     FrameKind::Arguments if frame.method().behaviour == Behaviour::Native => {
                         visit(JavaFrame { method: frame.method(), bci: 0 })
                     }
-                    FrameKind::Anchor => self.vm.tier.walk(self, frame, &mut visit),
+                    FrameKind::Anchor => self.vm.tier.walk(frame, &mut visit),
                     FrameKind::Arguments | FrameKind::Replaced => ControlFlow::Continue(()),
                 }
             }
         });
+    }
+
+    /// The innermost Java frame that is `wanted`.
+    pub fn find_frame(&self, mut wanted: impl FnMut(&Method) -> bool) -> Option<JavaFrame> {
+        let mut found = None;
+        self.walk(|frame| {
+            found = wanted(frame.method).then_some(frame);
+            if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        found
     }
 
     /// All the Java frames, innermost first.
@@ -204,7 +214,7 @@ impl ThreadData {
                             slot = slot.add(kind.slots());
                         }
                     }
-                    FrameKind::Anchor => self.vm.tier.visit_roots(self, frame, visitor),
+                    FrameKind::Anchor => self.vm.tier.visit_roots(frame, visitor),
                     FrameKind::Replaced => {}
                 }
             }

@@ -21,6 +21,13 @@ use super::{Event, Result, Thrown, Vm};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Local(pub NonZeroU32);
 
+/// How often a thread has blocked on a monitor, and how often waited in any other way.
+#[derive(Clone, Copy, Default)]
+pub struct WaitCounts {
+    pub blocked: i64,
+    pub waited: i64,
+}
+
 /// Never freed, only reused, so that signalling a thread that has just ended is harmless.
 #[repr(C)]
 pub struct ThreadData {
@@ -46,8 +53,7 @@ pub struct ThreadData {
     pub wakeup: Event,
     /// The object whose monitor the thread wants or waits on.
     pub awaited: Cell<Option<Local>>,
-    /// How often it has blocked on a monitor, and how often waited in any other way.
-    pub wait_counts: Cell<[i64; 2]>,
+    pub wait_counts: Cell<WaitCounts>,
     pub last_monitor: LastMonitor,
     /// How many bytes it had allocated at the last sample.
     pub sampled_bytes: Cell<u64>,

@@ -1,6 +1,7 @@
 //! The ways up: how the lower layers reach the interpreter, the natives and compiled code.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::Ordering;
 
 use heapsmith_gc::RootVisitor;
 
@@ -10,6 +11,21 @@ use crate::model::{Class, Global, Method};
 /// The implementation of a native method. It reads all its argument slots before anything can collect, and returns
 /// the result's slot.
 pub type Native = Box<dyn Fn(&mut Thread, &[u64]) -> Result<u64> + Send + Sync>;
+
+impl Method {
+    /// Gives a native method its implementation.
+    pub fn bind(&self, native: Native) -> &'static Native {
+        let native = self.class.metaspace.arena.keep(native);
+        self.native.store(std::ptr::from_ref(native) as usize, Ordering::Release);
+        native
+    }
+
+    #[inline]
+    pub fn bound(&self) -> Option<&'static Native> {
+        // SAFETY: only `bind` writes anything but zero there.
+        unsafe { (self.native.load(Ordering::Acquire) as *const Native).as_ref() }
+    }
+}
 
 pub struct Upcalls {
     /// Runs a method, with no dispatch, on the arguments that start at the thread's first free slot.
@@ -77,19 +93,14 @@ pub trait CompiledTier: Send + Sync {
     /// Presents the Java frames of the compiled code that `anchor` entered, innermost first.
     ///
     /// # Safety
-    /// The anchor is on the stack of `thread`, which is the current thread or is stopped.
-    unsafe fn walk(
-        &self,
-        thread: &ThreadData,
-        anchor: &Frame,
-        visit: &mut dyn FnMut(JavaFrame) -> ControlFlow<()>,
-    ) -> ControlFlow<()>;
+    /// The anchor's thread is the current one, or is stopped.
+    unsafe fn walk(&self, anchor: &Frame, visit: &mut dyn FnMut(JavaFrame) -> ControlFlow<()>) -> ControlFlow<()>;
 
     /// Presents the references in the compiled frames that `anchor` entered.
     ///
     /// # Safety
     /// As for `walk`, and the world is stopped.
-    unsafe fn visit_roots(&self, thread: &ThreadData, anchor: &Frame, visitor: &mut dyn RootVisitor);
+    unsafe fn visit_roots(&self, anchor: &Frame, visitor: &mut dyn RootVisitor);
 }
 
 impl dyn CompiledTier {

@@ -1,6 +1,6 @@
 //! Java values as Rust code passes them.
 
-use super::Local;
+use super::{Local, Result, Thrown};
 
 /// A primitive type, and its form in an interpreter slot. Only the low half of an int's slot counts.
 pub trait Primitive: Copy + 'static {
@@ -70,6 +70,11 @@ impl Value {
             Value::Reference(reference) => reference,
             _ => panic!("{self:?} is no reference"),
         }
+    }
+
+    /// A reference that must not be null.
+    pub fn object(self) -> Result<Local> {
+        self.reference().ok_or_else(Thrown::null_pointer)
     }
 }
 

@@ -7,16 +7,20 @@ use std::time::{Instant, SystemTime};
 use hashbrown::HashTable;
 use heapsmith_classfile::{BasicType, Image};
 use heapsmith_gc::{Heap, ReferenceFields};
+use heapsmith_jit::Counting;
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashMap;
 
+use super::census::Census;
 use super::monitor_table::MonitorTable;
-use super::safepoint::Threads;
+use super::oracle::Oracle;
+use super::safepoint::Safepoints;
+use super::thread_list::Threads;
+use super::turns::Turns;
 use super::{CompiledTier, Event, Upcalls};
 use crate::model::{Class, Constraints, Global, GlobalTable, Late, Loader, Metaspace, Method, Module};
 use crate::options::Options;
 use crate::release::Release;
-use heapsmith_jit::Counting;
 
 /// The classes that the VM makes instances of all the time.
 pub struct CoreClasses {
@@ -57,7 +61,8 @@ pub struct Vm {
     pub upcalls: Upcalls,
     pub tier: &'static dyn CompiledTier,
     pub threads: Threads,
-    pub turns: super::turns::Turns,
+    pub safepoints: Safepoints,
+    pub turns: Turns,
     pub started: (Instant, SystemTime),
 
     pub image: Image<'static>,
@@ -82,8 +87,8 @@ pub struct Vm {
     pub class_globals: GlobalTable,
     pub weak_globals: GlobalTable,
     pub interned: Mutex<InternTable>,
-    pub census: super::census::Census,
-    pub oracle: Option<super::oracle::Oracle>,
+    pub census: Census,
+    pub oracle: Option<Oracle>,
     pub monitors: MonitorTable,
     /// The head of the references that the collector has cleared and Java has not taken yet. A root.
     pub pending_references: AtomicUsize,
@@ -111,7 +116,8 @@ impl Vm {
             upcalls,
             tier,
             threads: Threads::default(),
-            turns: super::turns::Turns::new(),
+            safepoints: Safepoints::default(),
+            turns: Turns::new(),
             started: (Instant::now(), SystemTime::now()),
             image,
             release,

@@ -88,8 +88,7 @@ fn revoke_in_pause(thread: &Thread, object: Object, all: &[&'static ThreadData])
     object.shape().vm.bias_epoch.store(epoch, Relaxed);
     for &holder in all {
         // SAFETY: a lock stack holds references, and the world is stopped.
-        let held =
-            Vec::from_iter(holder.thin_locked().filter_map(|raw| unsafe { thread.object(raw.address().0 as u64) }));
+        let held = Vec::from_iter(holder.thin_locked().map(|raw| unsafe { thread.object_at(raw) }));
         for other in held.into_iter().filter(|&other| other.class() == object.class() && bias_of(other).is_some()) {
             revoke(other, Some(holder));
         }

@@ -40,11 +40,12 @@ impl Thread {
     }
 
     pub(super) fn block_as(&mut self, status: Status, work: impl FnOnce()) {
-        let [blocks, waits] = self.wait_counts.get();
-        self.wait_counts.set(if matches!(status, Status::Blocked) { [blocks + 1, waits] } else { [blocks, waits + 1] });
+        let (me, mut counts) = (self.data(), self.wait_counts.get());
+        let is_for_lock = matches!(status, Status::Blocked);
+        *(if is_for_lock { &mut counts.blocked } else { &mut counts.waited }) += 1;
+        self.wait_counts.set(counts);
         self.set_status(status);
-        let me = self.data();
-        self.blocking(|| if matches!(status, Status::Blocked) { me.vm.turns.await_lock(me, work) } else { work() });
+        self.blocking(|| if is_for_lock { me.vm.turns.await_lock(me, work) } else { work() });
         self.set_status(Status::Runnable);
     }
 

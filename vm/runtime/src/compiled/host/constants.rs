@@ -6,7 +6,7 @@ use heapsmith_jit::host::Literal;
 use heapsmith_jit::ir::{Graph, ObjectHandle, Operation};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::records::{instance_fields, never_changes};
+use super::records::never_changes;
 use crate::memory::Object;
 use crate::model::{Class, Field, Global, storage_of};
 use crate::state::{Thread, Vm};
@@ -82,7 +82,7 @@ impl Constants {
                 Some(class) => {
                     class.fields.iter().filter(|field| field.is_static() && class.is_initialised()).find(is_there)
                 }
-                None => instance_fields(holder.class()).find(is_there),
+                None => holder.class().instance_fields().find(is_there),
             };
             let field = field.filter(|field| never_changes(field) || is_stable(field))?;
             let dimensions = field.descriptor.bytes().take_while(|&letter| letter == b'[' && field.stable).count();

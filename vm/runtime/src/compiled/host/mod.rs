@@ -269,7 +269,7 @@ impl Host for VmHost<'_> {
     }
 
     fn instance_fields(&self, class: ShapeId) -> Vec<FieldInfo> {
-        records::instance_fields(class_of(class)).map(records::describe_field).collect()
+        class_of(class).instance_fields().map(records::describe_field).collect()
     }
 
     fn select(&self, receiver: ShapeId, callee: Callee) -> Option<MethodId> {

@@ -5,6 +5,8 @@ use heapsmith_jit::host::{ClassInfo, FieldInfo, INITIALISED, InliningHint, Metho
 use heapsmith_jit::ir::{Callee, MethodId, ObjectHandle, ShapeId};
 use memoffset::offset_of;
 
+use crate::loading::{ENTRY_OF_FORM, FORM_OF_HANDLE, MEMBER_TARGET};
+use crate::memory::{CLASS_RECORD, COMPONENT_TYPE};
 use crate::model::{Behaviour, Class, ClassKind, Dispatch, Field, Initialisation, Method, storage_of};
 use crate::state::Vm;
 
@@ -49,7 +51,7 @@ pub fn describe_class(class: &'static Class) -> ClassInfo {
         is_interface: class.is_interface(),
         is_primitive,
         is_leaf: innermost.has(access::FINAL) || matches!(innermost.kind, ClassKind::Primitive(_)),
-        is_concrete: matches!(class.kind, ClassKind::Instance) && !class.has(access::INTERFACE | access::ABSTRACT),
+        is_concrete: class.has_file() && !class.has(access::INTERFACE | access::ABSTRACT),
         is_initialised: class.is_initialised(),
         has_finalizer: class.has_finalizer,
         element: class.component().map(|component| (ShapeId(component.shape), component.basic_type())),
@@ -89,25 +91,20 @@ pub fn describe_field(field: &'static Field) -> FieldInfo {
     }
 }
 
-pub fn instance_fields(class: &'static Class) -> impl Iterator<Item = &'static Field> {
-    class.ancestry().flat_map(|class| class.fields.iter()).filter(|field| !field.is_static())
-}
-
 const _: () = assert!(Initialisation::Done as u8 == INITIALISED);
 
 pub fn offset(vm: &Vm, offset: Offset) -> i32 {
-    let (class, name) = match offset {
+    let field = match offset {
         Offset::ShapeOfRecord => return offset_of!(Class, shape) as i32,
         Offset::FinalizerOfRecord => return offset_of!(Class, has_finalizer) as i32,
         Offset::AccessOfRecord => return offset_of!(Class, access) as i32,
         Offset::SuperclassOfRecord => return offset_of!(Class, superclass) as i32,
         Offset::StateOfRecord => return offset_of!(Class, initialisation) as i32,
-        Offset::ComponentOfMirror => ("java/lang/Class", "componentType"),
-        Offset::RecordOfMirror => ("java/lang/Class", "vmRecord"),
-        Offset::TargetOfMember => ("java/lang/invoke/MemberName", "vmtarget"),
-        Offset::FormOfHandle => ("java/lang/invoke/MethodHandle", "form"),
-        Offset::EntryOfForm => ("java/lang/invoke/LambdaForm", "vmentry"),
+        Offset::ComponentOfMirror => &COMPONENT_TYPE,
+        Offset::RecordOfMirror => &CLASS_RECORD,
+        Offset::TargetOfMember => &MEMBER_TARGET,
+        Offset::FormOfHandle => &FORM_OF_HANDLE,
+        Offset::EntryOfForm => &ENTRY_OF_FORM,
     };
-    let field = vm.boot_loader.loaded(class).and_then(|class| class.fields.iter().find(|field| field.name == name));
-    field.expect("code that uses the field has run").offset as i32
+    field.offset_in(vm.boot_loader.loaded(field.class_name()).expect("code that uses the field has run")) as i32
 }

@@ -1,7 +1,6 @@
 //! The hidden native methods that compiled code calls to throw, to link and to make arrays of arrays.
 
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering;
 
 use heapsmith_classfile::access;
 use heapsmith_jit::host::Routine;
@@ -9,8 +8,7 @@ use heapsmith_jit::host::Routine;
 use crate::interpreter::cannot_cast;
 use crate::memory::Object;
 use crate::model::{Behaviour, Hints, Method};
-use crate::state::error::{ARITHMETIC, ARRAY_STORE, NEGATIVE_ARRAY_SIZE};
-use crate::state::{Native, Result, Thread, Thrown, Vm, throw};
+use crate::state::{Result, Thread, Thrown, Vm};
 
 type Body = fn(&mut Thread, &[u64]) -> Result<u64>;
 
@@ -25,15 +23,15 @@ fn definition(routine: Routine) -> (&'static str, &'static str, Body) {
         Routine::ThrowIndexOutOfBounds => ("throwIndexOutOfBounds", "(II)V", |_, slots| {
             Err(Thrown::out_of_bounds(slots[0] as i32, slots[1] as u32 as usize))
         }),
-        Routine::ThrowDivisionByZero => ("throwDivisionByZero", "()V", |_, _| throw(ARITHMETIC, "/ by zero")),
+        Routine::ThrowDivisionByZero => ("throwDivisionByZero", "()V", |_, _| Err(Thrown::division_by_zero())),
         Routine::ThrowClassCast => ("throwClassCast", "(Ljava/lang/Object;Ljava/lang/Class;)V", |thread, slots| {
             Err(cannot_cast(thread, argument(thread, slots[0]).class(), argument(thread, slots[1]).mirrored()))
         }),
         Routine::ThrowArrayStore => ("throwArrayStore", TAKES_OBJECT, |thread, slots| {
-            throw(ARRAY_STORE, argument(thread, slots[0]).class().to_string())
+            Err(Thrown::cannot_store(argument(thread, slots[0]).class()))
         }),
         Routine::ThrowNegativeLength => {
-            ("throwNegativeLength", "(I)V", |_, slots| throw(NEGATIVE_ARRAY_SIZE, (slots[0] as i32).to_string()))
+            ("throwNegativeLength", "(I)V", |_, slots| Err(Thrown::negative_length(slots[0] as i32)))
         }
         Routine::Link => ("link", "(JI)V", link),
         Routine::NewMultiArray => ("newMultiArray", "(Ljava/lang/Class;[I)Ljava/lang/Object;", |thread, slots| {
@@ -66,8 +64,7 @@ pub fn method(vm: &'static Vm, routine: Routine) -> &'static Method {
             Method::new(vm.core.object, name, descriptor, flags, Behaviour::Native, vm.tier.interpreter_entry());
         let method =
             Method { hints: Hints { hidden: true, ..Hints::default() }, ..method.expect("the descriptor is valid") };
-        let native: &Native = vm.boot_loader.metaspace.arena.keep(Box::new(body) as Native);
-        method.native.store(std::ptr::from_ref(native) as usize, Ordering::Release);
+        method.bind(Box::new(body));
         method
     })
 }

@@ -3,7 +3,7 @@
 use heapsmith_jit::ir::{AllocationSite, Escape, Fate};
 
 use super::records::method_of;
-use crate::options::Verdict;
+use crate::ending::Verdict;
 use crate::state::census::{Counters, place};
 
 fn describe(escape: Escape) -> String {

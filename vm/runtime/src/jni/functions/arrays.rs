@@ -8,7 +8,7 @@ use super::{Table, functions};
 use crate::jni::entry::{Env, Handle};
 use crate::jni::system_v::AnyResult;
 use crate::memory::Object;
-use crate::state::error::{ARRAY_INDEX, ARRAY_STORE, OUT_OF_MEMORY};
+use crate::state::error::{ARRAY_INDEX, OUT_OF_MEMORY};
 use crate::state::{Result, Thread, Thrown, throw};
 
 /// The modes of `Release<Type>ArrayElements`.
@@ -16,30 +16,40 @@ const COMMIT: i32 = 1;
 const ABORT: i32 = 2;
 
 functions! {
+    // GetArrayLength
     [171] => |env, array: Handle| env.enter(|thread| Ok(array.require(thread)?.length() as i32));
+    // NewObjectArray
     [172] => |env, length: i32, element: Handle, initial: Handle| env.enter(|thread| {
         let class = thread.array_of(element.class(thread)?)?;
         let array = thread.new_array(class, length)?;
         (0..length).try_for_each(|index| store(array.get(thread), index, initial.object(thread))).map(|()| array)
     });
+    // GetObjectArrayElement
     [173] => |env, array: Handle, index: i32| env.enter(|thread| Ok(array.require(thread)?.checked_element(index)?.reference().map(Object::keep)));
+    // SetObjectArrayElement
     [174] => |env, array: Handle, index: i32, value: Handle| env.enter(|thread| store(array.require(thread)?, index, value.object(thread)));
+    // Get<Type>ArrayElements
     183..=190 => |env, array: Handle, is_copy: Option<&mut bool>| env.enter(|thread| copy_for_c(array.require(thread)?.elements::<u8>(), is_copy));
+    // Release<Type>ArrayElements
     191..=198 => |env, array: Handle, copy: *mut u8, mode: i32| env.enter(|thread| release(thread, array, copy, mode));
+    // Get<Type>ArrayRegion
     199..=206 => |env, array: Handle, start: i32, length: i32, buffer: *mut u8| env.enter(|thread| {
         // SAFETY: C code passes room for the region.
         bytes_of(array.require(thread)?, start, length).map(|(first, bytes)| unsafe { buffer.copy_from(first, bytes) })
     });
+    // Set<Type>ArrayRegion
     207..=214 => |env, array: Handle, start: i32, length: i32, buffer: *mut u8| env.enter(|thread| {
         // SAFETY: C code passes the whole region.
         bytes_of(array.require(thread)?, start, length).map(|(first, bytes)| unsafe { buffer.copy_to(first, bytes) })
     });
+    // GetPrimitiveArrayCritical
     [222] => |env, array: Handle, is_copy: Option<&mut bool>| env.enter(|thread| {
         let elements = array.require(thread)?.element_address(0);
         is_copy.into_iter().for_each(|is_copy| *is_copy = false);
         thread.critical_regions.update(|open| open + 1);
         Ok(elements.0 as i64)
     });
+    // ReleasePrimitiveArrayCritical
     [223] => |env| env.enter(|thread| {
         thread.critical_regions.update(|open| open.saturating_sub(1));
         Ok(())
@@ -66,7 +76,7 @@ pub(super) fn fill_constructors(table: &mut Table) {
 fn store<'t>(array: Object<'t>, index: i32, value: Option<Object<'t>>) -> Result<()> {
     let place = array.checked_element(index)?;
     match value.zip(array.class().component()) {
-        Some((value, element)) if !value.is_instance_of(element) => throw(ARRAY_STORE, value.class().to_string()),
+        Some((value, element)) if !value.is_instance_of(element) => Err(Thrown::cannot_store(value.class())),
         _ => {
             place.set_reference(value);
             Ok(())

@@ -3,7 +3,7 @@
 use heapsmith_classfile::BasicType;
 
 use super::{Table, functions};
-use crate::jni::entry::{Env, Handle};
+use crate::jni::entry::{Env, Handle, from_c};
 use crate::jni::system_v::{AnyResult, VaList, variadic};
 use crate::model::Method;
 use crate::state::{Primitive, Result, Thread, Value};
@@ -80,19 +80,6 @@ impl Source<'_> {
             .into_iter()
             .chain(parameters.map(|basic_type| from_c(thread, basic_type, self.next(basic_type))))
             .collect()
-    }
-}
-
-/// C defines only as many bits of a value as its type has.
-pub(super) fn from_c(thread: &Thread, basic_type: BasicType, bits: u64) -> Value {
-    match basic_type {
-        BasicType::Boolean => bool::from_slot(bits).into(),
-        BasicType::Byte => i8::from_slot(bits).into(),
-        BasicType::Char => u16::from_slot(bits).into(),
-        BasicType::Short => i16::from_slot(bits).into(),
-        BasicType::Int | BasicType::Float => Value::Single(bits),
-        BasicType::Long | BasicType::Double => Value::Double(bits),
-        BasicType::Reference | BasicType::Void => Handle(bits as usize).local(thread).into(),
     }
 }
 

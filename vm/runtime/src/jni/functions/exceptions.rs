@@ -7,16 +7,25 @@ use crate::jni::system_v::AnyResult;
 use crate::state::{Result, Thread, Thrown};
 
 functions! {
+    // Throw
     [13] => |env, exception: Handle| env.enter(|thread| Err::<(), _>(thread.rethrow(exception.require(thread)?.keep())));
+    // ThrowNew
     [14] => |env, class: Handle, message: Utf| env.enter_or(FAILED.into(), |thread| throw_new(thread, class, message));
-    // SAFETY: the word is a root.
-    [15] => |env| env.attend(|thread| AnyResult::new(new_local(unsafe { thread.object(thread.state.exception.get() as u64) }).0 as u64));
+    // ExceptionOccurred
+    [15] => |env| env.attend(|thread| {
+        // SAFETY: the word is a root.
+        AnyResult::new(new_local(unsafe { thread.object(thread.state.exception.get() as u64) }).0 as u64)
+    });
+    // ExceptionDescribe
     [16] => |env| env.attend(|thread| thread.scope(describe));
+    // ExceptionClear
     [17] => |env| env.attend(|thread| AnyResult::new(thread.state.exception.take().min(1) as u64));
+    // FatalError
     [18] => |_, message: Utf| {
         crate::notice!("FATAL ERROR in native method: {}", message.text().unwrap_or_default());
         std::process::abort()
     };
+    // ExceptionCheck
     [228] => |env| env.attend(|thread| AnyResult::new((thread.state.exception.get() != 0).into()));
 }
 

@@ -8,10 +8,10 @@ use heapsmith_gc::Cause;
 use crate::memory::KnownField;
 use crate::model::Global;
 use crate::monitoring::{
-    Collection, Collector, Pool, collectors, heap_usage, non_heap_usage, pools, reset_peak, take_unannounced,
+    Collection, Collector, Pool, Usage, collectors, heap_usage, non_heap_usage, pools, reset_peak, take_unannounced,
 };
 use crate::natives::table::{Unused, natives};
-use crate::state::{Local, Result, Thread, Thrown, Value};
+use crate::state::{Local, Result, Thread, Value};
 
 const USAGE: &str = "java/lang/management/MemoryUsage";
 const POOL_BEAN: &str = "java/lang/management/MemoryPoolMXBean";
@@ -79,8 +79,9 @@ fn collector_of(thread: &Thread, bean: Local) -> Collector {
     collectors(thread.vm).into_iter().find(|collector| collector.name == name).expect("the VM named it")
 }
 
-fn new_usage(thread: &mut Thread, usage: [i64; 4]) -> Result<Local> {
-    thread.construct(USAGE, "(JJJJ)V", &usage.map(Value::from))
+fn new_usage(thread: &mut Thread, Usage { initial, used, committed, max }: Usage) -> Result<Local> {
+    let figures = [initial, Some(used), Some(committed), max].map(|bytes| bytes.map_or(-1, |bytes| bytes as i64));
+    thread.construct(USAGE, "(JJJJ)V", &figures.map(Value::from))
 }
 
 /// The bean that `cell` holds, made now if need be.
@@ -92,7 +93,7 @@ fn bean(
     let bean = match cell.get() {
         Some(bean) => bean,
         None => {
-            let made = make(thread)?.reference().ok_or_else(Thrown::null_pointer)?;
+            let made = make(thread)?.object()?;
             cell.get_or_init(|| made.get(thread).keep_globally())
         }
     };

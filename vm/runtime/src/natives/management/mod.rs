@@ -6,11 +6,9 @@ pub(super) mod threads;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::UNIX_EPOCH;
 
-use heapsmith_classfile::BasicType;
-
 use super::table::{Unused, natives};
 use crate::monitoring::dump_heap;
-use crate::state::{Result, Thread, ThreadData, Thrown};
+use crate::state::{Thread, ThreadData, Thrown};
 
 const MANAGEMENT: &str = "sun/management/VMManagementImpl";
 /// The optional parts that the VM has.
@@ -26,7 +24,7 @@ const SUPPORTED: [&str; 6] = [
 natives! {
     MANAGEMENT => {
         "getVersion0"(_) => "4.0";
-        "initOptionalSupportFields"(thread) => declare_support(thread)?;
+        "initOptionalSupportFields"(thread) => SUPPORTED.iter().try_for_each(|name| thread.set_static(MANAGEMENT, name, "Z", true.into()))?;
         "isThreadCpuTimeEnabled" | "isThreadAllocatedMemoryEnabled"(_, _: Unused) => true;
         "isThreadContentionMonitoringEnabled" | "getVerboseGC"(_, _: Unused) => false;
         "getVerboseClass"(thread, _: Unused) => thread.vm.options.runtime.verbose_class;
@@ -36,7 +34,7 @@ natives! {
         "getUptime0"(thread, _: Unused) => thread.vm.started.0.elapsed().as_millis() as i64;
         "getAvailableProcessors"(_, _: Unused) => crate::jni::processor_count();
         "getTotalClassCount"(thread, _: Unused) => {
-            let loaded = thread.vm.classes.lock().iter().filter(|class| class.file.this_class != 0).count() as i64;
+            let loaded = thread.vm.classes.lock().iter().filter(|class| class.has_file()).count() as i64;
             loaded + thread.vm.metaspaces.lock().unloaded_classes as i64
         };
         "getUnloadedClassCount"(thread, _: Unused) => thread.vm.metaspaces.lock().unloaded_classes as i64;
@@ -57,15 +55,6 @@ natives! {
         "getAllFlagNames"(thread) => thread.string_array([""; 0])?;
         "getFlags"(_, _: Unused, _: Unused, _: i32) => 0_i32;
     }
-}
-
-fn declare_support(thread: &mut Thread) -> Result<()> {
-    let class = thread.load_class(thread.vm.boot_loader, MANAGEMENT)?;
-    for name in SUPPORTED {
-        let field = thread.resolve_field(None, class, name, "Z")?;
-        thread.write(thread.static_field(field), BasicType::Boolean, true.into());
-    }
-    Ok(())
 }
 
 fn count_threads(thread: &mut Thread, counts: fn(&ThreadData) -> bool) -> i32 {

@@ -46,7 +46,7 @@ fn cpu_nanos<const USER_ONLY: bool>(thread: &ThreadData) -> i64 {
         return 0;
     }
     // Linux keeps the kind of a CPU clock in the two lowest bits of its id, and 1 is the time in user mode.
-    crate::jni::nanos_of(if USER_ONLY { clock & !3 | 1 } else { clock })
+    crate::clocks::nanos_of(if USER_ONLY { clock & !3 | 1 } else { clock })
 }
 
 /// A figure for each thread, or -1 if it is not alive. The id zero is the current thread.
@@ -100,9 +100,9 @@ fn thread_infos(
             report.status.into(),
             report.blocker.into(),
             report.blocker_owner.into(),
-            report.counts[0].into(),
+            report.counts.blocked.into(),
             UNKNOWN.into(),
-            report.counts[1].into(),
+            report.counts.waited.into(),
             UNKNOWN.into(),
             thread.stack_trace(report.frames.iter().copied().take(depth as usize).collect())?.into(),
             objects(thread, locks)?.into(),

@@ -31,7 +31,7 @@ pub fn find(method: &Method) -> Option<Substitute> {
     match (method.class.name, method.name, method.descriptor) {
         ("java/lang/Math", "fma", "(DDD)D") => numeric(fused_double as _, true),
         ("java/lang/Math", "fma", "(FFF)F") => numeric(fused_float as _, true),
-        ("java/lang/System", "nanoTime", _) => numeric(crate::jni::monotonic_nanos as _, false),
+        ("java/lang/System", "nanoTime", _) => numeric(crate::clocks::monotonic_nanos as _, false),
         key => {
             let entry = text::TABLE.iter().chain(digests::TABLE).find(|entry| (entry.0, entry.1, entry.2) == key)?;
             Some(Substitute::Tentative { address: entry.3 as usize })
