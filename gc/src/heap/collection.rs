@@ -13,7 +13,7 @@ use super::{Heap, OutOfMemory};
 use crate::collector::Collector;
 use crate::spaces::Request;
 use crate::verify::verify;
-use crate::{Cause, Effort, Host, Mutator, Pause, PauseReport, Usage, Work, World};
+use crate::{Cause, Effort, Host, Mutator, Pause, PauseReport, SpaceUsage, Usage, Work, World};
 
 /// Under `gc.stress`, one collection in this many is full.
 const STRESS_FULL_EVERY: u64 = 8;
@@ -45,8 +45,14 @@ impl Guarded {
         }
     }
 
+    pub fn spaces(&self) -> Vec<SpaceUsage> {
+        let mut spaces = self.collector.spaces();
+        spaces.iter_mut().for_each(|space| space.used -= self.reserve.bytes_in(space.extent));
+        spaces
+    }
+
     pub fn usage(&self, max: usize) -> Usage {
-        let used = self.collector.spaces().iter().map(|space| space.used).sum();
+        let used = self.spaces().iter().map(|space| space.used).sum();
         Usage { used, committed: self.collector.capacity(), max }
     }
 }
@@ -121,7 +127,7 @@ impl Heap {
         let (time_to_safepoint, cpu_start) = (start.elapsed(), ThreadTime::now());
         let guarded = &mut *self.guarded.lock();
         self.settle(world, &*guarded.collector);
-        let (before, spaces_before) = (guarded.usage(self.max), guarded.collector.spaces());
+        let (before, spaces_before) = (guarded.usage(self.max), guarded.spaces());
         let mut pause = Pause {
             layout: self.layout,
             cause,
@@ -146,7 +152,8 @@ impl Heap {
             Pause::noting_phase("between phases", || guarded.collector.collect(&mut pause));
             self.verify(&mut pause, guarded, "after");
             guarded.handed_out_since_pause = 0;
-            let (after, spaces) = (guarded.usage(self.max), guarded.collector.spaces());
+            guarded.reserve.forget();
+            let (after, spaces) = (guarded.usage(self.max), guarded.spaces());
             guarded.reserve.renew(&mut *guarded.collector);
             let memory = demand.and_then(|demand| self.satisfy(guarded, demand));
             pause.effort = match pause.effort {

@@ -108,12 +108,15 @@ impl Heap {
     /// Prepares a thread to allocate. No pause is in progress, and none starts before the host lists the mutator.
     pub fn attach(&self, mutator: &Mutator) {
         self.allocator.attach(mutator);
+        self.guarded.lock().reserve.mutators += 1;
     }
 
     /// Takes back what an ending thread holds. No pause is in progress.
     pub fn detach(&self, mutator: &Mutator) {
         self.allocator.retire(mutator);
-        self.guarded.lock().allocated_by_detached += mutator.allocated_bytes();
+        let mut guarded = self.guarded.lock();
+        guarded.allocated_by_detached += mutator.allocated_bytes();
+        guarded.reserve.mutators -= 1;
     }
 
     /// The fast path alone: a zeroed object with its header, or `None`. Never collects.
@@ -209,7 +212,7 @@ impl Heap {
     }
 
     pub fn spaces(&self) -> Vec<SpaceUsage> {
-        self.guarded.lock().collector.spaces()
+        self.guarded.lock().spaces()
     }
 
     /// How many pauses have collected.

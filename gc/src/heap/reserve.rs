@@ -1,7 +1,8 @@
 //! A little memory that is held back for objects which a VM cannot do without, such as those that deoptimization rebuilds.
 //!
 //! To a collector the reserve is a buffer that no thread has. It is a gap at all times, so a collection frees it, and it is
-//! taken again before anything else can be. It holds no object, and so counts in no histogram and as no allocation.
+//! taken again before anything else can be. It holds no object, and so counts in no histogram, as no allocation and as no
+//! used memory.
 
 use heapsmith_heap_layout::{ObjectRef, Shape};
 
@@ -11,27 +12,45 @@ use crate::collector::Collector;
 use crate::memory::Region;
 use crate::spaces::Request;
 
-const SIZE: usize = 16 << 10;
+/// Each thread may need some at the same moment.
+const SIZE_FOR_A_THREAD: usize = 2 << 10;
+const SMALLEST: usize = 16 << 10;
+/// Beyond the smallest size, it takes no more of the heap than one part in so many.
+const LARGEST_SHARE: usize = 64;
 /// What will do in a fragmented heap, in turn.
 const LEAST_SIZES: [usize; 2] = [4 << 10, 1 << 10];
 
 /// Nothing is held back until a VM asks for that.
 #[derive(Default)]
-pub struct Reserve(Option<Region>);
+pub struct Reserve {
+    /// The greatest size that it may have.
+    limit: usize,
+    pub mutators: usize,
+    rest: Region,
+}
 
 impl Reserve {
     /// The room that a collection has to leave for it.
     pub fn size(&self) -> usize {
-        self.0.map_or(0, |_| SIZE)
+        (self.mutators * SIZE_FOR_A_THREAD).max(SMALLEST).min(self.limit)
     }
 
-    /// After a collection, which has freed the old one.
+    /// The bytes that it holds back in this part of the heap.
+    pub fn bytes_in(&self, extent: Region) -> usize {
+        if extent.contains(self.rest.start) { self.rest.size() } else { 0 }
+    }
+
+    /// A collection has freed it.
+    pub fn forget(&mut self) {
+        self.rest = Region::default();
+    }
+
     pub fn renew(&mut self, collector: &mut dyn Collector) {
-        let Some(region) = &mut self.0 else { return };
-        let requests = LEAST_SIZES.map(|least| Request::buffer(least, SIZE));
-        *region = requests.into_iter().find_map(|request| collector.allocate(request)).unwrap_or_default();
+        let requests =
+            LEAST_SIZES.into_iter().filter(|_| self.limit > 0).map(|least| Request::buffer(least, self.size()));
+        self.rest = { requests }.find_map(|request| collector.allocate(request)).unwrap_or_default();
         // SAFETY: the region was just allocated.
-        unsafe { region.make_gap() };
+        unsafe { self.rest.make_gap() };
     }
 }
 
@@ -39,16 +58,22 @@ impl Heap {
     /// Holds memory back after each collection from now on, or at once if the collector never collects.
     pub fn keep_reserve(&self) {
         let guarded = &mut *self.guarded.lock();
-        guarded.reserve = Reserve(Some(Region::default()));
+        guarded.reserve.limit = (self.max / LARGEST_SHARE).max(SMALLEST);
         if !self.collects {
             guarded.reserve.renew(&mut *guarded.collector);
         }
     }
 
+    /// Whether half of it is gone.
+    pub fn is_short_of_reserve(&self) -> bool {
+        let reserve = &self.guarded.lock().reserve;
+        reserve.rest.size() < reserve.size() / 2
+    }
+
     /// A zeroed object with its header, for after [`Heap::allocate`] has failed. Never collects.
     pub fn allocate_from_reserve(&self, mutator: &Mutator, shape: &'static Shape, length: usize) -> Option<ObjectRef> {
         let (size, mut guarded) = (self.layout.size_for(shape, length), self.guarded.lock());
-        let rest = guarded.reserve.0.as_mut().filter(|rest| rest.size() >= size)?;
+        let rest = Some(&mut guarded.reserve.rest).filter(|rest| rest.size() >= size)?;
         let start = rest.take(size).start;
         mutator.count(size);
         // SAFETY: both parts were the reserve, in which nothing lived.

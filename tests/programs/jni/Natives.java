@@ -80,7 +80,10 @@ public class Natives {
             System.out.println("bounds in " + e.getStackTrace()[0].getMethodName());
         }
         System.out.println(buffer().get(2) + " " + locks(built) + " " + new Natives().isLocked() + " " + registered(20));
-        System.out.println(fromOtherThread());
+        String visitor = fromOtherThread();
+        synchronized (Thread.class) {
+            System.out.println(visitor);
+        }
         try {
             recurse(0);
         } catch (StackOverflowError e) {

@@ -178,6 +178,9 @@ static void *visit(void *unused) {
     }
     jclass thread = (*env)->FindClass(env, "java/lang/Thread");
     jobject current = (*env)->CallStaticObjectMethod(env, thread, (*env)->GetStaticMethodID(env, thread, "currentThread", "()Ljava/lang/Thread;"));
+    /* Detaching releases it. */
+    (*env)->MonitorEnter(env, thread);
+    (*env)->MonitorEnter(env, thread);
     churn(env);
     jobject name = (*env)->FindClass(env, "Natives") ? (*env)->NewGlobalRef(env, to_string(env, current, "getName")) : NULL;
     return (*vm)->DetachCurrentThread(vm) == 0 ? name : NULL;

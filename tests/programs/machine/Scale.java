@@ -114,6 +114,40 @@ public class Scale {
         return sum[0];
     }
 
+    /** Starts threads until there are this many or one is refused, and then shows that the VM is sound. */
+    static long mostThreads(int count) throws Exception {
+        java.util.concurrent.Semaphore end = new java.util.concurrent.Semaphore(0);
+        List<Thread> started = new ArrayList<>();
+        try {
+            while (started.size() < count) {
+                Thread thread = new Thread(end::acquireUninterruptibly);
+                thread.start();
+                started.add(thread);
+            }
+        } catch (OutOfMemoryError refusal) {
+            System.err.println(refusal.getMessage());
+        }
+        end.release(count);
+        for (Thread thread : started) thread.join();
+        return threads(10) == 135 ? started.size() : -1;
+    }
+
+    /** Keeps classes until one is refused, drops them, and gives how many there were. Needs some gigabytes. */
+    static long mostClasses() throws Exception {
+        Assembler.Loader loader = new Assembler.Loader();
+        long count = 0;
+        try {
+            for (;;) {
+                Class<?> last = loader.define(new Assembler(55, "Class" + count, "java/lang/Object").toBytes());
+                for (count++; last.getName().length() < 20; count++) last = last.arrayType();
+            }
+        } catch (OutOfMemoryError refusal) {
+            loader = null;
+            System.err.println(refusal.getMessage());
+        }
+        return classes(10) > 0 ? count : -1;
+    }
+
     public static volatile Object sink;
 
     public static int allocate(int value) {
@@ -184,6 +218,8 @@ public class Scale {
             case "interfaces" -> interfaces(size);
             case "hierarchy" -> hierarchy(size);
             case "threads" -> threads(size);
+            case "most-threads" -> mostThreads(size);
+            case "most-classes" -> mostClasses();
             case "method" -> method(size);
             default -> heap(size);
         });

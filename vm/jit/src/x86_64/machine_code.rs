@@ -60,6 +60,11 @@ impl CallPatches {
     }
 }
 
+/// The length of the instruction with which `code` begins.
+pub fn instruction_length(code: &[u8]) -> usize {
+    Decoder::new(64, code, DecoderOptions::NONE).decode().len()
+}
+
 /// A listing of code that is installed where it lies. Constants and jump tables, at the end, come out as nonsense.
 pub fn disassemble(code: &[u8]) -> String {
     let mut formatter = IntelFormatter::new();

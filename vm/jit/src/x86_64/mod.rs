@@ -21,7 +21,7 @@ use std::cell::RefCell;
 use regalloc2::{Ctx, RegAllocError, RegallocOptions};
 
 pub(crate) use machine_code::CallPatches;
-pub use machine_code::{DirectCall, MachineCode, disassemble};
+pub use machine_code::{DirectCall, MachineCode, disassemble, instruction_length};
 pub use stubs::{Stubs, call_compiled};
 pub use target::Target;
 

@@ -78,7 +78,7 @@ pub unsafe fn call(thread: &mut Thread, method: &'static Method, arguments: *mut
         call_compiled(&thread.state, MethodId(method.address()), method.entry.load(Ordering::Acquire))
     };
     thread.stack.pop();
-    to_result(thread, outcome)
+    to_result(thread, outcome).and_then(|result| thread.check_fault().map(|()| result))
 }
 
 /// Runs an interpreted frame's method in compiled code, to its end or until it deoptimizes.
@@ -172,7 +172,7 @@ unsafe fn serve(thread: &mut Thread, frame: CompiledFrame) -> std::result::Resul
             SiteKind::Call { .. } => return Err((!frame.code.owner.is_invalid()).then_some(Reason::Exception)),
             SiteKind::Poll => {
                 thread.poll();
-                if thread.vm.tier.on_budget_spent(thread, frame.code.entry()) {
+                if thread.has_faulted() || thread.vm.tier.on_budget_spent(thread, frame.code.entry()) {
                     return Err(None);
                 }
             }

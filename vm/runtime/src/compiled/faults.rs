@@ -1,8 +1,9 @@
-//! Faults in compiled code. That of an access through null becomes the slow path of its site. Any other is a crash,
-//! whose report wants to know the method and its callers.
+//! Faults in compiled code. That of an access through null becomes the slow path of its site, and that of an access to a
+//! mapped file an InternalError. Any other is a crash, whose report wants to know the method and its callers.
 
 use heapsmith_jit::abi::NativeFrame;
 use heapsmith_jit::side_tables::SiteKind;
+use heapsmith_jit::x86_64::instruction_length;
 
 use super::frames::set_anchor;
 use super::{compiler, crossings, registry};
@@ -25,6 +26,31 @@ pub unsafe fn divert_null_check(address: usize, context: &mut libc::ucontext_t) 
     };
     // SAFETY: the caller's promise.
     address < NULL_PAGE && unsafe { crossings::stubs().divert_fault(context, is_null_check) }
+}
+
+/// Says whether the instruction was one of `Unsafe`'s, compiled or native. If so it has been skipped, which leaves a number
+/// undefined and no reference, and the thread throws as soon as it can.
+///
+/// # Safety
+/// `context` is that of an access on this thread to a page that a mapped file no longer has.
+pub unsafe fn skip_lost_access(context: &mut libc::ucontext_t) -> bool {
+    const LONGEST_INSTRUCTION: usize = 15;
+    let is_accessing = |thread: &&ThreadData| {
+        thread.is_running()
+            && thread.stack.frames().first().is_some_and(|frame| match frame.kind {
+                FrameKind::Anchor => true,
+                // SAFETY: such a frame has a method.
+                FrameKind::Arguments => unsafe { frame.method() }.class.name == "jdk/internal/misc/Unsafe",
+                _ => false,
+            })
+    };
+    let Some(thread) = ThreadData::current().filter(is_accessing) else { return false };
+    let instruction = &mut context.uc_mcontext.gregs[libc::REG_RIP as usize];
+    // SAFETY: the instruction has been fetched, and more code or constants follow an access.
+    let code = unsafe { std::slice::from_raw_parts(*instruction as *const u8, LONGEST_INSTRUCTION) };
+    *instruction += instruction_length(code) as i64;
+    thread.note_fault();
+    true
 }
 
 /// Where a thread was when it crashed.

@@ -25,7 +25,7 @@ use heapsmith_jit::Mode;
 use heapsmith_jit::x86_64::Target;
 
 use self::compiler::Compiler;
-pub use self::faults::{Spot, anchor_at, divert_null_check, work_at};
+pub use self::faults::{Spot, anchor_at, divert_null_check, skip_lost_access, work_at};
 use crate::model::{Class, Global, Method};
 use crate::options::Options;
 use crate::state::{CompiledTier, Frame, JavaFrame, Result, Thread, ThreadData, Vm};

@@ -5,7 +5,7 @@ use std::io;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 
 use super::{Cause, Crash, report};
-use crate::compiled::{Spot, divert_null_check};
+use crate::compiled::{Spot, divert_null_check, skip_lost_access};
 
 const FATAL: [Signal; 5] = [Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGILL, Signal::SIGFPE, Signal::SIGABRT];
 const REPORT_STACK_SIZE: usize = 4 << 20;
@@ -22,7 +22,7 @@ pub fn catch_fatal_signals() -> io::Result<()> {
 
     let flags = SaFlags::SA_ONSTACK | SaFlags::SA_NODEFER;
     let action = SigAction::new(SigHandler::SigAction(on_signal), flags, SigSet::empty());
-    // SAFETY: the handler returns only after changing the context of a null check, which is safe in a handler.
+    // SAFETY: the handler returns only after changing the context of an access to memory, which holds no lock.
     Ok(FATAL.into_iter().try_for_each(|signal| unsafe { sigaction(signal, &action) }.map(drop))?)
 }
 
@@ -31,8 +31,15 @@ extern "C" fn on_signal(signal: i32, information: *mut libc::siginfo_t, context:
     let (information, context) = unsafe { (&*information, &mut *context.cast::<libc::ucontext_t>()) };
     // SAFETY: a positive code says that a fault raised the signal, and no process sent it.
     let address = (information.si_code > 0).then(|| unsafe { information.si_addr() } as usize);
-    // SAFETY: it is a memory fault on this thread.
-    if signal == libc::SIGSEGV && address.is_some_and(|address| unsafe { divert_null_check(address, context) }) {
+    // SAFETY: each is that kind of fault, on this thread.
+    let is_dealt_with = unsafe {
+        match (signal, address) {
+            (libc::SIGSEGV, Some(address)) => divert_null_check(address, context),
+            (libc::SIGBUS, _) => information.si_code == libc::BUS_ADRERR && skip_lost_access(context),
+            _ => false,
+        }
+    };
+    if is_dealt_with {
         return;
     }
     let [instruction, stack] = [libc::REG_RIP, libc::REG_RSP].map(|at| context.uc_mcontext.gregs[at as usize] as usize);

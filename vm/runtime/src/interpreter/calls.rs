@@ -72,7 +72,7 @@ pub fn holding_arguments<T>(
     thread.poll();
     let result = thread.scope(work);
     thread.stack.pop();
-    result
+    result.and_then(|result| thread.check_fault().map(|()| result))
 }
 
 #[inline]

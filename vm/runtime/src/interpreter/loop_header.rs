@@ -18,6 +18,7 @@ pub enum AfterTick {
 #[inline(never)]
 pub unsafe fn on_loop_tick(thread: &mut Thread, stack_is_empty: bool) -> Result<AfterTick> {
     thread.poll();
+    thread.check_fault()?;
     // SAFETY: the caller's promise.
     if !stack_is_empty || unsafe { (*thread.stack.top.get()).method() }.hints.traced {
         return Ok(AfterTick::Unchanged);

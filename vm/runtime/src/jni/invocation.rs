@@ -86,6 +86,7 @@ extern "C" fn detach() -> i32 {
     data.start_running();
     // SAFETY: the thread is running, and has no Rust frames of the VM's below this one.
     let mut thread = unsafe { Thread::from_data(data) };
+    thread.release_all_locks();
     thread.end_java_thread((data.state.exception.get() != 0).then_some(crate::state::Thrown::Pending));
     thread.leave();
     OK

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use heapsmith_classfile::ClassFile;
+use heapsmith_classfile::{ClassFile, access};
 use heapsmith_gc::ReferenceFields;
 use heapsmith_heap_layout::{FieldLayout, Shape, Strength};
 
@@ -17,7 +17,6 @@ use crate::state::{Local, Thread};
 const MIN_VERSION: u16 = 45;
 /// From version 56 on, the minor version is zero, or this for a class that uses preview features.
 const PREVIEW: u16 = 0xffff;
-const ACC_MODULE: u16 = 0x8000;
 
 pub struct Definition<'a> {
     pub loader: &'static Loader,
@@ -258,7 +257,7 @@ fn checked_name(
 ) -> Result<&'static str> {
     static HIDDEN_CLASSES: AtomicU64 = AtomicU64::new(1);
     let name = file.name()?;
-    if file.access & ACC_MODULE != 0 && file.major_version >= 53 {
+    if file.access & access::MODULE != 0 && file.major_version >= 53 {
         return throw(NO_CLASS_DEF_FOUND, format!("{name} is not a class because access_flag ACC_MODULE is set"));
     }
     match definition.name {

@@ -39,7 +39,7 @@ impl Thread {
                     self.settle_references();
                     // The caller relies on an object that no collection has seen.
                     if object.is_err() || heap.collections() == collections {
-                        return Ok(object?);
+                        return Ok(object.inspect(|_| self.set_short_of_heap(false))?);
                     }
                 }
             }

@@ -15,8 +15,10 @@ use crate::state::{Local, Result, Thread, ThreadData, Vm, throw};
 static KEPT_BY_LOADER: KnownField = KnownField::new("java/lang/ClassLoader", "vmKept");
 static KEPT_BY_CLASS: KnownField = KnownField::new("java/lang/Class", "vmKept");
 
-/// How much metadata may be added before a collection looks for dead classes.
-const HEADROOM: usize = 64 << 20;
+/// The least metadata that may be added before a collection looks for dead classes.
+const HEADROOM: usize = 16 << 20;
+/// Such a collection costs in proportion to the heap, so it waits for this fraction of that too.
+const HEAP_FRACTION: usize = 8;
 
 impl Thread {
     /// A metaspace that is unloaded once its anchor, which is yet to be set, has died.
@@ -68,15 +70,15 @@ impl Thread {
         let vm = self.vm;
         let is_over_limit = || vm.options.runtime.max_metaspace.is_some_and(|limit| Arena::total() > limit.0);
         let has_grown = || {
-            let metaspaces = vm.metaspaces.lock();
-            !metaspaces.live.is_empty()
-                && Arena::total() > metaspaces.surviving_bytes + metaspaces.surviving_bytes.max(HEADROOM)
+            let surviving = vm.metaspaces.lock().surviving_bytes;
+            let growth = Arena::unloadable().saturating_sub(surviving);
+            growth > surviving.max(HEADROOM) && growth > vm.heap.usage().used / HEAP_FRACTION
         };
         if is_over_limit() || has_grown() {
             // One to find the dead, and one to free them.
             (0..2).for_each(|_| vm.heap.collect(&self.as_host(), Cause::Metadata));
             self.settle_references();
-            vm.metaspaces.lock().surviving_bytes = Arena::total();
+            vm.metaspaces.lock().surviving_bytes = Arena::unloadable();
         }
         if is_over_limit() { throw(OUT_OF_MEMORY, crate::state::error::METASPACE_IS_FULL) } else { Ok(()) }
     }
@@ -120,6 +122,8 @@ pub(super) unsafe fn unload_dead_classes(vm: &Vm, threads: &[&ThreadData]) {
         return;
     }
     vm.constraints.lock().forget(|loader| loader.metaspace.is_dead());
+    vm.census.close_dead_sites();
+    forget_dead_modules(vm);
     let mut classes = vm.classes.lock();
     for class in classes.extract_if(.., |class| class.metaspace.is_dead()).filter(|class| class.component().is_none()) {
         metaspaces.unloaded_classes += 1;
@@ -129,5 +133,15 @@ pub(super) unsafe fn unload_dead_classes(vm: &Vm, threads: &[&ThreadData]) {
         class.subtypes.lock().retain(|subtype| !subtype.metaspace.is_dead());
         let sites = class.methods.iter().filter_map(|method| method.body.get()).flat_map(|body| body.sites);
         sites.for_each(|site| site.forget_types(|shape| Class::of(shape).metaspace.is_dead()));
+    }
+}
+
+/// A module may read or export to any other, and does not keep it loaded.
+fn forget_dead_modules(vm: &Vm) {
+    let mut modules = vm.named_modules.lock();
+    modules.retain(|module| !module.is_dead());
+    for module in modules.iter() {
+        module.reads.lock().retain(|audience| !audience.is_dead());
+        module.exports.lock().values_mut().for_each(|audiences| audiences.retain(|audience| !audience.is_dead()));
     }
 }

@@ -7,32 +7,47 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use bumpalo::Bump;
 use parking_lot::Mutex;
 
-/// The bytes in all arenas.
-static TOTAL: AtomicUsize = AtomicUsize::new(0);
+/// The bytes in all arenas that are never dropped, and in all others.
+static PERMANENT: AtomicUsize = AtomicUsize::new(0);
+static UNLOADABLE: AtomicUsize = AtomicUsize::new(0);
 
 /// The address and length of a slice, and the function that drops it.
 type Destructor = (usize, usize, unsafe fn(usize, usize));
 
-#[derive(Default)]
 struct Contents {
     bump: Bump,
     destructors: Vec<Destructor>,
     bytes: usize,
+    account: &'static AtomicUsize,
+}
+
+impl Contents {
+    fn charge(&mut self, bytes: usize) {
+        self.bytes += bytes;
+        self.account.fetch_add(bytes, Relaxed);
+    }
 }
 
 /// What it holds stays in place, and is dropped with it.
-#[derive(Default)]
 pub struct Arena(Mutex<Contents>);
 
 impl Arena {
+    pub fn new(is_permanent: bool) -> Arena {
+        let account = if is_permanent { &PERMANENT } else { &UNLOADABLE };
+        Arena(Mutex::new(Contents { bump: Bump::new(), destructors: Vec::new(), bytes: 0, account }))
+    }
+
     pub fn total() -> usize {
-        TOTAL.load(Relaxed)
+        PERMANENT.load(Relaxed) + Arena::unloadable()
+    }
+
+    pub fn unloadable() -> usize {
+        UNLOADABLE.load(Relaxed)
     }
 
     /// Counts memory that its contents own elsewhere.
     pub fn charge(&self, bytes: usize) {
-        self.0.lock().bytes += bytes;
-        TOTAL.fetch_add(bytes, Relaxed);
+        self.0.lock().charge(bytes);
     }
 
     pub fn keep_all<T>(
@@ -44,14 +59,13 @@ impl Arena {
             unsafe { std::ptr::slice_from_raw_parts_mut(address as *mut T, length).drop_in_place() }
         }
         let contents = &mut *self.0.lock();
-        let kept = contents.bump.alloc_slice_fill_iter(values);
+        let kept = std::ptr::from_ref(contents.bump.alloc_slice_fill_iter(values));
         if std::mem::needs_drop::<T>() {
-            contents.destructors.push((kept.as_ptr() as usize, kept.len(), drop_slice::<T>));
+            contents.destructors.push((kept.cast::<T>() as usize, kept.len(), drop_slice::<T>));
         }
-        contents.bytes += size_of_val(kept);
-        TOTAL.fetch_add(size_of_val(kept), Relaxed);
+        contents.charge(kept.len() * size_of::<T>());
         // SAFETY: a bump arena never moves its contents, and this one is dropped only once nothing refers to them.
-        unsafe { &*std::ptr::from_ref(kept) }
+        unsafe { &*kept }
     }
 
     pub fn keep<T>(&'static self, value: T) -> &'static T {
@@ -67,7 +81,7 @@ impl Drop for Contents {
     fn drop(&mut self) {
         // SAFETY: each slice is dropped once, and none of them looks at another as it goes.
         self.destructors.iter().for_each(|&(address, length, drop_slice)| unsafe { drop_slice(address, length) });
-        TOTAL.fetch_sub(self.bytes, Relaxed);
+        self.account.fetch_sub(self.bytes, Relaxed);
     }
 }
 

@@ -45,6 +45,14 @@ pub enum Audience {
     One(usize),
 }
 
+impl Audience {
+    /// Its module has not been freed yet.
+    pub fn is_dead(&self) -> bool {
+        // SAFETY: the pause that finds a module dead removes every audience that names it.
+        matches!(*self, Audience::One(module) if unsafe { &*(module as *const Module) }.is_dead())
+    }
+}
+
 pub struct Module {
     pub name: Option<String>,
     pub version: Late<String>,
@@ -64,6 +72,10 @@ impl Module {
 
     pub fn audience(&self) -> Audience {
         Audience::One(std::ptr::from_ref(self) as usize)
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.object.if_set().is_some_and(|object| object.peek().is_none())
     }
 
     fn is_in(&self, audience: &Audience) -> bool {

@@ -25,7 +25,7 @@ pub struct Metaspace {
 impl Metaspace {
     /// It stays until the VM's list of metaspaces frees it.
     pub fn new(permanent: bool) -> &'static Metaspace {
-        let (arena, handles, shapes, abandoned) = Default::default();
+        let (arena, (handles, shapes, abandoned)) = (Arena::new(permanent), Default::default());
         Box::leak(Box::new(Metaspace { arena, permanent, anchor: Late::new(), handles, shapes, abandoned }))
     }
 

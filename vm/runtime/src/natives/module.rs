@@ -79,6 +79,7 @@ fn define(thread: &mut Thread, module: Local, open: bool, packages: Local) -> Re
     }
     object.field(&RECORD).set(std::ptr::from_ref(record) as i64);
     record.object.set(handle);
+    vm.named_modules.lock().push(record);
     if is_base {
         // Every class so far belongs to it, and was defined before it was.
         for class in vm.classes.lock().iter() {

@@ -50,11 +50,24 @@ pub enum Maker {
     Vm,
 }
 
-/// An instruction and the calls around it, the class that it makes, and what makes it.
-type Key = (Vec<(usize, u16)>, usize, Maker);
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    /// The address of a method and a bytecode index, for the instruction and for each call around it.
+    context: Vec<(usize, u16)>,
+    /// The address of the class that it makes.
+    class: usize,
+    maker: Maker,
+}
 
 #[derive(Default)]
-pub struct Census(Mutex<FxHashMap<Key, &'static Counters>>);
+struct Sites {
+    loaded: FxHashMap<Key, &'static Counters>,
+    /// Those of unloaded classes, whose addresses others may get.
+    unloaded: Vec<&'static Counters>,
+}
+
+#[derive(Default)]
+pub struct Census(Mutex<Sites>);
 
 /// In the form of the setting `escape.exclude`.
 pub fn place(method: &Method, bci: u16) -> String {
@@ -65,8 +78,9 @@ pub fn place(method: &Method, bci: u16) -> String {
 impl Census {
     /// `context` is the instruction, and then the calls into which it is inlined.
     pub fn counters(&self, context: &[(&Method, u16)], class: &Class, maker: Maker) -> &'static Counters {
-        let key = (context.iter().map(|&(method, bci)| (method.address(), bci)).collect(), class.address(), maker);
-        self.0.lock().entry(key).or_insert_with(|| {
+        let addresses = context.iter().map(|&(method, bci)| (method.address(), bci)).collect();
+        let key = Key { context: addresses, class: class.address(), maker };
+        self.0.lock().loaded.entry(key).or_insert_with(|| {
             let mut places = context.iter().map(|&(method, bci)| place(method, bci));
             let (tier, reason) = match maker {
                 Maker::Interpreter => ("interpreted", "not compiled yet".into()),
@@ -91,6 +105,21 @@ impl Census {
         })
     }
 
+    /// The dead classes have not been freed yet.
+    pub fn close_dead_sites(&self) {
+        let is_dead = |key: &Key| {
+            let native = if let Maker::Native(method) = key.maker { Some(method.0) } else { None };
+            let methods = key.context.iter().map(|place| place.0).chain(native);
+            // SAFETY: those are the addresses of methods and of a class.
+            let classes = unsafe {
+                methods.map(|method| Method::from_address(method).class).chain([Class::from_address(key.class)])
+            };
+            { classes }.any(|class| class.metaspace.is_dead())
+        };
+        let Sites { loaded, unloaded } = &mut *self.0.lock();
+        unloaded.extend(loaded.extract_if(|key, _| is_dead(key)).map(|(_, counters)| counters));
+    }
+
     /// The sites that have run, with the most bytes on the heap first.
     pub fn rows(&self, has_oracle: bool) -> Vec<AllocationRow> {
         let row = |counters: &&Counters| {
@@ -109,7 +138,8 @@ impl Census {
             };
             (executed > 0).then_some(row)
         };
-        let mut rows: Vec<_> = self.0.lock().values().filter_map(row).collect();
+        let sites = self.0.lock();
+        let mut rows: Vec<_> = sites.loaded.values().chain(&sites.unloaded).filter_map(row).collect();
         rows.sort_by_cached_key(|row| {
             let name = (row.site.clone(), row.inlined_into.clone(), row.class.clone(), row.tier);
             (std::cmp::Reverse((row.heap_bytes, row.stack + row.removed)), name, row.verdict.reason.clone())

@@ -40,6 +40,8 @@ pub struct ThreadData {
     pub(super) running: AtomicBool,
     /// The lowest address of the native stack from which Java code may be called.
     pub true_stack_limit: AtomicUsize,
+    /// Whether it keeps out of compiled code, which would make objects that the heap has no room to rebuild.
+    pub(super) is_short_of_heap: AtomicBool,
     locals: UnsafeCell<Vec<usize>>,
     pub(super) lock_storage: UnsafeCell<Vec<usize>>,
     /// `Thread.getId`, or zero for a thread that Java does not see.
@@ -88,6 +90,7 @@ impl ThreadData {
             stack: Stack::new(),
             running: AtomicBool::new(false),
             true_stack_limit: AtomicUsize::new(0),
+            is_short_of_heap: AtomicBool::new(false),
             locals: UnsafeCell::default(),
             lock_storage: UnsafeCell::default(),
             id: AtomicI64::new(0),
@@ -161,10 +164,13 @@ impl ThreadData {
         }
     }
 
-    /// What `state.stack_limit` holds when no safepoint is requested. Below it everything is interpreted, which takes no
+    /// What `state.stack_limit` holds when nothing is asked of the thread. Below it everything is interpreted, which takes no
     /// native stack, so that the frames of many crossings between the tiers never cause a StackOverflowError.
     #[inline]
     pub(super) fn compiled_stack_limit(&self) -> usize {
+        if self.is_short_of_heap.load(Ordering::Relaxed) {
+            return usize::MAX;
+        }
         self.true_stack_limit.load(Ordering::Relaxed) + Self::INTERPRETED_STACK
     }
 

@@ -90,6 +90,8 @@ impl ThreadList {
         data.vm.heap.detach(&data.state.mutator);
         data.stack.unmap();
         data.release_locals(0);
+        data.state.poll.store(0, Relaxed);
+        data.is_short_of_heap.store(false, Relaxed);
         data.state.exception.set(0);
         data.state.java_thread.set(0);
         data.id.store(0, Relaxed);
@@ -134,7 +136,7 @@ impl NewThread {
         ThreadData::set_current(Some(data));
         let _no_pause = data.vm.threads.list.lock();
         data.true_stack_limit.store(stack_limit, Relaxed);
-        data.state.stack_limit.store(data.compiled_stack_limit(), Relaxed);
+        data.reset_stack_limit();
         // SAFETY: `pthread_self` has no preconditions.
         data.native_handle.store(unsafe { libc::pthread_self() } as usize, Relaxed);
         data.start_running();

@@ -50,7 +50,7 @@ pub struct Metaspaces {
     pub live: Vec<&'static Metaspace>,
     /// Dead, and not freed yet.
     pub unlinked: Vec<&'static Metaspace>,
-    /// All metadata, after the last collection that was meant to free some.
+    /// Their metadata, after the last collection that was meant to free some.
     pub surviving_bytes: usize,
     pub unloaded_classes: u64,
 }
@@ -69,6 +69,7 @@ pub struct Vm {
     pub release: &'static Release,
     pub boot_loader: &'static Loader,
     pub java_base: &'static Module,
+    pub named_modules: Mutex<Vec<&'static Module>>,
     /// Where each package of the boot loader's unnamed module was first found.
     pub appended_packages: Mutex<FxHashMap<String, String>>,
     /// Every class, in the order of definition.
@@ -124,6 +125,7 @@ impl Vm {
             constraints: Mutex::default(),
             boot_loader: Loader::new(None, Metaspace::new(true)),
             java_base: Box::leak(Box::new(Module::new(Some("java.base".into())))),
+            named_modules: Mutex::default(),
             appended_packages: Mutex::default(),
             classes: Mutex::default(),
             core: Late::new(),

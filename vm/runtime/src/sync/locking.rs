@@ -124,6 +124,13 @@ impl Thread {
         Ok(())
     }
 
+    /// For a thread that C code detaches, which need not have released what it has locked.
+    pub fn release_all_locks(&self) {
+        let held = Vec::from_iter(self.thin_locked().chain(self.vm.monitors.owned_by(self)));
+        // SAFETY: both are roots, and nothing here reaches a safepoint.
+        held.into_iter().for_each(|raw| while self.unlock(unsafe { self.object_at(raw) }).is_ok() {});
+    }
+
     pub fn holds_lock(&self, object: Object) -> bool {
         self.has_thin_lock(object.raw())
             || self.is_fat(object) && self.owned(&self.monitor_of(object), object).is_some()

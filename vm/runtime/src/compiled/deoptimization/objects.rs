@@ -13,7 +13,8 @@ pub struct Objects(Vec<Option<Local>>);
 
 impl Objects {
     /// Allocates them all before it fills any, since they may refer to each other in a cycle. A full heap gives them
-    /// from its reserve, since the program has no allocation here that could fail.
+    /// from its reserve, since the program has no allocation here that could fail. So that a program which keeps
+    /// them does not use that up, the thread then interprets until the heap has room again.
     pub fn rebuild(thread: &mut Thread, state: &Captured) -> Result<Objects> {
         let mut objects = Objects(vec![None; state.objects.len()]);
         let slots = state.frames.iter().flat_map(|frame| frame.locals.iter().chain(&frame.stack).chain([&frame.lock]));
@@ -34,6 +35,9 @@ impl Objects {
                 objects.0[index] = Some(thread.keep(usual.or_else(spare).ok_or(OutOfMemory)?));
                 reached.extend(object.fields.iter().map(|&(_, _, value)| value));
             }
+        }
+        if is_full && thread.vm.heap.is_short_of_reserve() {
+            thread.set_short_of_heap(true);
         }
         let rebuilt = || state.objects.iter().zip(&objects.0).filter_map(|(object, real)| Some((object, (*real)?)));
         let is_census = |field: &&(u32, u8, Slot)| field.0 == FieldSlot::CENSUS.offset;
