@@ -25,6 +25,11 @@ macro_rules! areas {
             }
 
             #[test]
+            fn programs_meet_the_assertions_of_the_class_library() {
+                assert_expected_outputs($folder, "-esa");
+            }
+
+            #[test]
             fn programs_behave_as_on_hotspot_under_mark_sweep_with_nothing_compressed() {
                 let layout = "--set layout.compressed_oops=false --set layout.compressed_class_pointers=false";
                 assert_expected_outputs($folder, &format!("--config mark-sweep {layout}"));

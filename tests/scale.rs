@@ -52,3 +52,23 @@ fn a_heap_of_eight_gigabytes_works_under_every_collector() {
         assert_eq!(scale(&format!("--config {preset} -Xms8g -Xmx8g"), "heap 100").success(), "868122624\n");
     }
 }
+
+/// The system's own limit may come first, and ours may lie beyond the number that is tried.
+#[test]
+fn a_thread_too_many_is_refused_and_the_program_goes_on() {
+    const TRIED: usize = 13_000;
+    let mappings: usize = std::fs::read_to_string("/proc/sys/vm/max_map_count").unwrap().trim().parse().unwrap();
+    let outcome = scale("-Xmn256k", &format!("most-threads {TRIED}"));
+    let was_refused = outcome.stderr.starts_with("unable to create native thread");
+    let started: usize = outcome.success().trim().parse().unwrap();
+    assert!(started <= mappings / 5 - 820 && was_refused == (started < TRIED), "{started} of {mappings} mappings");
+}
+
+#[test]
+#[ignore = "needs 3 GB of memory"]
+fn a_class_too_many_is_refused_and_dropping_some_makes_room() {
+    let outcome = scale("-Xmx1g", "most-classes 0");
+    assert_eq!(outcome.stderr, "Compressed class space\n");
+    let classes: usize = outcome.success().trim().parse().unwrap();
+    assert!((2_000_000..1 << 21).contains(&classes), "{classes}");
+}

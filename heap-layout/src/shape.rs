@@ -183,6 +183,12 @@ impl Shape {
             && address.0.is_multiple_of(Self::SIZE)
     }
 
+    /// How many more shapes the table can take.
+    pub fn room() -> usize {
+        let unused = Self::TABLE_END.0 - HIGH_WATER.load(Ordering::Relaxed).max(Self::TABLE_START);
+        VACANCIES.lock().len() + unused / Self::SIZE
+    }
+
     /// Lets another shape have this entry.
     ///
     /// # Safety

@@ -133,7 +133,7 @@ impl Heap {
             cause,
             effort,
             wanted: demand.map(|demand| demand.size).filter(|&size| size <= self.max).unwrap_or(0)
-                + guarded.reserve.size(),
+                + guarded.reserve.size,
             work: Work::default(),
             marked_objects: 0,
             ages: None,

@@ -15,26 +15,22 @@ use crate::spaces::Request;
 /// Each thread may need some at the same moment.
 const SIZE_FOR_A_THREAD: usize = 2 << 10;
 const SMALLEST: usize = 16 << 10;
-/// Beyond the smallest size, it takes no more of the heap than one part in so many.
-const LARGEST_SHARE: usize = 64;
+/// Beyond the smallest size, it takes no more than one part in so many of the heap, and of eden, in which it then lies.
+const PARTS_OF_HEAP: usize = 64;
+const PARTS_OF_EDEN: usize = 4;
 /// What will do in a fragmented heap, in turn.
 const LEAST_SIZES: [usize; 2] = [4 << 10, 1 << 10];
 
 /// Nothing is held back until a VM asks for that.
 #[derive(Default)]
 pub struct Reserve {
-    /// The greatest size that it may have.
-    limit: usize,
+    /// What it asked for last, which is the room that a collection has to leave for it.
+    pub size: usize,
     pub mutators: usize,
     rest: Region,
 }
 
 impl Reserve {
-    /// The room that a collection has to leave for it.
-    pub fn size(&self) -> usize {
-        (self.mutators * SIZE_FOR_A_THREAD).max(SMALLEST).min(self.limit)
-    }
-
     /// The bytes that it holds back in this part of the heap.
     pub fn bytes_in(&self, extent: Region) -> usize {
         if extent.contains(self.rest.start) { self.rest.size() } else { 0 }
@@ -46,9 +42,15 @@ impl Reserve {
     }
 
     pub fn renew(&mut self, collector: &mut dyn Collector) {
-        let requests =
-            LEAST_SIZES.into_iter().filter(|_| self.limit > 0).map(|least| Request::buffer(least, self.size()));
-        self.rest = { requests }.find_map(|request| collector.allocate(request)).unwrap_or_default();
+        if self.size == 0 {
+            return;
+        }
+        let eden = collector.spaces().into_iter().find(|space| space.name == "eden" && space.committed > 0);
+        let most =
+            (collector.capacity() / PARTS_OF_HEAP).min(eden.map_or(usize::MAX, |eden| eden.committed / PARTS_OF_EDEN));
+        self.size = (self.mutators * SIZE_FOR_A_THREAD).min(most).max(SMALLEST);
+        let requests = LEAST_SIZES.map(|least| Request::buffer(least, self.size));
+        self.rest = requests.into_iter().find_map(|request| collector.allocate(request)).unwrap_or_default();
         // SAFETY: the region was just allocated.
         unsafe { self.rest.make_gap() };
     }
@@ -58,7 +60,7 @@ impl Heap {
     /// Holds memory back after each collection from now on, or at once if the collector never collects.
     pub fn keep_reserve(&self) {
         let guarded = &mut *self.guarded.lock();
-        guarded.reserve.limit = (self.max / LARGEST_SHARE).max(SMALLEST);
+        guarded.reserve.size = SMALLEST;
         if !self.collects {
             guarded.reserve.renew(&mut *guarded.collector);
         }
@@ -67,7 +69,7 @@ impl Heap {
     /// Whether half of it is gone.
     pub fn is_short_of_reserve(&self) -> bool {
         let reserve = &self.guarded.lock().reserve;
-        reserve.rest.size() < reserve.size() / 2
+        reserve.rest.size() < reserve.size / 2
     }
 
     /// A zeroed object with its header, for after [`Heap::allocate`] has failed. Never collects.

@@ -52,7 +52,7 @@ impl Definition<'_> {
 }
 
 pub(super) fn shape_table_full() -> Thrown {
-    Thrown::new(OUT_OF_MEMORY, "Compressed class space")
+    Thrown::new(OUT_OF_MEMORY, SHAPE_TABLE_IS_FULL)
 }
 
 impl Thread {

@@ -42,6 +42,9 @@ impl Thread {
         if !heapsmith_classfile::descriptor::is_field_descriptor(&name) {
             return throw(ILLEGAL_ARGUMENT, format!("there is no array of {component}"));
         }
+        if !component.loader.is_boot() {
+            self.make_room_for_metadata()?;
+        }
         let (loader, boot_loader) = (component.loader, self.vm.boot_loader);
         let interfaces = ["java/lang/Cloneable", "java/io/Serializable"].map(|name| self.load_class(boot_loader, name));
         let interfaces = component.metaspace.arena.keep_all(interfaces.into_iter().collect::<Result<Vec<_>>>()?);

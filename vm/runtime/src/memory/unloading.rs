@@ -4,12 +4,12 @@
 //! then a collector may still have to step over its dead objects.
 
 use heapsmith_gc::{Cause, RootSlot, RootVisitor};
-use heapsmith_heap_layout::Address;
+use heapsmith_heap_layout::{Address, Shape};
 
 use super::KnownField;
 use crate::model::{Arena, Class, Global, Metaspace};
-use crate::state::error::OUT_OF_MEMORY;
-use crate::state::{Local, Result, Thread, ThreadData, Vm, throw};
+use crate::state::error::{METASPACE_IS_FULL, OUT_OF_MEMORY, SHAPE_TABLE_IS_FULL};
+use crate::state::{FrameKind, Local, Result, Thread, ThreadData, Vm, throw};
 
 /// The head of a list of `{object, rest}` arrays.
 static KEPT_BY_LOADER: KnownField = KnownField::new("java/lang/ClassLoader", "vmKept");
@@ -19,6 +19,8 @@ static KEPT_BY_CLASS: KnownField = KnownField::new("java/lang/Class", "vmKept");
 const HEADROOM: usize = 16 << 20;
 /// Such a collection costs in proportion to the heap, so it waits for this fraction of that too.
 const HEAP_FRACTION: usize = 8;
+/// Left to the boot loader, whose classes a program needs in order to deal with a refusal.
+const SPARE_SHAPES: usize = 10_000;
 
 impl Thread {
     /// A metaspace that is unloaded once its anchor, which is yet to be set, has died.
@@ -65,22 +67,25 @@ impl Thread {
         Ok(())
     }
 
-    /// Collects if metadata has grown much, and fails if it has reached its limit.
+    /// Collects if metadata has grown much, and fails if it has reached a limit.
     pub fn make_room_for_metadata(&mut self) -> Result<()> {
         let vm = self.vm;
-        let is_over_limit = || vm.options.runtime.max_metaspace.is_some_and(|limit| Arena::total() > limit.0);
+        let shortage = || match vm.options.runtime.max_metaspace {
+            Some(limit) if Arena::total() > limit.0 => Some(METASPACE_IS_FULL),
+            _ => (Shape::room() < SPARE_SHAPES).then_some(SHAPE_TABLE_IS_FULL),
+        };
         let has_grown = || {
             let surviving = vm.metaspaces.lock().surviving_bytes;
             let growth = Arena::unloadable().saturating_sub(surviving);
             growth > surviving.max(HEADROOM) && growth > vm.heap.usage().used / HEAP_FRACTION
         };
-        if is_over_limit() || has_grown() {
+        if shortage().is_some() || has_grown() {
             // One to find the dead, and one to free them.
             (0..2).for_each(|_| vm.heap.collect(&self.as_host(), Cause::Metadata));
             self.settle_references();
             vm.metaspaces.lock().surviving_bytes = Arena::unloadable();
         }
-        if is_over_limit() { throw(OUT_OF_MEMORY, crate::state::error::METASPACE_IS_FULL) } else { Ok(()) }
+        shortage().map_or(Ok(()), |what| throw(OUT_OF_MEMORY, what))
     }
 }
 
@@ -95,7 +100,7 @@ pub(super) fn visit_running_classes(thread: &ThreadData, visitor: &mut dyn RootV
         // SAFETY: the world is stopped, and each kind of frame is used as its documentation says.
         unsafe {
             match frame.kind {
-                crate::state::FrameKind::Anchor => thread.vm.tier.visit_handles(frame, &mut visit),
+                FrameKind::Anchor => thread.vm.tier.visit_handles(frame, &mut visit),
                 _ if frame.method == 0 => {}
                 _ => frame.method().class.metaspace.anchor.if_set().copied().into_iter().for_each(&mut visit),
             }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use heapsmith_classfile::access;
+use heapsmith_classfile::{BasicType, access};
 
 use super::table::{Unused, natives};
 use crate::loading::{MEMBER_TARGET, field_of, handle_primitive, method_of};
@@ -52,6 +52,9 @@ natives! {
             site.get(thread).field(&CALL_SITE_TARGET).set_local(target);
             fence(Ordering::SeqCst)
         };
+        // These two serve the library's assertions. The VM names no constants for it to compare.
+        "getNamedCon"(_, _: i32, _: Unused) => 0_i32;
+        "getMemberVMInfo"(thread, member: Local) => index_and_target(thread, member)?;
         "clearCallSiteContext"(_, _: Unused) => ();
     }
     // Only reflection reaches these, and the specification has it fail.
@@ -120,6 +123,29 @@ fn init(thread: &Thread, member: Local, reflected: Object) {
     }
 }
 
+/// A field's offset and class. Or a method's index in its table, if the call dispatches, and the member itself.
+fn index_and_target(thread: &mut Thread, member: Local) -> Result<Local> {
+    let object = member.get(thread);
+    let flags = object.field(&FLAGS).get::<i32>();
+    let (index, target) = if flags & IS_FIELD != 0 {
+        let field = target_field(object)?;
+        (i64::from(field.offset), thread.mirror(field.class))
+    } else {
+        match (kind_in(flags), target::<Method>(object)?.dispatch) {
+            (INVOKE_VIRTUAL | INVOKE_INTERFACE, Dispatch::Virtual(index) | Dispatch::Interface(index)) => {
+                (index.into(), member)
+            }
+            _ => (-1, member),
+        }
+    };
+    let parts = [thread.boxed(BasicType::Long, index.into())?, Some(target)];
+    thread.array_from("java/lang/Object", parts, |_, part| Ok(part))
+}
+
+fn kind_in(flags: i32) -> i32 {
+    flags >> KIND_SHIFT & 0xf
+}
+
 /// Fills in the name and the descriptor that a stack walk has left out.
 pub(super) fn name_method(thread: &mut Thread, member: Local, fields: [&KnownField; 2], method: &Method) -> Result<()> {
     for (field, text) in fields.into_iter().zip([method.name, method.descriptor]) {
@@ -156,7 +182,7 @@ fn resolve(thread: &mut Thread, member: Local) -> Result<()> {
         [&CLASS, &NAME, &TYPE].map(|field| object.field(field).reference().ok_or_else(Thrown::null_pointer));
     let (class, name, descriptor) = (class?.mirrored(), name?.text(), descriptor_of(member_type?));
     let flags = object.field(&FLAGS).get::<i32>();
-    let kind = flags >> KIND_SHIFT & 0xf;
+    let kind = kind_in(flags);
     if flags & IS_FIELD != 0 {
         let field = thread.resolve_field(None, class, &name, &descriptor)?;
         bind_field(thread, member, field, matches!(kind, PUT_FIELD | PUT_STATIC));

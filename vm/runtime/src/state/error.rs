@@ -87,6 +87,7 @@ impl From<heapsmith_gc::OutOfMemory> for Thrown {
 }
 
 pub const HEAP_IS_FULL: &str = "Java heap space";
+pub const SHAPE_TABLE_IS_FULL: &str = "Compressed class space";
 pub const METASPACE_IS_FULL: &str = "Metaspace";
 
 pub const ABSTRACT_METHOD: &str = "java/lang/AbstractMethodError";
