@@ -76,5 +76,15 @@ public class Beans {
         System.out.println(ManagementFactory.getRuntimeMXBean().getInputArguments().contains("-Xmx64m"));
         Object usage = ManagementFactory.getPlatformMBeanServer().getAttribute(new ObjectName("java.lang:type=Memory"), "HeapMemoryUsage");
         System.out.println(MemoryUsage.from((CompositeData) usage).getMax() > 50 << 20);
+        classes.setVerbose(false);
+        ManagementFactory.getMemoryMXBean().setVerbose(false);
+        CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+        System.out.println(compiler == null || compiler.getTotalCompilationTime() >= 0);
+
+        // Libraries work out the sizes of objects from these.
+        var flags = ManagementFactory.getPlatformMXBean(com.sun.management.HotSpotDiagnosticMXBean.class);
+        boolean areNarrow = sun.misc.Unsafe.ARRAY_OBJECT_INDEX_SCALE == 4;
+        System.out.println(flags.getVMOption("UseCompressedOops").getValue().equals("" + areNarrow) + " "
+            + Integer.bitCount(Integer.parseInt(flags.getVMOption("ObjectAlignmentInBytes").getValue())) + " " + flags.getVMOption("MaxHeapSize").getValue());
     }
 }

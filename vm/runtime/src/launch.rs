@@ -67,6 +67,7 @@ fn add_launcher_properties(options: &mut Options) {
     let (Main::Class(what) | Main::Jar(what) | Main::Module(what)) = &options.main else { return };
     let command = std::iter::once(what).chain(&options.arguments).cloned().collect::<Vec<_>>().join(" ");
     options.properties.push(("sun.java.command".into(), command));
+    options.properties.push(("sun.java.launcher".into(), "SUN_STANDARD".into()));
     options.properties.extend(match &options.main {
         Main::Class(_) | Main::Describe(..) | Main::Version => None,
         Main::Jar(jar) => Some(("java.class.path".into(), jar.clone())),

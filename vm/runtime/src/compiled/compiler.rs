@@ -113,11 +113,12 @@ impl Compiler {
         let outer = IN_HAND.replace(Some(unit));
         let outcome = thread.scope(|thread| self.translate(thread, &Bump::with_capacity(FIRST_CHUNK), unit));
         IN_HAND.set(outer);
-        let has_failed = outcome.is_err();
+        let (has_failed, duration) = (outcome.is_err(), began.elapsed());
+        vm.compile_nanos.fetch_add(duration.as_nanos() as u64, Ordering::Relaxed);
         match outcome {
             Ok(bytes) => {
-                vm.emit(|| crate::Event::Compiled { method: unit.to_string(), bytes, duration: began.elapsed() });
-                log::note(vm, format_args!("compiled {unit}: {bytes} bytes in {} us", began.elapsed().as_micros()))
+                vm.emit(|| crate::Event::Compiled { method: unit.to_string(), bytes, duration });
+                log::note(vm, format_args!("compiled {unit}: {bytes} bytes in {} us", duration.as_micros()))
             }
             Err(cause) => {
                 *registry::lock().status(unit) = Status::Refused;

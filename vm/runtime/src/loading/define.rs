@@ -9,11 +9,13 @@ use heapsmith_heap_layout::{FieldLayout, Shape, Strength};
 
 use super::members::{DeclaredFields, declared_methods};
 use super::{dispatch_tables, subtyping};
+use crate::events::ClassStep;
 use crate::memory::CLASS_DATA;
-use crate::model::{Class, Link, Loader, Metaspace, Module, package_of};
+use crate::model::{Class, Global, Link, Loader, Metaspace, Module, package_of};
 use crate::state::error::*;
 use crate::state::{Local, Thread};
 
+pub const PLATFORM_LOADER: &str = "jdk/internal/loader/ClassLoaders$PlatformClassLoader";
 const MIN_VERSION: u16 = 45;
 /// From version 56 on, the minor version is zero, or this for a class that uses preview features.
 const PREVIEW: u16 = 0xffff;
@@ -93,6 +95,8 @@ impl Thread {
         }
         let name = checked_name(file, definition, metaspace)?;
 
+        self.check_package(loader, name)?;
+
         let key = (std::ptr::from_ref(loader) as usize, name);
         if self.defining.borrow().contains(&key) {
             return throw(CLASS_CIRCULARITY, name);
@@ -122,6 +126,19 @@ impl Thread {
             "java/lang/UnsupportedClassVersionError",
             format!("{} has class file version {major}.{minor}: {advice}", file.name()?),
         )
+    }
+
+    /// The VM relies on a name in these packages meaning one class everywhere. Java checks only a name that it is told.
+    fn check_package(&self, loader: &Loader, name: &str) -> Result<()> {
+        let is_platform = |object: Global| object.get(self).class().name == PLATFORM_LOADER;
+        if name.starts_with("java/") && !loader.object.is_none_or(is_platform) {
+            let (loader, package) = (self.describe_loader(loader), package_of(name).replace('/', "."));
+            return throw(
+                "java/lang/SecurityException",
+                format!("loader {loader} may not define a class in {package}"),
+            );
+        }
+        Ok(())
     }
 
     fn load_supertypes(
@@ -227,7 +244,7 @@ impl Thread {
                 self.send(loader, "addClass", "(Ljava/lang/Class;)V", &[self.mirror(class).into()])?;
             }
         }
-        self.announce(class, crate::events::ClassStep::Loaded);
+        self.announce(class, ClassStep::Loaded);
         if self.vm.options.runtime.verbose_class {
             let source = match &class.module.name {
                 Some(module) if class.loader.is_boot() && !class.hidden => format!("jrt:/{module}"),

@@ -9,7 +9,7 @@ use super::define::shape_table_full;
 use super::{dispatch_tables, subtyping};
 use crate::model::{Class, ClassKind, Initialisation, storage_of};
 use crate::state::error::ILLEGAL_ARGUMENT;
-use crate::state::{Result, Thread, throw};
+use crate::state::{Result, Thread, Thrown};
 
 fn complete(class: Class, parent: Option<&Class>, others: &[&Class]) -> Result<&'static Class> {
     let class = class.metaspace.arena.keep(class);
@@ -40,7 +40,7 @@ impl Thread {
     fn define_array(&mut self, component: &'static Class) -> Result<&'static Class> {
         let name = format!("[{}", component.descriptor());
         if !heapsmith_classfile::descriptor::is_field_descriptor(&name) {
-            return throw(ILLEGAL_ARGUMENT, format!("there is no array of {component}"));
+            return Err(Thrown::plain(ILLEGAL_ARGUMENT));
         }
         if !component.loader.is_boot() {
             self.make_room_for_metadata()?;

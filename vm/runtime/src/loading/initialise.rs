@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 
 use heapsmith_classfile::access;
 
+use crate::events::ClassStep;
 use crate::model::{Class, Initialisation};
 use crate::state::error::NO_CLASS_DEF_FOUND;
 use crate::state::{Result, Thread, Thrown};
@@ -43,8 +44,10 @@ impl Thread {
             Initialisation::Failed => return Err(self.earlier_failure(class)),
             Initialisation::NotStarted | Initialisation::Running => {}
         }
-        let outcome =
-            self.run_initialisers(class).inspect(|()| self.announce(class, crate::events::ClassStep::Initialised));
+        let outcome = self.run_initialisers(class).map_err(|thrown| self.as_initialiser_error(class, thrown));
+        if outcome.is_ok() {
+            self.announce(class, ClassStep::Initialised);
+        }
         let _guard = lock.lock();
         set(if outcome.is_ok() { Initialisation::Done } else { Initialisation::Failed }, 0);
         changed.notify_all();
@@ -63,7 +66,7 @@ impl Thread {
             self.initialise_interfaces(class, &mut Vec::new())?;
         }
         let Some(initialiser) = class.declared_method("<clinit>", "()V") else { return Ok(()) };
-        self.call(initialiser, &[]).map(drop).map_err(|thrown| self.as_initialiser_error(class, thrown))
+        self.call(initialiser, &[]).map(drop)
     }
 
     /// Those with default methods, each after its own superinterfaces.

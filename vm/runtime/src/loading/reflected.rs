@@ -4,7 +4,6 @@ use heapsmith_classfile::{Attributes, BasicType, access};
 
 use crate::memory::{KnownField, Object};
 use crate::model::{Class, Field, Method};
-use crate::state::error::INSTANTIATION_EXCEPTION;
 use crate::state::{Local, Result, Thread, Value, throw};
 
 const FIELD: &str = "java/lang/reflect/Field";
@@ -106,8 +105,11 @@ impl Thread {
 
     /// An instance of a class that a program has chosen, with no constructor run.
     pub fn instantiate(&mut self, class: &'static Class) -> Result<Local> {
-        if class.has(access::ABSTRACT | access::INTERFACE) || class == self.vm.core.class {
-            return throw(INSTANTIATION_EXCEPTION, class.to_string());
+        if class.has(access::ABSTRACT | access::INTERFACE) {
+            return throw("java/lang/InstantiationException", class.to_string());
+        }
+        if class == self.vm.core.class {
+            return throw("java/lang/IllegalAccessException", class.to_string());
         }
         self.initialise(class)?;
         self.new_object(class)

@@ -33,6 +33,7 @@ const TABLES: &[fn(&Wanted) -> Option<Native>] = &[
     invoke::find,
     libraries::find,
     management::find,
+    management::flags::find,
     management::memory::find,
     management::threads::find,
     module::find,

@@ -6,7 +6,7 @@ use super::reflection::{convert_argument, widen};
 use super::table::natives;
 use crate::model::Class;
 use crate::state::error::{ARRAY_INDEX, ILLEGAL_ARGUMENT};
-use crate::state::{Local, Result, Thread, Thrown, Value, throw};
+use crate::state::{Local, Result, Thread, Thrown, Value};
 
 natives! {
     "java/lang/reflect/Array" => {
@@ -30,7 +30,11 @@ natives! {
         "getDouble"(thread, array: Local, index: i32) => get(thread, array, index, Double)?;
         "set"(thread, array: Local, index: i32, value: Option<Local>) => {
             let element = component(thread, array)?;
-            set(thread, array, index, element.basic_type(), convert_argument(thread, value, element)?)?
+            let value = convert_argument(thread, value, element).map_err(|thrown| match element.basic_type() {
+                Reference => Thrown::new(ILLEGAL_ARGUMENT, "array element type mismatch"),
+                _ => thrown,
+            })?;
+            set(thread, array, index, element.basic_type(), value)?
         };
         "setBoolean"(thread, array: Local, index: i32, value: bool) => set(thread, array, index, Boolean, value.into())?;
         "setByte"(thread, array: Local, index: i32, value: i8) => set(thread, array, index, Byte, value.into())?;
@@ -47,25 +51,27 @@ fn component(thread: &Thread, array: Local) -> Result<&'static Class> {
     array.get(thread).class().component().ok_or_else(|| Thrown::new(ILLEGAL_ARGUMENT, "Argument is not an array"))
 }
 
-fn mismatch() -> Thrown {
-    Thrown::new(ILLEGAL_ARGUMENT, "argument type mismatch")
+fn mismatch(element: BasicType) -> Thrown {
+    let cause =
+        if element == Reference { "Argument is not an array of primitive type" } else { "argument type mismatch" };
+    Thrown::new(ILLEGAL_ARGUMENT, cause)
 }
 
 fn get(thread: &Thread, array: Local, index: i32, wanted: BasicType) -> Result<Value> {
     let element = component(thread, array)?.basic_type();
     let place = array.get(thread).checked_element(index).map_err(|_| Thrown::plain(ARRAY_INDEX))?;
-    widen(thread.read(place, element), element, wanted).ok_or_else(mismatch)
+    widen(thread.read(place, element), element, wanted).ok_or_else(|| mismatch(element))
 }
 
 fn set(thread: &Thread, array: Local, index: i32, given: BasicType, value: Value) -> Result<()> {
     let element = component(thread, array)?.basic_type();
     let place = array.get(thread).checked_element(index).map_err(|_| Thrown::plain(ARRAY_INDEX))?;
-    widen(value, given, element).map(|value| thread.write(place, element, value)).ok_or_else(mismatch)
+    widen(value, given, element).map(|value| thread.write(place, element, value)).ok_or_else(|| mismatch(element))
 }
 
 fn new_array(thread: &mut Thread, element: &'static Class, lengths: &[i32]) -> Result<Local> {
     if lengths.is_empty() {
-        return throw(ILLEGAL_ARGUMENT, "Wrong number of dimensions");
+        return Err(Thrown::plain(ILLEGAL_ARGUMENT));
     }
     if let Some(&negative) = lengths.iter().find(|&&length| length < 0) {
         return Err(Thrown::negative_length(negative));

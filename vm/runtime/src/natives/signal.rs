@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use nix::sys::signal::Signal;
 use signal_hook::iterator::{Handle, Signals};
 
 use super::table::natives;
@@ -24,10 +25,7 @@ natives! {
 }
 
 fn number_of(name: &str) -> i32 {
-    let is_it = |&signal: &i32| {
-        signal_hook::low_level::signal_name(signal).and_then(|known| known.strip_prefix("SIG")) == Some(name)
-    };
-    (1..32).find(is_it).unwrap_or(-1)
+    format!("SIG{name}").parse::<Signal>().map_or(-1, |signal| signal as i32)
 }
 
 /// What Java last chose for each signal that it has asked about.

@@ -1,7 +1,7 @@
 //! Stack traces, and the natives that ask who has called them.
 
 use super::table::{Unused, natives};
-use crate::loading::{backtrace_in, backtrace_of};
+use crate::loading::{PLATFORM_LOADER, backtrace_in, backtrace_of};
 use crate::model::{Class, Method};
 use crate::state::{JavaFrame, Local, Result, Thread, Thrown};
 
@@ -44,12 +44,7 @@ fn caller_class(thread: &Thread) -> Option<&'static Class> {
 fn latest_user_loader(thread: &Thread) -> Option<Local> {
     let is_users = |method: &Method| {
         let loader = method.class.loader.object.map(|loader| loader.get(thread).class().name);
-        !matches!(
-            loader,
-            None | Some(
-                "jdk/internal/loader/ClassLoaders$PlatformClassLoader" | "jdk/internal/reflect/DelegatingClassLoader"
-            )
-        )
+        !matches!(loader, None | Some(PLATFORM_LOADER | "jdk/internal/reflect/DelegatingClassLoader"))
     };
     thread.loader_object(thread.find_frame(is_users)?.method.class.loader)
 }

@@ -9,7 +9,7 @@ use super::table::{Unused, natives};
 use crate::lifecycle::data_of;
 use crate::loading::field_of;
 use crate::memory::{Object, Place};
-use crate::model::Class;
+use crate::model::{Class, Field};
 use crate::state::error::{ILLEGAL_ARGUMENT, INTERNAL};
 use crate::state::{Local, Primitive, Result, Thread, Thrown, throw};
 
@@ -59,15 +59,13 @@ natives! {
         "loadFence" | "storeFence"(_, _: Unused) => ();
         "fullFence"(_, _: Unused) => fence(SeqCst);
 
-        "objectFieldOffset0" | "staticFieldOffset0"(thread, _: Unused, field: Local) => i64::from(field_of(field.get(thread)).offset);
+        "objectFieldOffset0"(thread, _: Unused, field: Local) => i64::from(reflected(field.get(thread), false)?.offset);
+        "staticFieldOffset0"(thread, _: Unused, field: Local) => i64::from(reflected(field.get(thread), true)?.offset);
         "objectFieldOffset1"(_, _: Unused, class: &'static Class, name: String) => {
             let field = class.fields.iter().find(|field| field.name == name && !field.injected);
             i64::from(field.ok_or_else(|| Thrown::new(INTERNAL, name))?.offset)
         };
-        "staticFieldBase0"(thread, _: Unused, field: Local) => match field_of(field.get(thread)) {
-            field if field.is_static() => field.class.statics.get(thread).keep(),
-            _ => return Err(Thrown::plain(ILLEGAL_ARGUMENT)),
-        };
+        "staticFieldBase0"(thread, _: Unused, field: Local) => reflected(field.get(thread), true)?.class.statics.get(thread).keep();
         "arrayBaseOffset0"(_, _: Unused, class: &'static Class) => array_class(class)?.shape.base_size as i32;
         "arrayIndexScale0"(_, _: Unused, class: &'static Class) => 1_i32 << array_class(class)?.shape.element_shift;
 
@@ -129,6 +127,10 @@ fn exchange_long(thread: &Thread, base: Base, offset: i64, old: i64, new: i64) -
 fn exchange_reference(thread: &Thread, base: Local, offset: i64, old: Base, new: Base) -> Option<Object<'_>> {
     place(thread, base, offset)
         .compare_exchange_reference(old.map(|old| old.get(thread)), new.map(|new| new.get(thread)))
+}
+
+fn reflected(field: Object, is_static: bool) -> Result<&'static Field> {
+    Some(field_of(field)).filter(|field| field.is_static() == is_static).ok_or_else(|| Thrown::plain(ILLEGAL_ARGUMENT))
 }
 
 fn array_class(class: &'static Class) -> Result<&'static Class> {

@@ -103,7 +103,6 @@ pub const ILLEGAL_ARGUMENT: &str = "java/lang/IllegalArgumentException";
 pub const ILLEGAL_MONITOR_STATE: &str = "java/lang/IllegalMonitorStateException";
 pub const INCOMPATIBLE_CLASS_CHANGE: &str = "java/lang/IncompatibleClassChangeError";
 pub const INSTANTIATION_ERROR: &str = "java/lang/InstantiationError";
-pub const INSTANTIATION_EXCEPTION: &str = "java/lang/InstantiationException";
 pub const INTERNAL: &str = "java/lang/InternalError";
 pub const INTERRUPTED: &str = "java/lang/InterruptedException";
 pub const LINKAGE: &str = "java/lang/LinkageError";

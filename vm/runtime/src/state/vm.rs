@@ -1,7 +1,7 @@
 //! What all the threads of a VM share.
 
 use std::path::PathBuf;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Instant, SystemTime};
 
 use hashbrown::HashTable;
@@ -60,6 +60,8 @@ pub struct Vm {
     pub heap: Heap,
     pub upcalls: Upcalls,
     pub tier: &'static dyn CompiledTier,
+    /// The time that all compilations have taken.
+    pub compile_nanos: AtomicU64,
     pub threads: Threads,
     pub safepoints: Safepoints,
     pub turns: Turns,
@@ -116,6 +118,7 @@ impl Vm {
             heap,
             upcalls,
             tier,
+            compile_nanos: AtomicU64::new(0),
             threads: Threads::default(),
             safepoints: Safepoints::default(),
             turns: Turns::new(),

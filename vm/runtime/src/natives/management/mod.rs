@@ -1,5 +1,6 @@
 //! What the platform's MXBeans report.
 
+pub(super) mod flags;
 pub(super) mod memory;
 pub(super) mod threads;
 
@@ -8,11 +9,13 @@ use std::time::UNIX_EPOCH;
 
 use super::table::{Unused, natives};
 use crate::monitoring::dump_heap;
-use crate::state::{Thread, ThreadData, Thrown};
+use crate::state::error::UNSUPPORTED_OPERATION;
+use crate::state::{Result, Thread, ThreadData, Thrown, throw};
 
 const MANAGEMENT: &str = "sun/management/VMManagementImpl";
 /// The optional parts that the VM has.
-const SUPPORTED: [&str; 6] = [
+const SUPPORTED: [&str; 7] = [
+    "compTimeMonitoringSupport",
     "currentThreadCpuTimeSupport",
     "otherThreadCpuTimeSupport",
     "threadAllocatedMemorySupport",
@@ -28,6 +31,7 @@ natives! {
         "isThreadCpuTimeEnabled" | "isThreadAllocatedMemoryEnabled"(_, _: Unused) => true;
         "isThreadContentionMonitoringEnabled" | "getVerboseGC"(_, _: Unused) => false;
         "getVerboseClass"(thread, _: Unused) => thread.vm.options.runtime.verbose_class;
+        "getTotalCompileTime"(thread, _: Unused) => (thread.vm.compile_nanos.load(Relaxed) / 1_000_000) as i64;
         "getProcessId"(_, _: Unused) => std::process::id() as i32;
         "getVmArguments0"(thread, _: Unused) => thread.string_array(&thread.vm.options.vm_arguments)?;
         "getStartupTime"(thread, _: Unused) => thread.vm.started.1.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64;
@@ -43,18 +47,21 @@ natives! {
         "getPeakThreadCount"(thread, _: Unused) => thread.thread_list().peak_java_threads as i32;
         "getTotalThreadCount"(thread, _: Unused) => thread.thread_list().started_java_threads as i64;
     }
+    "sun/management/MemoryImpl" => {
+        "setVerboseGC"(_, _: Unused, wanted: bool) => keep_log(wanted, false)?;
+    }
+    "sun/management/ClassLoadingImpl" => {
+        "setVerboseClass"(thread, wanted: bool) => keep_log(wanted, thread.vm.options.runtime.verbose_class)?;
+    }
     "com/sun/management/internal/HotSpotDiagnostic" => {
         "dumpHeap0"(thread, _: Unused, file: String, only_live: bool) => {
             dump_heap(thread, file.as_ref(), only_live).map(drop).map_err(|failure| Thrown::new("java/io/IOException", failure))?
         };
     }
-    // HotSpot's flags cannot be read through this bean.
-    "com/sun/management/internal/Flag" => {
-        "initialize"(_) => ();
-        "getInternalFlagCount"(_) => 0_i32;
-        "getAllFlagNames"(thread) => thread.string_array([""; 0])?;
-        "getFlags"(_, _: Unused, _: Unused, _: i32) => 0_i32;
-    }
+}
+
+fn keep_log(wanted: bool, is_on: bool) -> Result<()> {
+    if wanted == is_on { Ok(()) } else { throw(UNSUPPORTED_OPERATION, "heapsmith chooses its logs when it starts") }
 }
 
 fn count_threads(thread: &mut Thread, counts: fn(&ThreadData) -> bool) -> i32 {
