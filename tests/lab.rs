@@ -90,6 +90,7 @@ fn a_shared_flag_may_not_undo_what_sets_a_row_apart() {
     ] {
         desk.refuse(&format!("compare {line} Workload.java 1"), &[key, "would override", row]);
     }
+    desk.refuse("experiment collectors -XX:+UseSerialGC", &["would override", "`parallel`"]);
     desk.succeed("compare --repeats 1 --with immix --with small.toml --set gc.threads=2 -Xmx32M Workload.java 1");
     desk.refuse("compare --with ./no-java --with serial Workload.java 1", &["cannot start \"./no-java\""]);
 }

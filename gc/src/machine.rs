@@ -199,7 +199,7 @@ impl Machine for Recorder {
     }
 
     fn compare_and_swap(&mut self, word: Operand, expected: Operand, new: Operand) -> Operand {
-        self.define(|result| Step::CompareAndSwap { result, base: word, offset: 0, expected, new })
+        self.define(|result| Step::CompareAndSwap { result, base: word, expected, new })
     }
 
     fn prefetch(&mut self, base: Operand, offset: i32) {

@@ -74,7 +74,6 @@ pub enum Step {
     CompareAndSwap {
         result: u8,
         base: Operand,
-        offset: i32,
         expected: Operand,
         new: Operand,
     },

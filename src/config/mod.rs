@@ -6,19 +6,18 @@
 mod assignment;
 mod determinism;
 mod document;
-#[cfg(test)]
-mod manual;
 mod presets;
 mod suggestion;
 mod text_file;
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use anyhow::{Error, Result, anyhow, ensure};
 pub use assignment::{Assignment, normal_key};
 pub use document::{Entry, entries};
 use heapsmith_gc::{ByteSize, Heap, collectors};
-use heapsmith_jit::{EscapeSettings, JitSettings};
+use heapsmith_jit::{EscapeSettings, JitSettings, code_cache};
 use heapsmith_runtime::{Options, RuntimeSettings};
 pub use presets::{preset, preset_names};
 use serde::{Deserialize, Serialize, de};
@@ -56,7 +55,7 @@ impl Default for ThreadsSettings {
     }
 }
 
-const STACK_SIZES: std::ops::RangeInclusive<ByteSize> = ByteSize(Options::MIN_STACK_SIZE)..=ByteSize(1 << 30);
+const STACK_SIZES: RangeInclusive<usize> = Options::MIN_STACK_SIZE..=1 << 30;
 
 /// Each value in the JSON form of [`Settings`], with its dotted key. Unlike TOML, that form keeps what is absent.
 pub fn dotted(settings: &serde_json::Value) -> Vec<(String, &serde_json::Value)> {
@@ -130,13 +129,29 @@ impl Configuration {
         if settings.deterministic {
             settings = self.deterministic_settings(&settings)?;
         }
-        if !STACK_SIZES.contains(&settings.threads.stack) {
-            let problem = format!("must be between {} and {}", STACK_SIZES.start(), STACK_SIZES.end());
-            return Err(self.blame("threads.stack", &problem));
-        }
+        self.check(&settings)?;
         let heap = Heap::new(&settings.memory).map_err(|error| self.blame(error.key, &error.problem))?;
         settings.memory = heap.settings().clone();
         Ok((settings, heap))
+    }
+
+    /// The heap checks its own settings.
+    fn check(&self, Settings { threads, jit, escape, .. }: &Settings) -> Result<()> {
+        let sizes =
+            [("threads.stack", threads.stack, STACK_SIZES), ("jit.code_cache", jit.code_cache, code_cache::CAPACITIES)];
+        if let Some((key, _, range)) = sizes.into_iter().find(|(_, size, range)| !range.contains(&size.0)) {
+            return Err(self
+                .blame(key, &format!("must be between {} and {}", ByteSize(*range.start()), ByteSize(*range.end()))));
+        }
+        // A class that has no line numbers has `@` and a bytecode index in place of the line.
+        let is_site = |site: &str| {
+            site.rsplit_once([':', '@'])
+                .is_some_and(|(method, line)| method.contains('.') && line.parse::<u16>().is_ok())
+        };
+        match escape.exclude.iter().find(|site| !is_site(site)) {
+            Some(site) => Err(self.blame("escape.exclude", &format!("`{site}` is no site; write Class.method:line"))),
+            None => Ok(()),
+        }
     }
 
     fn blame(&self, key: &str, problem: &str) -> Error {

@@ -66,7 +66,7 @@ impl Study {
             }
             invocation.configuration()?;
             invocation.assignments.iter().try_for_each(|assignment| self.refuse_own_heap(assignment))?;
-            self.refuse_overriding_flags(name, &invocation)?;
+            self.refuse_overriding_flags(&configuration)?;
         } else {
             let understood = configuration.options.chunks(1).flat_map(Invocation::parse);
             understood
@@ -79,7 +79,8 @@ impl Study {
 
     /// A program's flags apply after a configuration's presets and files. They may change what those leave at its default,
     /// but not what sets the configuration apart, whose name the results would still bear.
-    fn refuse_overriding_flags(&self, name: &str, own: &Invocation) -> Result<()> {
+    pub fn refuse_overriding_flags(&self, Configuration { name, options, .. }: &Configuration) -> Result<()> {
+        let own = Invocation::parse(options)?;
         let intended = own.configuration()?;
         for command in self.programs.values() {
             let flags = Invocation::parse(command)?.assignments;

@@ -8,7 +8,8 @@ const INTRODUCTION: &str = "# HotSpot's flags
 
 <!-- Generated from the tables in src/launch/ by `UPDATE_EXPECT=1 cargo test --release --bin heapsmith`. -->
 
-A HotSpot flag is another spelling of a [setting](settings.md). One that is not on this page is refused by name.
+A HotSpot flag is another spelling of a [setting](settings.md). One that is neither on this page nor among the
+[options](settings.md#commands) is refused by name.
 
 | Flag | Meaning |
 |---|---|

@@ -10,6 +10,8 @@ mod hotspot_flags;
 mod invocation;
 mod jdk;
 mod options;
+#[cfg(test)]
+mod settings_manual;
 mod source;
 mod unified_logging;
 mod words;

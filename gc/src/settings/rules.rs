@@ -31,6 +31,7 @@ impl SettingsError {
 
 impl Settings {
     const HEAP_SIZES: RangeInclusive<ByteSize> = ByteSize(2 << 20)..=ByteSize(4096 << 30);
+    const LEAST_SIZE_IN_BYTES: usize = 64 << 10;
     const SMALLEST_NURSERY: usize = 256 << 10;
     const SURVIVOR_RATIOS: RangeInclusive<usize> = 1..=1024;
     pub(crate) const MOST_THREADS: usize = 256;
@@ -67,6 +68,9 @@ impl Settings {
         let nursery_key = if heap.nursery.is_some() { "heap.nursery" } else { "heap.mature_ratio" };
         let tlab_sizes = Self::SMALLEST_TLAB..=ByteSize(heap.nursery_bytes().unwrap_or(initial.0) / 8);
         let rules = [
+            has_unit("heap.max", heap.max),
+            has_unit("heap.initial", heap.initial),
+            has_unit("heap.nursery", heap.nursery),
             within("heap.max", Some(max), Self::HEAP_SIZES),
             SettingsError::unless(initial <= max, "heap.initial", format!("{initial} is more than heap.max, {max}")),
             SettingsError::unless(
@@ -121,6 +125,13 @@ impl Settings {
         ];
         rules.into_iter().collect()
     }
+}
+
+/// A few bytes are no size for a heap, and are likely to be mebibytes that have lost their unit.
+fn has_unit(key: &'static str, size: Option<ByteSize>) -> Result<(), SettingsError> {
+    let bytes = size.unwrap_or_default().0;
+    let is_bare = (1..Settings::LEAST_SIZE_IN_BYTES).contains(&bytes);
+    SettingsError::unless(!is_bare, key, format!("{bytes} bytes is too little; did you mean \"{bytes}m\"?"))
 }
 
 fn within<T: PartialOrd + Display>(

@@ -102,6 +102,7 @@ impl Experiment {
                 command.iter().position(|word| word == self.source.0).context("the study does not run its source")?;
             command.splice(place..=place, options.options.iter().cloned().chain([source.to_string_lossy().into()]));
         }
+        study.configurations.iter().try_for_each(|configuration| study.refuse_overriding_flags(configuration))?;
         let mut trials = study.trials();
         trials.sort_by_key(|trial| trial.repeat);
         let bar = super::progress_bar(trials.len());

@@ -13,6 +13,8 @@ use crate::side_tables::{SideTables, Site};
 use crate::x86_64::{CallPatches, DirectCall, MachineCode};
 
 const GRANULE: usize = 64;
+/// A 32-bit displacement reaches all of it.
+pub const CAPACITIES: std::ops::RangeInclusive<usize> = GRANULE..=i32::MAX as usize;
 const HUGE_PAGE: usize = 2 << 20;
 /// The first code lies in small pages, so that a short program pays for no huge one.
 const SMALL_PAGES: usize = 256 << 10;
@@ -89,9 +91,7 @@ pub struct CodeCache<T: 'static> {
 impl<T> CodeCache<T> {
     /// Reserves `capacity` bytes of addresses, for the life of the process.
     pub fn new(capacity: usize) -> io::Result<CodeCache<T>> {
-        if !(GRANULE..=i32::MAX as usize).contains(&capacity) {
-            return Err(io::Error::other("the code cache takes at least 64 bytes and less than 2g"));
-        }
+        assert!(CAPACITIES.contains(&capacity));
         let granules = capacity / GRANULE;
         let writable = libc::PROT_READ | libc::PROT_WRITE;
         let mapping = reserve(capacity + SMALL_PAGES + HUGE_PAGE, writable | libc::PROT_EXEC)?;

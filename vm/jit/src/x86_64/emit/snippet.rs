@@ -144,8 +144,8 @@ impl Expansion<'_> {
                     self.compute(register, operation, left, right);
                 }
             }
-            Step::CompareAndSwap { result, base, offset, expected, new } => {
-                let word = self.address(base, offset);
+            Step::CompareAndSwap { result, base, expected, new } => {
+                let word = self.address(base, 0);
                 self.assembler.mov(RAX, self.value(expected));
                 self.assembler.compare_and_exchange(word, self.value(new).register());
                 if let Some(register) = self.assign(result, Term::Plain(RAX.into())) {

@@ -32,7 +32,7 @@ fn shared_bump(top: &AtomicU64) -> FastPaths {
     let steps = vec![
         Step::Load { result: 0, width: Width::U64, base, offset: 0 },
         Step::Compute { result: 1, operation: Arithmetic::Add, left: old, right: Operand::Argument(0) },
-        Step::CompareAndSwap { result: 2, base, offset: 0, expected: old, new },
+        Step::CompareAndSwap { result: 2, base, expected: old, new },
         Step::GiveUpIf(Test(Operand::Temporary(2), Relation::NotEqual, old)),
     ];
     let allocate = Some(Snippet { steps, temporaries: 3, result: Some(old) });
