@@ -7,12 +7,13 @@ use bumpalo::Bump;
 use heapsmith_heap_layout::Layout;
 
 use crate::host::Host;
+use crate::ir::MethodId;
 use crate::{Counting, EscapeSettings, JitSettings, Tier, Tiers};
 
 /// Why a method stays interpreted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bailout {
-    /// It has subroutines, is malformed, or has no bytecode.
+    /// It is malformed, or has no bytecode.
     UnusableCode,
     /// Its `monitorenter` and `monitorexit` instructions do not visibly pair up.
     UnbalancedLocks,
@@ -48,9 +49,9 @@ pub struct Compilation<'a, 'h> {
     pub counting: Counting,
     pub sizes: RefCell<Sizes>,
     /// Set, with the method at fault, when the graph that is being built must be thrown away.
-    pub failure: Cell<Option<(crate::ir::MethodId, Bailout)>>,
+    pub failure: Cell<Option<(MethodId, Bailout)>>,
     /// Methods that an earlier attempt could not parse.
-    pub uninlinable: Vec<crate::ir::MethodId>,
+    pub uninlinable: Vec<MethodId>,
     /// The inlining decisions and escape verdicts, if the method is being dumped.
     pub notes: Option<RefCell<String>>,
 }

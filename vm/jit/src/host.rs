@@ -2,18 +2,14 @@
 //!
 //! One host serves one compilation. Its answers never make the VM load, link or run anything.
 
-use heapsmith_classfile::{BasicType, Code, ConstantPool, Kind};
+use heapsmith_classfile::{BasicType, Code, ConstantPool, Kind, Signature, access};
 use heapsmith_heap_layout::{Layout, Storage};
 
 use crate::Counting;
-use crate::ir::{Callee, Contents, MethodId, ObjectHandle, Reason, ShapeId};
-
-/// An instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Site {
-    pub method: MethodId,
-    pub bci: u16,
-}
+pub use crate::ir::Site;
+use crate::ir::{
+    Access, Callee, Contents, FieldSlot, Location, MethodId, ObjectHandle, Operation, Order, Reason, ShapeId, Type,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Literal {
@@ -48,6 +44,39 @@ pub struct MethodInfo {
     pub dispatch: Callee,
 }
 
+impl MethodInfo {
+    pub fn has(&self, flags: u16) -> bool {
+        self.access & flags != 0
+    }
+
+    pub fn signature(&self) -> Signature<'static> {
+        Signature::parse(self.descriptor).expect("a loaded method's descriptor is valid")
+    }
+
+    /// The receiver's, if there is one, and the parameters'.
+    pub fn argument_kinds(&self) -> impl Iterator<Item = Kind> + use<> {
+        let receiver = (!self.has(access::STATIC)).then_some(Kind::Reference);
+        receiver.into_iter().chain(self.signature().parameter_kinds())
+    }
+
+    pub fn result_type(&self) -> Type {
+        self.signature().result_type().kind().map_or(Type::Void, Type::from)
+    }
+
+    /// `Class.method:line`, or `Class.method@bci` if there are no line numbers.
+    pub fn place(&self, bci: u16) -> String {
+        match self.code.and_then(|code| code.line_number(self.pool, bci)) {
+            Some(line) => format!("{}:{line}", self.full_name()),
+            None => format!("{}@{bci}", self.full_name()),
+        }
+    }
+
+    /// As logs show it.
+    pub fn full_name(&self) -> String {
+        format!("{}.{}", self.class_name.replace('/', "."), self.name)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct ClassInfo {
     pub name: &'static str,
@@ -80,6 +109,22 @@ pub struct FieldInfo {
     pub is_volatile: bool,
     /// Whether it is the referent of a `java.lang.ref.Reference`.
     pub is_referent: bool,
+}
+
+impl FieldInfo {
+    pub fn access(&self) -> Access {
+        let location = match self {
+            FieldInfo { is_referent: true, .. } => Location::Referent,
+            FieldInfo { is_immutable: true, .. } => Location::Immutable,
+            _ => Location::Field(self.holder.bits() as u32),
+        };
+        let order = if self.is_volatile { Order::Volatile } else { Order::Plain };
+        Access { order, ..Access::at(self.offset as i32, self.storage, location) }
+    }
+
+    pub fn slot(&self) -> FieldSlot {
+        FieldSlot { offset: self.offset, storage: self.storage }
+    }
 }
 
 /// What an instruction's symbolic reference has resolved to.
@@ -162,12 +207,11 @@ pub enum Leaf {
 }
 
 impl Leaf {
-    pub fn takes_thread(self) -> bool {
-        !matches!(self, Leaf::SelectMethod | Leaf::MayCatch | Leaf::CopyBytes | Leaf::Fill | Leaf::Mismatch)
-    }
-
-    pub fn only_borrows(self) -> bool {
-        matches!(self, Leaf::CopyBytes | Leaf::Mismatch | Leaf::Fill)
+    /// A call of it, which is `pure` if it reads nothing that can change.
+    pub(crate) fn operation(self, host: &dyn Host, pure: bool) -> Operation<'static> {
+        let only_borrows = matches!(self, Leaf::CopyBytes | Leaf::Fill | Leaf::Mismatch);
+        let takes_thread = !(only_borrows || matches!(self, Leaf::SelectMethod | Leaf::MayCatch));
+        Operation::CallLeaf { address: host.leaf(self), takes_thread, pure, only_borrows }
     }
 }
 
@@ -275,33 +319,4 @@ pub trait Host {
     /// The value of a field or an element that will never change: a static final, a trusted final, or a `@Stable` one
     /// that has been set.
     fn read_constant(&self, object: ObjectHandle, offset: i32, storage: Storage) -> Option<Literal>;
-}
-
-impl MethodInfo {
-    pub fn has(&self, flags: u16) -> bool {
-        self.access & flags != 0
-    }
-
-    pub fn signature(&self) -> heapsmith_classfile::Signature<'static> {
-        heapsmith_classfile::Signature::parse(self.descriptor).expect("a loaded method's descriptor is valid")
-    }
-
-    /// The receiver's, if there is one, and the parameters'.
-    pub fn argument_kinds(&self) -> impl Iterator<Item = Kind> + use<> {
-        let receiver = (!self.has(heapsmith_classfile::access::STATIC)).then_some(Kind::Reference);
-        receiver.into_iter().chain(self.signature().parameter_kinds())
-    }
-
-    /// `Class.method:line`, or `Class.method@bci` if there are no line numbers.
-    pub fn place(&self, bci: u16) -> String {
-        match self.code.and_then(|code| code.line_number(self.pool, bci)) {
-            Some(line) => format!("{}:{line}", self.full_name()),
-            None => format!("{}@{bci}", self.full_name()),
-        }
-    }
-
-    /// As logs show it.
-    pub fn full_name(&self) -> String {
-        format!("{}.{}", self.class_name.replace('/', "."), self.name)
-    }
 }

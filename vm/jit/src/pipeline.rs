@@ -1,14 +1,15 @@
 //! The order of the passes.
 
 use std::cell::{Cell, RefCell};
-use std::fmt::Write;
 
 use bumpalo::Bump;
+use rustc_hash::FxHashSet;
 
+use crate::bytecode::Outlines;
 use crate::compilation::{Bailout, Compilation, Sizes};
 use crate::host::{Host, PLACEHOLDERS};
-use crate::ir::{AllocationSite, ControlFlow, Graph, MethodId};
-use crate::parse::{Outlines, parse};
+use crate::ir::{AllocationSite, ControlFlow, Graph, MethodId, Site};
+use crate::parse::parse;
 use crate::passes::escape::{self, Outcome};
 use crate::passes::{
     census, frequencies, initialising_stores, locks, loops, oracle, parcels, schedule, selects, simplify, stack,
@@ -114,16 +115,35 @@ impl<'p, 'a> Pipeline<'p, 'a> {
     }
 
     fn run_passes(&mut self) {
-        let settings = self.compilation.escape;
-        let improves_loops = self.compilation.tier == Tier::Optimising;
         frequencies::estimate(&mut self.graph, &self.flow);
         self.report("parse");
-        if improves_loops && !self.flow.loops.is_empty() {
+        if self.improves_loops() {
             self.simplify();
         }
-        for round in
-            (0..MOST_ROUNDS).filter(|_| settings.analysis && (settings.scalar_replacement || settings.lock_elision))
-        {
+        self.replace_scalars();
+        if self.improves_loops() {
+            self.optimise_loops();
+        }
+        schedule::remove_dead_nodes(&mut self.graph);
+        initialising_stores::fold(&mut self.graph);
+        self.place_objects();
+        self.count_objects();
+        self.finish_blocks();
+        self.report("final");
+        self.graph.allocation_sites.iter().for_each(|site| self.compilation.note(|| self.verdict(site)));
+    }
+
+    fn improves_loops(&self) -> bool {
+        self.compilation.tier == Tier::Optimising && !self.flow.loops.is_empty()
+    }
+
+    /// Escape analysis, in turns with the inlining that it makes possible.
+    fn replace_scalars(&mut self) {
+        let settings = self.compilation.escape;
+        if !(settings.analysis && (settings.scalar_replacement || settings.lock_elision)) {
+            return;
+        }
+        for round in 0..MOST_ROUNDS {
             let outcome = escape::analyse(self.compilation, &mut self.graph, &self.flow, round);
             self.notice_new_blocks();
             self.report("escape analysis");
@@ -131,51 +151,53 @@ impl<'p, 'a> Pipeline<'p, 'a> {
                 break;
             }
         }
-        if improves_loops && !self.flow.loops.is_empty() {
-            let predicated = loops::optimise(self.compilation, &mut self.graph, &self.flow);
-            self.report("loops");
-            if predicated {
-                self.simplify();
-            }
+    }
+
+    fn optimise_loops(&mut self) {
+        let predicated = loops::optimise(self.compilation, &mut self.graph, &self.flow);
+        self.report("loops");
+        if predicated {
+            self.simplify();
         }
-        schedule::remove_dead_nodes(&mut self.graph);
-        initialising_stores::fold(&mut self.graph);
-        census::register_sites(self.compilation, &mut self.graph);
+    }
+
+    /// Moves the objects that are left into the frame or the parcel, and drops the locks that then need not be taken.
+    fn place_objects(&mut self) {
+        let (compilation, settings) = (self.compilation, self.compilation.escape);
+        census::register_sites(compilation, &mut self.graph);
         let elides_locks = settings.analysis && settings.lock_elision && locks::can_elide(&self.graph, &self.flow);
-        let mut private = Default::default();
-        if settings.analysis && settings.stack_allocation && !self.compilation.profiles() {
-            private = stack::allocate(
-                self.compilation,
-                self.outlines,
-                &mut self.graph,
-                &self.flow,
-                self.method,
-                elides_locks,
-            );
-        }
+        let private = match settings.analysis && settings.stack_allocation && !compilation.profiles() {
+            true => stack::allocate(compilation, self.outlines, &mut self.graph, &self.flow, self.method, elides_locks),
+            false => FxHashSet::default(),
+        };
         if elides_locks {
             self.notice_new_blocks();
             locks::elide(&mut self.graph, &self.flow, &private);
         }
-        if self.compilation.uses_parcels() && !self.starts_in_loop {
-            parcels::offer(self.compilation, &mut self.graph, self.method);
+        if compilation.uses_parcels() && !self.starts_in_loop {
+            parcels::offer(compilation, &mut self.graph, self.method);
         }
+    }
+
+    fn count_objects(&mut self) {
         if self.compilation.counting == Counting::WithOracle {
             oracle::report(self.compilation, &mut self.graph, self.starts_in_loop);
         }
         if self.compilation.counts() {
             census::lower(self.compilation, &mut self.graph);
         }
-        if self.graph.blocks.len() > 1 {
-            selects::convert(&mut self.graph);
-            self.flow = self.graph.control_flow();
-            if improves_loops && self.compilation.jit.vectorisation {
-                vectorise::vectorise(&mut self.graph, &self.flow);
-            }
-            schedule::order_blocks(&mut self.graph, &self.flow);
+    }
+
+    fn finish_blocks(&mut self) {
+        if self.graph.blocks.len() == 1 {
+            return;
         }
-        self.report("final");
-        self.graph.allocation_sites.iter().for_each(|site| self.compilation.note(|| self.verdict(site)));
+        selects::convert(&mut self.graph);
+        self.flow = self.graph.control_flow();
+        if self.improves_loops() && self.compilation.jit.vectorisation {
+            vectorise::vectorise(&mut self.graph, &self.flow);
+        }
+        schedule::mark_cold_blocks(&mut self.graph, &self.flow);
     }
 
     fn notice_new_blocks(&mut self) {
@@ -213,16 +235,12 @@ impl<'p, 'a> Pipeline<'p, 'a> {
 
     fn verdict(&self, site: &AllocationSite) -> String {
         let host = self.compilation.host;
-        let place = |method, bci| host.method(method).place(bci);
-        let mut line =
-            format!("{:?}: {} at {}", site.fate(), host.class(site.class).name, place(site.method, site.bci));
-        if let Some((escape, at)) = site.escape {
-            let _ = write!(
-                line,
-                ", {escape:?}{}",
-                at.map_or(String::new(), |(method, bci)| format!(" near {}", place(method, bci)))
-            );
-        }
-        line
+        let place = |Site { method, bci }| host.method(method).place(bci);
+        let cause = match site.escape {
+            None => String::new(),
+            Some((escape, None)) => format!(", {escape:?}"),
+            Some((escape, Some(near))) => format!(", {escape:?} near {}", place(near)),
+        };
+        format!("{:?}: {} at {}{cause}", site.fate(), host.class(site.class).name, place(site.instruction))
     }
 }

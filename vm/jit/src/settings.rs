@@ -17,7 +17,7 @@ pub enum Mode {
 /// The two settings of the one pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tier {
-    /// Inlines only the smallest methods, and leaves loops as they are.
+    /// Inlines only the smallest methods, and moves nothing out of loops.
     Quick,
     Optimising,
 }

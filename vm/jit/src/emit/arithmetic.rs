@@ -34,9 +34,7 @@ impl Emitter<'_, '_> {
 
     /// With a constant on the right.
     pub fn binary_by(&mut self, binary: Binary, left: Value, right: i64) -> Value {
-        use Binary::{RotateLeft, ShiftLeft, ShiftRight, UnsignedShiftRight};
-        let shifts = matches!(binary, ShiftLeft | ShiftRight | UnsignedShiftRight | RotateLeft);
-        let right = self.constant(if shifts { Type::Int } else { self.ty(left) }, right);
+        let right = self.constant(if binary.shifts() { Type::Int } else { self.ty(left) }, right);
         self.binary(binary, left, right)
     }
 
@@ -83,7 +81,7 @@ impl Emitter<'_, '_> {
         if ty.is_floating() {
             return self.simplify_floating(binary, ty, left, right);
         }
-        let commutes = matches!(binary, Add | Multiply | MultiplyHigh | And | Or | Xor);
+        let commutes = binary.commutes();
         match (self.known(left), self.known(right)) {
             (Some(left), Some(right)) => fold_integers(binary, ty, left, right).map(|bits| self.constant(ty, bits)),
             (Some(_), None) if commutes => Some(self.binary(binary, right, left)),
@@ -126,10 +124,8 @@ impl Emitter<'_, '_> {
             (And, 1..) if range.lies_in(Stamp::range(0, (1u64 << constant.trailing_ones()).wrapping_sub(1) as i64)) => {
                 left
             }
-            (ShiftLeft | ShiftRight | UnsignedShiftRight | RotateLeft, _) if count == 0 => left,
-            (ShiftLeft | ShiftRight | UnsignedShiftRight | RotateLeft, _) if count != constant => {
-                self.binary_by(binary, left, count)
-            }
+            _ if binary.shifts() && count == 0 => left,
+            _ if binary.shifts() && count != constant => self.binary_by(binary, left, count),
             (ShiftLeft | ShiftRight | UnsignedShiftRight, _) => {
                 let (inner, first) = self.constant_operand(binary, left)?;
                 (first + count < ty.bits().into()).then(|| self.binary_by(binary, inner, first + count))?

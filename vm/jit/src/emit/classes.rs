@@ -5,7 +5,7 @@ use crate::ir::{Condition, ObjectHandle, Operation, ShapeId, Stamp, Test, Type, 
 
 impl Emitter<'_, '_> {
     pub fn shape(&mut self, class: ShapeId) -> Value {
-        self.long(class.0.address().0 as i64)
+        self.long(class.bits())
     }
 
     pub fn shape_of(&mut self, object: Value) -> Value {
@@ -96,7 +96,7 @@ impl Emitter<'_, '_> {
             _ => {
                 let (left, right) = (self.stamp(left), self.stamp(right));
                 let classes = left.exact_class().zip(right.exact_class());
-                (left.low > 0 || right.low > 0) && classes.is_some_and(|(left, right)| left != right)
+                (left.is_not_null() || right.is_not_null()) && classes.is_some_and(|(left, right)| left != right)
             }
         }
     }

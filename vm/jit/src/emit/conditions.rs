@@ -1,7 +1,7 @@
 //! Deciding and simplifying tests.
 
 use super::Emitter;
-use crate::ir::{Binary, Condition, Operation, Outcomes, Test, Type, Value};
+use crate::ir::{Binary, Condition, Operation, Outcomes, Stamp, Test, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -95,7 +95,7 @@ impl Emitter<'_, '_> {
             && self.ty(test.0) == Type::Int
             && self.ty(if_true) == Type::Int
             && [test.2, if_true, if_false].map(|value| self.graph.bits(value)) == [0, 1, 0].map(Some)
-            && self.stamp(test.0).lies_in(crate::ir::Stamp::range(0, 1));
+            && self.stamp(test.0).lies_in(Stamp::range(0, 1));
         match self.decide(test) {
             _ if if_true == if_false => Some(if_true),
             Decision::Known(holds) => Some(if holds { if_true } else { if_false }),

@@ -2,10 +2,7 @@
 
 use super::memory::Memory;
 use super::{Decision, Emitter, Ended, Reached};
-use crate::host::{Leaf, Routine};
-use crate::ir::{
-    BlockId, Callee, Clobber, Contents, OnException, Operation, Reason, Snapshot, Stamp, Terminator, Test, Type, Value,
-};
+use crate::ir::{BlockId, Clobber, Stamp, Terminator, Test, Value};
 
 /// The open end of a block.
 #[derive(Clone)]
@@ -21,9 +18,6 @@ impl Path {
         Path { block, memory: Memory::default(), resumable: false }
     }
 }
-
-/// The share of a call's executions that is assumed to throw.
-const THROWING: f32 = 0.001;
 
 impl<'a> Emitter<'a, '_> {
     /// Estimated executions of this point for each entry to the compiled code.
@@ -52,7 +46,7 @@ impl<'a> Emitter<'a, '_> {
     }
 
     /// A successor that will get this share of the current block's executions.
-    fn fork(&mut self, share: f32) -> Path {
+    pub(super) fn fork(&mut self, share: f32) -> Path {
         Path { block: self.add_block(self.path.block, self.frequency() * share), ..self.path.clone() }
     }
 
@@ -63,14 +57,14 @@ impl<'a> Emitter<'a, '_> {
 
     /// Ends the current path, and gives those on which the test holds and fails.
     pub fn branch(&mut self, test: Test, probability: f32) -> [Option<Path>; 2] {
-        let test @ Test(left, condition, right) = match self.decide(test) {
+        let test = match self.decide(test) {
             Decision::Known(true) => return [Some(self.suspend()), None],
             Decision::Known(false) => return [None, Some(self.suspend())],
             Decision::Open(test) => test,
         };
         let paths = [self.fork(probability), self.fork(1.0 - probability)];
         let (taken, not_taken) = (paths[0].block, paths[1].block);
-        self.terminate(Terminator::Branch { condition, left, right, taken, not_taken, probability });
+        self.graph.branch(self.path.block, test, [taken, not_taken], probability);
         for (block, test) in [(taken, test), (not_taken, self.opposite(test))] {
             self.resume(Path::new(block));
             self.assume(test);
@@ -160,59 +154,5 @@ impl<'a> Emitter<'a, '_> {
             self.graph[phi].inputs.push(value);
         }
         self.terminate(Terminator::Jump(header))
-    }
-
-    pub fn deoptimize(&mut self, reason: Reason, state: Snapshot<'a>) -> Ended {
-        self.append_with(Operation::Deoptimize(reason), Type::Void, &[], state);
-        Ended
-    }
-
-    /// Deoptimizes unless the test holds.
-    pub fn guard(&mut self, test: Test, reason: Reason, state: Snapshot<'a>) -> Reached {
-        match self.decide(test) {
-            Decision::Known(true) => {}
-            Decision::Known(false) => return Err(self.deoptimize(reason, state)),
-            Decision::Open(test) => {
-                self.append_with(Operation::Guard(test.1, reason), Type::Void, &[test.0, test.2], state);
-                self.assume(test);
-            }
-        }
-        Ok(())
-    }
-
-    /// Deoptimizes to `state`, and throws the exception at its instruction.
-    pub fn throw_in_interpreter(&mut self, exception: Value, state: Snapshot<'a>) -> Ended {
-        let callee = Callee::Direct(self.host.routine(Routine::Throw));
-        self.call((callee, OnException::Deoptimize, None), Type::Void, &[exception], state);
-        Ended
-    }
-
-    pub fn call_leaf(&mut self, leaf: Leaf, pure: bool, ty: Type, arguments: &[Value]) -> Value {
-        let (address, takes_thread) = (self.host.leaf(leaf), leaf.takes_thread());
-        self.append(
-            Operation::CallLeaf { address, takes_thread, pure, only_borrows: leaf.only_borrows() },
-            ty,
-            arguments,
-        )
-    }
-
-    /// Gives the result, and with `OnException::Edge` the path of an exception and the exception.
-    pub fn call(
-        &mut self,
-        (callee, on_exception, parcel): (Callee, OnException, Option<Contents>),
-        ty: Type,
-        arguments: &[Value],
-        state: Snapshot<'a>,
-    ) -> (Value, Option<(Path, Value)>) {
-        let result = self.append_with(Operation::Call { callee, on_exception, parcel }, ty, arguments, state);
-        if on_exception != OnException::Edge {
-            return (result, None);
-        }
-        let (normal, handler) = (self.fork(1.0 - THROWING), self.fork(THROWING));
-        self.terminate(Terminator::Catch { normal: normal.block, handler: handler.block });
-        let exception = self.graph.append(handler.block, Operation::CaughtException, Type::Reference, &[]);
-        self.graph[exception].stamp = Stamp::NOT_NULL;
-        self.resume(normal);
-        (result, Some((handler, exception)))
     }
 }

@@ -1,7 +1,8 @@
 //! Loads and stores, and what is known to be in memory on each path.
 
+use std::mem::offset_of;
+
 use heapsmith_heap_layout::{Shape, Storage, VmWords};
-use memoffset::offset_of;
 
 use super::Emitter;
 use crate::host::Offset;

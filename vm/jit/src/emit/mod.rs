@@ -5,6 +5,7 @@
 //! new blocks, so no edge is critical, and a loop header has two predecessors: its preheader, and then its latch.
 
 mod arithmetic;
+mod calls;
 mod classes;
 mod conditions;
 mod control;
@@ -23,7 +24,7 @@ pub use control::Path;
 
 use crate::compilation::Compilation;
 use crate::host::{Host, Literal};
-use crate::ir::{BlockId, Graph, Operation, Snapshot, Stamp, Type, Value};
+use crate::ir::{BlockId, Graph, ObjectHandle, Operation, Snapshot, Stamp, Type, Value};
 use dominators::Dominators;
 use knowledge::Knowledge;
 
@@ -104,7 +105,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
         self.constant(Type::Reference, 0)
     }
 
-    pub fn object(&mut self, handle: crate::ir::ObjectHandle) -> Value {
+    pub fn object(&mut self, handle: ObjectHandle) -> Value {
         self.literal(Type::Reference, Literal::Object(handle))
     }
 

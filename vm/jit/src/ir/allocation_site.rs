@@ -1,6 +1,16 @@
 //! What escape analysis decided for each allocation.
 
-use super::{MethodId, ShapeId};
+use super::{Graph, MethodId, ShapeId, Site, Value};
+
+/// The share of its executions that must still allocate, for a site not to count as sunk.
+const UNSUNK: f32 = 0.95;
+
+/// An index in a graph's `allocation_sites`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct AllocationId(pub u32);
+
+/// A reason, and the last instruction up to it that has a frame state.
+pub type Cause = (Escape, Option<Site>);
 
 /// Why an object needs an address, or the heap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,17 +77,15 @@ pub enum Counter {
 
 #[derive(Clone, Copy, Debug)]
 pub struct AllocationSite {
-    pub method: MethodId,
-    pub bci: u16,
+    pub instruction: Site,
     pub class: ShapeId,
     /// Executions of the instruction for each entry to the compiled code.
     pub frequency: f32,
     /// Allocations that remain, for each entry to the compiled code.
     pub remaining: f32,
-    /// The reason, and the last instruction up to it that has a frame state.
-    pub escape: Option<(Escape, Option<(MethodId, u16)>)>,
+    pub escape: Option<Cause>,
     /// The site that the remaining allocation names: this one, or one with whose objects its own have merged.
-    pub leader: u32,
+    pub leader: AllocationId,
     pub on_stack: bool,
     /// Whether it is returned in a parcel to the callers that accept one.
     pub in_parcel: bool,
@@ -86,16 +94,24 @@ pub struct AllocationSite {
 }
 
 impl AllocationSite {
-    pub fn is_excluded(&self) -> bool {
-        matches!(self.escape, Some((Escape::Excluded, _)))
-    }
-
     pub fn fate(&self) -> Fate {
         match self.escape {
             None => Fate::Scalar,
             Some(_) if self.on_stack => Fate::Stack,
-            Some(_) if self.in_parcel || self.remaining < 0.95 * self.frequency => Fate::Sunk,
+            Some(_) if self.in_parcel || self.remaining < UNSUNK * self.frequency => Fate::Sunk,
             Some(_) => Fate::Heap,
         }
+    }
+}
+
+impl Graph<'_> {
+    /// Of an allocation that has been registered, or of what has taken its place.
+    pub fn site_of(&self, object: Value) -> Option<&AllocationSite> {
+        self[object].allocation_site.map(|id| &self[id])
+    }
+
+    /// Whether the settings say to leave the allocation alone.
+    pub fn is_excluded(&self, allocation: Value) -> bool {
+        self.site_of(allocation).is_some_and(|site| matches!(site.escape, Some((Escape::Excluded, _))))
     }
 }

@@ -1,6 +1,23 @@
-//! The algebra of conditions.
+//! Conditions, and their algebra.
 
-use super::{Condition, Value};
+use super::Value;
+
+/// A relation between two values of one type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Condition {
+    /// On floating point these six are as in Java: with a NaN only `NotEqual` holds.
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    /// On integers these four are unsigned. On floating point they also hold with a NaN.
+    Below,
+    BelowOrEqual,
+    Above,
+    AboveOrEqual,
+}
 
 /// A condition between two values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

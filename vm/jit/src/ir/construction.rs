@@ -1,11 +1,14 @@
-//! Making and indexing graphs.
+//! Making, editing and indexing graphs.
 
 use std::ops::{Index, IndexMut};
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
-use super::{Block, BlockId, FrameState, Graph, Node, Operation, Snapshot, Stamp, StateId, Terminator, Type, Value};
+use super::{
+    AllocationId, AllocationSite, Block, BlockId, FrameState, Graph, Node, Operation, Site, Snapshot, Stamp, StateId,
+    Terminator, Test, Type, Value,
+};
 
 impl<'a> Graph<'a> {
     pub const ENTRY: BlockId = BlockId(0);
@@ -100,6 +103,32 @@ impl<'a> Graph<'a> {
         self[block].terminator = terminator;
     }
 
+    /// Ends a block, as `terminate` does, with a branch that goes to `taken` with this probability.
+    pub fn branch(&mut self, block: BlockId, test: Test, [taken, not_taken]: [BlockId; 2], probability: f32) {
+        let Test(left, condition, right) = test;
+        self.terminate(block, Terminator::Branch { condition, left, right, taken, not_taken, probability });
+    }
+
+    /// Empties the block, for a pass that puts back what is to stay.
+    pub fn take_nodes(&mut self, block: BlockId) -> Vec<'a, Value> {
+        let empty = self.list([]);
+        std::mem::replace(&mut self[block].nodes, empty)
+    }
+
+    /// The nodes of the reachable blocks in order, without the phis.
+    pub fn placed_nodes(&self) -> impl Iterator<Item = (BlockId, Value)> {
+        self.order.iter().flat_map(|&block| self[block].nodes.iter().map(move |&node| (block, node)))
+    }
+
+    pub fn position_in(&self, block: BlockId, node: Value) -> usize {
+        self[block].nodes.iter().position(|&other| other == node).expect("the node is in the block")
+    }
+
+    /// Which input of the target's phis comes from `source`.
+    pub fn edge(&self, source: BlockId, target: BlockId) -> usize {
+        self[target].predecessors.iter().position(|&other| other == source).expect("edges are listed at both ends")
+    }
+
     /// Moves the block's nodes from `position` on, and its terminator, to a new block. The old one is left open.
     pub fn split_block(&mut self, block: BlockId, position: usize) -> BlockId {
         let rest = self.add_block(self[block].frequency);
@@ -124,48 +153,33 @@ impl<'a> Graph<'a> {
         }
     }
 
+    /// The innermost instruction of the node's snapshot.
+    pub fn instruction_of(&self, node: Value) -> Option<Site> {
+        self[node].snapshot.as_ref().map(|snapshot| self[snapshot.frame].site())
+    }
+
     /// A frame and those into which it is inlined, innermost first.
     pub fn frames(&self, innermost: StateId) -> impl Iterator<Item = &FrameState<'a>> {
         std::iter::successors(Some(&self[innermost]), |frame| frame.caller.map(|caller| &self[caller]))
     }
 }
 
-impl Terminator<'_> {
-    /// A block comes once for each edge that leads to it.
-    pub fn successors(&self) -> impl DoubleEndedIterator<Item = BlockId> + '_ {
-        let (cases, rest) = match *self {
-            Terminator::Jump(target) => (&[][..], [Some(target), None]),
-            Terminator::Branch { taken: first, not_taken: second, .. }
-            | Terminator::Catch { normal: first, handler: second } => (&[][..], [Some(first), Some(second)]),
-            Terminator::Switch { ref cases, default, .. } => (&cases[..], [Some(default), None]),
-            Terminator::Return(_) | Terminator::Unwind(_) | Terminator::Unreachable => (&[][..], [None, None]),
-        };
-        cases.iter().map(|&(_, target)| target).chain(rest.into_iter().flatten())
-    }
-
-    pub fn inputs(&self) -> impl Iterator<Item = Value> + use<> {
-        let inputs = match *self {
-            Terminator::Branch { left, right, .. } => [Some(left), Some(right)],
-            Terminator::Switch { key: value, .. } | Terminator::Unwind(value) => [Some(value), None],
-            Terminator::Return(value) => [value, None],
-            Terminator::Jump(_) | Terminator::Catch { .. } | Terminator::Unreachable => [None, None],
-        };
-        inputs.into_iter().flatten()
-    }
-}
-
 macro_rules! indexed_by {
-    ($($id:ident => $list:ident: $item:ident),*) => {$(
+    ($($id:ident => $list:ident: $item:ty),*) => {$(
         impl $id {
+            pub fn at(index: usize) -> $id {
+                $id(index as u32)
+            }
+
             pub fn index(self) -> usize {
                 self.0 as usize
             }
         }
 
         impl<'a> Index<$id> for Graph<'a> {
-            type Output = $item<'a>;
+            type Output = $item;
 
-            fn index(&self, id: $id) -> &$item<'a> {
+            fn index(&self, id: $id) -> &$item {
                 &self.$list[id.index()]
             }
         }
@@ -178,4 +192,9 @@ macro_rules! indexed_by {
     )*};
 }
 
-indexed_by!(Value => nodes: Node, BlockId => blocks: Block, StateId => states: FrameState);
+indexed_by!(
+    Value => nodes: Node<'a>,
+    BlockId => blocks: Block<'a>,
+    StateId => states: FrameState<'a>,
+    AllocationId => allocation_sites: AllocationSite
+);

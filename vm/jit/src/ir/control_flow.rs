@@ -218,12 +218,6 @@ impl ControlFlow {
     }
 }
 
-impl BlockId {
-    pub fn at(index: usize) -> BlockId {
-        BlockId(index as u32)
-    }
-}
-
 impl Graph<'_> {
     /// Also sets `order`, with the likelier side of each branch first.
     pub fn control_flow(&mut self) -> ControlFlow {

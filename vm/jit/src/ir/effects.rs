@@ -1,6 +1,6 @@
 //! What operations do besides giving a value.
 
-use super::{Access, Binary, FieldSlot, Location, Operation, Order};
+use super::{Access, Binary, Location, Operation, Order};
 
 /// The memory whose known contents an operation makes unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,7 +11,7 @@ pub enum Clobber {
     Everything,
 }
 
-impl<'a> Operation<'a> {
+impl Operation<'_> {
     /// Whether its value depends on its inputs alone.
     pub fn is_pure(&self) -> bool {
         use Operation::*;
@@ -21,21 +21,6 @@ impl<'a> Operation<'a> {
             Load(access) => access.location == Location::Immutable,
             CallLeaf { pure, .. } => *pure,
             _ => false,
-        }
-    }
-
-    pub fn allocates(&self) -> bool {
-        matches!(self, Operation::New { .. } | Operation::NewArray { .. })
-    }
-
-    /// The fields that an allocation sets.
-    pub fn initial_fields(&self) -> &'a [FieldSlot] {
-        if let Operation::New { fields, .. } | Operation::NewArray { fields, .. } = self { fields } else { &[] }
-    }
-
-    pub fn set_initial_fields(&mut self, new: &'a [FieldSlot]) {
-        if let Operation::New { fields, .. } | Operation::NewArray { fields, .. } = self {
-            *fields = new;
         }
     }
 
@@ -51,7 +36,7 @@ impl<'a> Operation<'a> {
         use Operation::*;
         match self {
             Store(_) | CompareAndExchange(_) | Exchange(_) | FetchAndAdd(_) => true,
-            MonitorEnter | MonitorExit | Call { .. } | VectorLoop(_) => true,
+            MonitorEnter | MonitorExit | Call(_) | VectorLoop(_) => true,
             CallLeaf { pure, .. } => !pure,
             _ => false,
         }
@@ -90,12 +75,5 @@ impl Clobber {
                 (store.location, store.storage) == (load.location, load.storage)
             }
         }
-    }
-}
-
-impl Access {
-    /// A plain access with no index.
-    pub const fn at(offset: i32, storage: heapsmith_heap_layout::Storage, location: Location) -> Access {
-        Access { storage, offset, shift: None, order: Order::Plain, location }
     }
 }

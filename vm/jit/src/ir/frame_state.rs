@@ -3,7 +3,7 @@
 use bumpalo::collections::Vec;
 use heapsmith_heap_layout::{Shape, Storage};
 
-use super::{MethodId, StateId, Value};
+use super::{MethodId, Site, StateId, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum StateValue {
@@ -34,6 +34,12 @@ pub struct FrameState<'a> {
     pub method_lock: StateValue,
     /// The frame into which this one is inlined, always `InCall`.
     pub caller: Option<StateId>,
+}
+
+impl FrameState<'_> {
+    pub fn site(&self) -> Site {
+        Site { method: self.method, bci: self.bci }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,7 +7,7 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
-use super::{AllocationSite, Condition, FrameState, Operation, Snapshot, Stamp, Type};
+use super::{AllocationId, AllocationSite, FrameState, Operation, Snapshot, Stamp, Terminator, Type};
 
 /// A node, and the value that it computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,38 +28,8 @@ pub struct Node<'a> {
     pub snapshot: Option<Snapshot<'a>>,
     /// What holds of the value wherever it is used.
     pub stamp: Stamp,
-    /// Of an allocation that escape analysis has seen: its index in the graph's `allocation_sites`.
-    pub allocation_site: Option<u32>,
-}
-
-#[derive(Debug)]
-pub enum Terminator<'a> {
-    Jump(BlockId),
-    Branch {
-        condition: Condition,
-        left: Value,
-        right: Value,
-        taken: BlockId,
-        not_taken: BlockId,
-        probability: f32,
-    },
-    /// On an `Int`. The cases are sorted by key, and several may share a block.
-    Switch {
-        key: Value,
-        cases: Vec<'a, (i32, BlockId)>,
-        default: BlockId,
-    },
-    /// Follows a call with `OnException::Edge`, which is the block's last node. Neither successor has another
-    /// predecessor, and `handler` starts with `CaughtException`.
-    Catch {
-        normal: BlockId,
-        handler: BlockId,
-    },
-    Return(Option<Value>),
-    /// Leaves the compiled frame with this exception, which is not null. The frame holds no lock.
-    Unwind(Value),
-    /// Follows `Deoptimize`.
-    Unreachable,
+    /// Of an allocation that escape analysis has seen.
+    pub allocation_site: Option<AllocationId>,
 }
 
 #[derive(Debug)]
@@ -72,7 +42,7 @@ pub struct Block<'a> {
     pub terminator: Terminator<'a>,
     /// Estimated executions for each entry to the compiled code.
     pub frequency: f32,
-    /// Whether it belongs out of line. The last pass decides.
+    /// Whether it belongs out of line. `schedule::mark_cold_blocks` decides.
     pub cold: bool,
 }
 

@@ -1,84 +1,6 @@
 //! What nodes do. No operation checks for null, bounds or a zero divisor: guards and branches before it do.
 
-use heapsmith_heap_layout::{Layout, Shape, ShapeKind, Storage};
-
-use super::{Counter, FieldSlot};
-use crate::abi::Parcel;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Type {
-    Void,
-    Int,
-    /// Also raw addresses and shapes.
-    Long,
-    Float,
-    Double,
-    /// A plain address or null, however the heap stores it.
-    Reference,
-}
-
-/// The address of the VM's record of a method, which is what vtables hold. Its first word is the address to call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(transparent)]
-pub struct MethodId(pub usize);
-
-/// The address of a word that holds an object's plain address, and that collections keep up to date.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ObjectHandle(pub usize);
-
-/// A shape that compares by identity.
-#[derive(Clone, Copy, Debug)]
-pub struct ShapeId(pub &'static Shape);
-
-impl PartialEq for ShapeId {
-    fn eq(&self, other: &ShapeId) -> bool {
-        std::ptr::eq(self.0, other.0)
-    }
-}
-
-impl Eq for ShapeId {}
-
-impl std::hash::Hash for ShapeId {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.0.address().hash(state);
-    }
-}
-
-/// What a call and its callee agree to pass in a parcel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Contents {
-    pub class: ShapeId,
-    /// Zero for an instance.
-    pub length: u8,
-}
-
-impl Contents {
-    const LONGEST_ARRAY: u8 = 8;
-
-    /// `None` if such an object does not fit.
-    pub fn new(layout: &Layout, class: ShapeId, length: i64) -> Option<Contents> {
-        let length = u8::try_from(length).ok().filter(|&length| length <= Contents::LONGEST_ARRAY)?;
-        let fits = layout.size_for(class.0, length.into()) <= Parcel::CAPACITY;
-        (fits && !matches!(class.0.kind, ShapeKind::Weak(_))).then_some(Contents { class, length })
-    }
-}
-
-/// A relation between two values of one type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Condition {
-    /// On floating point these six are as in Java: with a NaN only `NotEqual` holds.
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    /// On integers these four are unsigned. On floating point they also hold with a NaN.
-    Below,
-    BelowOrEqual,
-    Above,
-    AboveOrEqual,
-}
+use super::{Access, Call, Condition, Contents, Counter, FieldSlot, ObjectHandle, ShapeId, VectorLoop};
 
 /// With Java's meaning: shifts mask their `Int` count, and the lowest value divided by -1 wraps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -99,6 +21,17 @@ pub enum Binary {
     RotateLeft,
     /// As `Math.min`, on floating point.
     Minimum,
+}
+
+impl Binary {
+    pub fn commutes(self) -> bool {
+        matches!(self, Binary::Add | Binary::Multiply | Binary::MultiplyHigh | Binary::And | Binary::Or | Binary::Xor)
+    }
+
+    /// Whether its second input is a count of bits.
+    pub fn shifts(self) -> bool {
+        matches!(self, Binary::ShiftLeft | Binary::ShiftRight | Binary::UnsignedShiftRight | Binary::RotateLeft)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -133,43 +66,6 @@ pub enum Rounding {
     Up,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Order {
-    Plain,
-    /// Acquire for a load, release for a store.
-    Ordered,
-    Volatile,
-}
-
-/// Which accesses may touch the same memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Location {
-    /// Never changes once the object is visible.
-    Immutable,
-    /// Overlaps fields at the same offset that the class with this shape address declares.
-    Field(u32),
-    /// Overlaps elements of the same storage.
-    Element,
-    /// A weak reference's referent: a load takes the weak-read barrier.
-    Referent,
-    Any,
-    /// Of a store into an object in this frame, which takes no barrier. Only the last pass makes one.
-    Stack,
-}
-
-/// The memory at `base + (index << shift) + offset`. Its inputs come first: the base (a `Reference`, or a `Long`
-/// address), and if there is a `shift`, the index (an `Int` that is not negative, or a `Long`).
-/// Writing a `Reference` takes the collector's barriers. A plain address outside the heap is read as an `I64` whose
-/// node has the type `Reference`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Access {
-    pub storage: Storage,
-    pub offset: i32,
-    pub shift: Option<u8>,
-    pub order: Order,
-    pub location: Location,
-}
-
 /// Why compiled code gives up. The VM notes it at the innermost frame's instruction, and discards the code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, serde::Serialize)]
 pub enum Reason {
@@ -186,32 +82,6 @@ pub enum Reason {
     BoldPredicate,
     /// An exception came out of a call.
     Exception,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Callee {
-    Direct(MethodId),
-    /// Through the vtable of the first input.
-    Virtual {
-        index: u32,
-    },
-    /// Through the itable of the first input. Throws IncompatibleClassChangeError if it has no such block.
-    Interface {
-        interface: ShapeId,
-        index: u32,
-    },
-    /// The last input is a `MethodId` as a `Long`, and no argument.
-    Indirect,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum OnException {
-    /// No frame here has a handler or a lock, so the exception leaves the compiled frame.
-    Unwind,
-    /// The interpreter takes over and throws it.
-    Deoptimize,
-    /// See `Terminator::Catch`.
-    Edge,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -237,7 +107,8 @@ pub enum Operation<'a> {
     Load(Access),
     /// The last input is the value.
     Store(Access),
-    /// The last inputs are the expected and the new value. Gives what was there before.
+    /// These three are on `Int`s, `Long`s and references. The last inputs are the expected and the new value.
+    /// Gives what was there before.
     CompareAndExchange(Access),
     Exchange(Access),
     FetchAndAdd(Access),
@@ -248,8 +119,8 @@ pub enum Operation<'a> {
 
     /// Keeps its input reachable until here.
     KeepAlive,
-    /// The first trips of the loop that follows. Only the last pass makes one.
-    VectorLoop(&'a super::VectorLoop<'a>),
+    /// The first trips of the loop that follows. Only vectorisation makes one.
+    VectorLoop(&'a VectorLoop<'a>),
 
     /// Adds one to the 32 bits of a profile at this address.
     Tally(usize),
@@ -289,12 +160,7 @@ pub enum Operation<'a> {
 
     /// Inputs: the arguments, one for each parameter. The snapshot is `InCall`, or for a routine of the VM `Before`:
     /// then the interpreter drops the result and runs the instruction, or throws the routine's exception there.
-    Call {
-        callee: Callee,
-        on_exception: OnException,
-        /// If the callee returns a new object like this, it may leave that in the thread's parcel.
-        parcel: Option<Contents>,
-    },
+    Call(Call),
     /// Calls the C function at this address, which neither throws nor reaches a safepoint. It has at most six
     /// integer and reference inputs. With `takes_thread`, the address of the running thread goes before them.
     CallLeaf {

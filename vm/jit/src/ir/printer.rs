@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use super::{Access, BlockId, Graph, Location, Operation, Order, Snapshot, StateValue, Terminator, Type, Value};
+use super::{Access, BlockId, Call, Graph, Location, Operation, Order, Snapshot, StateValue, Terminator, Type, Value};
 
 impl Display for BlockId {
     fn fmt(&self, out: &mut Formatter) -> Result {
@@ -41,7 +41,7 @@ impl Display for Operation<'_> {
                 write!(out, "{name} {:#x}", shape.0.address().0)?;
                 fields.iter().try_for_each(|field| write!(out, " +{}", field.offset))
             }
-            Operation::Call { callee, on_exception, .. } => write!(out, "Call {callee:x?} {on_exception:?}"),
+            Operation::Call(Call { callee, on_exception, .. }) => write!(out, "Call {callee:x?} {on_exception:?}"),
             Operation::RefusesParcel(contents) => write!(out, "RefusesParcel {:#x}", contents.class.0.address().0),
             Operation::Narrow(contents) => write!(out, "Narrow {:#x}", contents.class.0.address().0),
             other => write!(out, "{other:?}"),

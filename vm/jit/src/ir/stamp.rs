@@ -56,33 +56,11 @@ impl Stamp {
         self.high == 0
     }
 
+    pub fn is_not_null(&self) -> bool {
+        self.low > 0
+    }
+
     pub fn lies_in(&self, other: Stamp) -> bool {
         other.low <= self.low && self.high <= other.high
-    }
-}
-
-impl Type {
-    pub const fn stored_as(storage: Storage) -> Type {
-        match storage {
-            Storage::I8 | Storage::U8 | Storage::I16 | Storage::U16 | Storage::I32 => Type::Int,
-            Storage::I64 => Type::Long,
-            Storage::F32 => Type::Float,
-            Storage::F64 => Type::Double,
-            Storage::Reference => Type::Reference,
-        }
-    }
-
-    pub const fn is_floating(self) -> bool {
-        matches!(self, Type::Float | Type::Double)
-    }
-
-    /// The width of a number.
-    pub const fn bits(self) -> u32 {
-        if matches!(self, Type::Int | Type::Float) { 32 } else { 64 }
-    }
-
-    /// The bits of an `Int` or `Long` constant, from a wider result.
-    pub const fn wrap(self, bits: i64) -> i64 {
-        if matches!(self, Type::Int) { bits as i32 as i64 } else { bits }
     }
 }

@@ -1,6 +1,6 @@
 //! Finding and replacing the uses of values.
 
-use super::{BlockId, Clobber, ControlFlow, FrameState, Graph, Snapshot, StateValue, Terminator, Value};
+use super::{BlockId, Clobber, ControlFlow, FrameState, Graph, Snapshot, StateId, StateValue, Value};
 
 impl StateValue {
     pub fn value(self) -> Option<Value> {
@@ -53,18 +53,6 @@ impl Snapshot<'_> {
     }
 }
 
-impl Terminator<'_> {
-    pub fn inputs_mut(&mut self) -> impl Iterator<Item = &mut Value> {
-        let inputs = match self {
-            Terminator::Branch { left, right, .. } => [Some(left), Some(right)],
-            Terminator::Switch { key: value, .. } | Terminator::Unwind(value) => [Some(value), None],
-            Terminator::Return(value) => [value.as_mut(), None],
-            Terminator::Jump(_) | Terminator::Catch { .. } | Terminator::Unreachable => [None, None],
-        };
-        inputs.into_iter().flatten()
-    }
-}
-
 impl Graph<'_> {
     /// Makes every use of a value a use of what `rename` gives for it.
     pub fn rename(&mut self, mut rename: impl FnMut(Value) -> Value) {
@@ -75,6 +63,18 @@ impl Graph<'_> {
         self.states.iter_mut().for_each(|state| state.rename(&mut rename));
         for input in self.blocks.iter_mut().flat_map(|block| block.terminator.inputs_mut()) {
             *input = rename(*input);
+        }
+    }
+
+    /// Presents the values that the node's snapshot holds, if it has one. Snapshots share their outer frames, so the
+    /// walk stops at the first that is not new.
+    pub fn visit_snapshot(&self, node: Value, mut is_new: impl FnMut(StateId) -> bool, mut visit: impl FnMut(Value)) {
+        let Some(snapshot) = &self[node].snapshot else { return };
+        snapshot.own_values().for_each(&mut visit);
+        let mut next = Some(snapshot.frame);
+        while let Some(state) = next.filter(|&state| is_new(state)) {
+            self[state].slots().filter_map(StateValue::value).for_each(&mut visit);
+            next = self[state].caller;
         }
     }
 
@@ -91,20 +91,15 @@ impl Graph<'_> {
                     continue;
                 }
                 work.extend(&self[value].inputs);
-                let Some(snapshot) = &self[value].snapshot else { continue };
-                work.extend(snapshot.own_values());
-                let mut next = Some(snapshot.frame);
-                while let Some(state) = next.filter(|state| !std::mem::replace(&mut seen_states[state.index()], true)) {
-                    work.extend(self[state].slots().filter_map(StateValue::value));
-                    next = self[state].caller;
-                }
+                let is_new = |state: StateId| !std::mem::replace(&mut seen_states[state.index()], true);
+                self.visit_snapshot(value, is_new, |value| work.push(value));
             }
         }
         needed
     }
 
     /// The nodes of a loop, without its phis.
-    pub fn nodes_of_loop(&self, flow: &ControlFlow, id: usize) -> impl Iterator<Item = Value> {
+    fn nodes_of_loop(&self, flow: &ControlFlow, id: usize) -> impl Iterator<Item = Value> {
         flow.body(id).iter().flat_map(|&block| self[BlockId::at(block)].nodes.iter().copied())
     }
 

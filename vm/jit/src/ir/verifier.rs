@@ -61,7 +61,8 @@ impl Verifier<'_, '_> {
             return Err("it compares values of two types".into());
         }
         let Some(snapshot) = &node.snapshot else {
-            let needs_one = matches!(node.operation, Guard(..) | Deoptimize(_) | Poll | Call { .. } | New { .. });
+            let needs_one =
+                matches!(node.operation, Guard(..) | Deoptimize(_) | Poll | Call(_)) || node.operation.allocates();
             return if needs_one { Err("it has no snapshot".into()) } else { Ok(()) };
         };
         snapshot.own_values().try_for_each(|value| self.available(value, block))?;

@@ -1,42 +1,17 @@
-//! Branches, switches and returns, and instructions that finish on several paths.
+//! Branches, switches and returns.
 
-use heapsmith_classfile::{BasicType, Comparison, Instruction, Kind, Switch};
+use heapsmith_classfile::{BasicType, Comparison, Kind, Switch};
 
 use super::Parser;
-use crate::Bailout;
 use crate::emit::{Decision, Ended, Reached};
-use crate::ir::{Condition, Operation, Reason, Test, Type, Value};
+use crate::ir::{Condition, Reason, Test, Value};
 
 /// The runs of a branch after which a side that has not been taken is left out.
 const ENOUGH_RUNS: u64 = 30;
+/// Added to each count, so that no side seems impossible.
+const DOUBT: f32 = 0.1;
 
 impl Parser<'_, '_, '_> {
-    pub(super) fn has_trapped(&self, reason: Reason) -> bool {
-        self.emitter.host.has_trapped(self.site(), reason)
-    }
-
-    pub(super) fn deoptimize(&mut self, reason: Reason) -> Ended {
-        let state = self.before();
-        self.emitter.deoptimize(reason, state)
-    }
-
-    /// Deoptimizes to the current instruction unless the test holds.
-    pub(super) fn guard(&mut self, test: Test, reason: Reason) -> Reached {
-        if self.emitter.decide(test) == Decision::Known(true) {
-            return Ok(());
-        }
-        let state = self.before();
-        self.emitter.guard(test, reason, state)
-    }
-
-    /// Guards the test and says so, unless it is known to fail or such a guard has failed here before.
-    pub(super) fn speculate(&mut self, test: Test, reason: Reason) -> bool {
-        match self.emitter.decide(test) {
-            Decision::Known(holds) => holds,
-            Decision::Open(test) => !self.has_trapped(reason) && self.guard(test, reason).is_ok(),
-        }
-    }
-
     fn may_prune(&self, counts: &[u32]) -> bool {
         !self.emitter.compilation.profiles()
             && counts.contains(&0)
@@ -59,7 +34,7 @@ impl Parser<'_, '_, '_> {
         if pruned && self.speculate(if taken > 0.0 { test } else { self.emitter.opposite(test) }, Reason::Unreached) {
             return self.jump(targets[usize::from(taken == 0.0)]);
         }
-        let paths = self.emitter.branch(test, (taken + 0.1) / (taken + not_taken + 0.2));
+        let paths = self.emitter.branch(test, (taken + DOUBT) / (taken + not_taken + 2.0 * DOUBT));
         for (outcome, (path, target)) in paths.into_iter().zip(targets).enumerate() {
             let _ = self.emitter.follow(path).map(|()| {
                 self.count_outcome(outcome);
@@ -82,14 +57,14 @@ impl Parser<'_, '_, '_> {
         // `None` stands for all the targets that are left out.
         let (mut targets, mut weights) = (Vec::new(), Vec::new());
         let mut choices = Vec::with_capacity(counts.len());
-        let mut all: Vec<_> = switch.cases.iter().map(|case| case.1).chain([switch.default]).zip(counts).collect();
+        let all: Vec<_> = switch.cases.iter().map(|case| case.1).chain([switch.default]).zip(counts).collect();
         let mut reached: Vec<_> = all.iter().filter(|case| case.1 > 0).map(|case| case.0).collect();
         reached.sort_unstable();
-        for (target, count) in all.drain(..) {
+        for (target, count) in all {
             let target = Some(target).filter(|target| !prunes || reached.binary_search(target).is_ok());
             let choice = targets.iter().rposition(|&known| known == target).unwrap_or_else(|| {
                 targets.push(target);
-                weights.push(0.1);
+                weights.push(DOUBT);
                 targets.len() - 1
             });
             weights[choice] += count as f32;
@@ -110,77 +85,22 @@ impl Parser<'_, '_, '_> {
         Ended
     }
 
-    pub(super) fn parse_return(&mut self, kind: Option<Kind>) -> Ended {
+    pub(super) fn parse_return(&mut self, kind: Option<Kind>) -> Reached {
         let mut value = kind.map(|kind| self.pop(kind));
         if kind == Some(Kind::Int) {
             let descriptor = self.info.descriptor;
             value = value.map(|value| self.narrow(value, BasicType::of(&descriptor[descriptor.len() - 1..])));
         }
-        if !self.frame.locks.is_empty() {
-            return self.fail(Bailout::UnbalancedLocks);
-        }
-        if if self.scope.caller.is_some() { self.outline.blocks.len() > 2 } else { kind == Some(Kind::Reference) } {
+        // Escape analysis may have to allocate a result here, or what differs between an inlined method's returns.
+        let may_allocate = match self.scope.caller {
+            Some(_) => self.outline.has_branches(),
+            None => kind == Some(Kind::Reference),
+        };
+        if may_allocate {
             self.checkpoint();
         }
-        self.unlock_method();
+        self.unlock_method()?;
         self.exits.returns.push((self.emitter.suspend(), value));
-        Ended
-    }
-
-    pub(super) fn unlock_method(&mut self) {
-        if let Some(object) = self.method_lock {
-            self.emitter.append(Operation::MonitorExit, Type::Void, &[object]);
-        }
-    }
-
-    /// Finishes the current instruction on the current path, with this result.
-    pub(super) fn give<T>(&mut self, value: Option<Value>) -> Reached<T> {
-        self.results.push((self.emitter.suspend(), value));
         Err(Ended)
-    }
-
-    /// Finishes the current instruction with `result` where the test holds, and continues where it does not.
-    pub(super) fn give_if(&mut self, test: Test, probability: f32, result: Option<Value>) -> Reached {
-        let [holds, fails] = self.emitter.branch(test, probability);
-        self.results.extend(holds.map(|path| (path, result)));
-        self.emitter.follow(fails)
-    }
-
-    /// Goes on after the current instruction, from all the paths on which it has finished.
-    pub(super) fn gather_results(&mut self) -> Reached {
-        let results = std::mem::take(&mut self.results);
-        let is_constant = |value: &Option<Value>| value.is_some_and(|value| self.emitter.graph.bits(value).is_some());
-        if (2..=8).contains(&results.len())
-            && results.iter().any(|result| is_constant(&result.1))
-            && self.tests_result()
-        {
-            let (frame, next) = (self.frame.clone(), self.index + 1);
-            for (path, value) in results {
-                self.emitter.resume(path);
-                self.frame.clone_from(&frame);
-                value.into_iter().for_each(|value| self.push(value));
-                let _ = self.parse_from(next);
-            }
-            return Err(Ended);
-        }
-        let (paths, values): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-        self.emitter.join(paths)?;
-        if let Some(values) = values.into_iter().collect::<Option<Vec<_>>>() {
-            let value = self.emitter.merge(&values);
-            self.push(value);
-        }
-        Ok(())
-    }
-
-    /// Whether the rest of the block does nothing but branch on the result or return it, and so is worth a copy for
-    /// each path.
-    fn tests_result(&self) -> bool {
-        use Instruction::{IfZero, Load, Return, Store};
-        match self.outline.instructions[self.index + 1..self.outline.blocks[self.block].instructions.end] {
-            [(_, IfZero(..))] => true,
-            [(_, Return(Some(Kind::Int | Kind::Reference)))] => self.scope.caller.is_some(),
-            [(_, Store(_, stored)), (_, Load(_, loaded)), (_, IfZero(..))] => stored == loaded,
-            _ => false,
-        }
     }
 }

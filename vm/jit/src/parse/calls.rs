@@ -2,10 +2,10 @@
 
 use heapsmith_classfile::{InvokeKind, Kind, access};
 
-use super::{Parser, Scope, inline, result_type, should_inline};
+use super::{Candidate, Parser, Scope, inline};
 use crate::Bailout;
 use crate::emit::{Decision, Reached};
-use crate::host::{Link, MethodInfo};
+use crate::host::{Leaf, Link, MethodInfo};
 use crate::ir::{Callee, MethodId, Reason, Resume, Snapshot, Type, Value};
 
 /// The share of a call site's receivers that earns a class a test of its own, though there are other classes.
@@ -67,7 +67,7 @@ impl<'a> Parser<'_, 'a, '_> {
         if profiled {
             self.invoke_by_profile(callee, arguments)?;
         }
-        self.expand_virtual(declared, &info, arguments)?;
+        self.expand_virtual(Candidate { method: declared, info: &info, arguments })?;
         self.call(callee, &info, arguments)
     }
 
@@ -97,25 +97,30 @@ impl<'a> Parser<'_, 'a, '_> {
         Ok(())
     }
 
-    pub(super) fn invoke_direct(&mut self, target: MethodId, arguments: &[Value]) -> Reached {
-        let info = self.emitter.host.method(target);
-        self.expand(target, &info, arguments)?;
-        self.inline_or_call(target, &info, arguments)
+    pub(super) fn invoke_direct(&mut self, method: MethodId, arguments: &[Value]) -> Reached {
+        let call = Candidate { method, info: &self.emitter.host.method(method), arguments };
+        self.expand(call)?;
+        self.inline_or_call(call)
     }
 
-    pub(super) fn inline_or_call(&mut self, target: MethodId, info: &MethodInfo, arguments: &[Value]) -> Reached {
+    pub(super) fn inline_or_call(&mut self, call @ Candidate { method, info, arguments }: Candidate) -> Reached {
         let caller = self.in_call();
-        if !should_inline(self.emitter, self.outlines, caller.frame, target, info, arguments) {
-            return self.call(Callee::Direct(target), info, arguments);
+        if !call.is_worth_inlining(self.emitter, self.outlines, caller.frame) {
+            return self.call(Callee::Direct(method), info, arguments);
         }
         if info.has(access::SYNCHRONIZED) {
             self.checkpoint();
         }
         let scope = Scope { caller: Some(caller), intercepts: self.intercepts() };
-        let exits = inline(self.emitter, self.outlines, &scope, target, arguments);
+        let exits = inline(self.emitter, self.outlines, &scope, call);
         self.results.extend(exits.returns);
         let exception = self.emitter.join_values(exits.throws)?;
         Err(self.throw(exception))
+    }
+
+    pub(super) fn call_leaf(&mut self, leaf: Leaf, pure: bool, ty: Type, arguments: &[Value]) -> Value {
+        self.checkpoint();
+        self.emitter.call_leaf(leaf, pure, ty, arguments)
     }
 
     fn in_call(&mut self) -> Snapshot<'a> {
@@ -128,7 +133,7 @@ impl<'a> Parser<'_, 'a, '_> {
         if arguments.iter().any(|&argument| self.emitter.ty(argument) == Type::Reference) {
             self.checkpoint();
         }
-        let (ty, state) = (result_type(declared), self.in_call());
+        let (ty, state) = (declared.result_type(), self.in_call());
         let stamp = self.declared(declared.class, declared.signature().result);
         let parcel = self.expected_parcel(callee, stamp, state.frame);
         let mut result = self.emit_call((callee, parcel), ty, arguments, state, false);

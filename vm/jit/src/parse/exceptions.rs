@@ -6,11 +6,10 @@
 use heapsmith_classfile::Kind;
 
 use super::Parser;
-use super::outline::handlers_at;
-use crate::Bailout;
+use crate::bytecode::handlers_at;
 use crate::emit::{Decision, Ended, Reached};
 use crate::host::{Leaf, Routine, Site};
-use crate::ir::{Callee, Contents, OnException, Reason, Resume, Snapshot, StateValue, Test, Type, Value};
+use crate::ir::{Call, Callee, Contents, OnException, Reason, Resume, Snapshot, StateValue, Test, Type, Value};
 
 /// The probability that a check passes, though it has failed before.
 const PASSING: f32 = 0.99;
@@ -30,7 +29,7 @@ impl<'a> Parser<'_, 'a, '_> {
     }
 
     pub(super) fn check_not_null(&mut self, object: Value) -> Reached {
-        if self.emitter.stamp(object).low > 0 {
+        if self.emitter.stamp(object).is_not_null() {
             return Ok(());
         }
         let test = self.emitter.nonzero(object);
@@ -73,7 +72,7 @@ impl<'a> Parser<'_, 'a, '_> {
         } else {
             OnException::Deoptimize
         };
-        let (result, thrown) = self.emitter.call((callee, on_exception, parcel), ty, arguments, state);
+        let (result, thrown) = self.emitter.call(Call { callee, on_exception, parcel }, ty, arguments, state);
         if let Some((path, exception)) = thrown {
             let normal = self.emitter.suspend();
             self.emitter.resume(path);
@@ -123,10 +122,7 @@ impl<'a> Parser<'_, 'a, '_> {
             }
             self.emitter.follow(passes)?;
         }
-        if !self.frame.locks.is_empty() {
-            return Err(self.fail(Bailout::UnbalancedLocks));
-        }
-        self.unlock_method();
+        self.unlock_method()?;
         self.exits.throws.push((self.emitter.suspend(), exception));
         Ok(())
     }

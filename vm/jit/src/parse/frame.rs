@@ -3,7 +3,6 @@
 use heapsmith_classfile::{Code, Kind};
 
 use super::Parser;
-use crate::Bailout;
 use crate::emit::{Ended, Reached};
 use crate::ir::{FrameState, Operation, Resume, Snapshot, StateId, StateValue, Type, Value};
 
@@ -40,7 +39,7 @@ impl<'a> Parser<'_, 'a, '_> {
 
     pub(super) fn push(&mut self, value: Value) {
         self.frame.push_slot(StateValue::Value(value));
-        if matches!(self.emitter.ty(value), Type::Long | Type::Double) {
+        if self.emitter.ty(value).slots() == 2 {
             self.frame.push_slot(StateValue::Dead);
         }
     }
@@ -101,12 +100,9 @@ impl<'a> Parser<'_, 'a, '_> {
     /// Takes the current path, after the current instruction, to the block at `bci`.
     pub(super) fn jump(&mut self, bci: u16) -> Ended {
         let target = self.outline.successor(self.block, bci);
-        let current = (self.index, self.top_before, self.state_before);
         if self.outline.blocks[target].entries > 1 {
-            self.move_to(self.outline.blocks[target].instructions.start);
-            self.checkpoint();
+            self.as_if_at(self.outline.blocks[target].instructions.start, Self::checkpoint);
         }
-        (self.index, self.top_before, self.state_before) = current;
         self.arrivals[target].push((self.emitter.suspend(), self.frame.clone()));
         Ended
     }
@@ -131,33 +127,6 @@ impl<'a> Parser<'_, 'a, '_> {
         self.frame = frames.swap_remove(0);
         self.move_to(self.index);
         frames.iter().try_for_each(|other| self.merge_locks(&other.locks))
-    }
-
-    /// The trips of an unrolled loop lock different objects, and meet in the one handler that unlocks. There the lock
-    /// and the slots that hold its object on every path get one phi.
-    fn merge_locked_objects(&mut self, frames: &mut [Frame]) {
-        for level in 0..frames[0].locks.len() {
-            let objects: Option<Vec<_>> = frames.iter().map(|frame| *frame.locks.get(level)?).collect();
-            let Some(objects) = objects else { continue };
-            let holds = |slot: &usize| {
-                frames.iter().zip(&objects).all(|(frame, &object)| frame.slots[*slot].value() == Some(object))
-            };
-            let (holders, merged) = (Vec::from_iter((0..frames[0].top).filter(holds)), self.emitter.merge(&objects));
-            for frame in frames.iter_mut() {
-                frame.locks[level] = Some(merged);
-                holders.iter().for_each(|&slot| frame.slots[slot] = StateValue::Value(merged));
-            }
-        }
-    }
-
-    pub(super) fn merge_locks(&mut self, other: &[Option<Value>]) -> Reached {
-        let conflict =
-            |(own, other): (&Option<Value>, &Option<Value>)| own.zip(*other).is_some_and(|(own, other)| own != other);
-        if self.frame.locks.len() != other.len() || self.frame.locks.iter().zip(other).any(conflict) {
-            return Err(self.fail(Bailout::UnbalancedLocks));
-        }
-        self.frame.locks.iter_mut().zip(other).for_each(|(own, other)| *own = other.and(*own));
-        Ok(())
     }
 
     /// The slots that need a phi in a loop that assigns these locals. Dead ones are cleared.

@@ -2,8 +2,8 @@
 
 use heapsmith_classfile::access;
 
-use super::Outlines;
 use crate::Tier;
+use crate::bytecode::Outlines;
 use crate::emit::Emitter;
 use crate::host::{InliningHint, MethodInfo};
 use crate::ir::{MethodId, Snapshot, StateId, Value};
@@ -43,66 +43,67 @@ const SHIELDING: Allowance = Allowance { bytes: 100, frequency: 0.0, nodes: 1500
 
 /// How many frames of one method may be inlined into another of its frames.
 const RECURSION: usize = 1;
+/// The same for wrappers and adapters, which call that method of another object and so do come to an end.
+const CHAIN: usize = 8;
 
 /// Whether the graph is small enough to grow for the sake of speed.
 pub(super) fn has_room(emitter: &Emitter) -> bool {
     emitter.size() < HOT.nodes
 }
 
-/// `caller` is the state of the call.
-pub fn should_inline(
-    emitter: &Emitter,
-    outlines: &mut Outlines,
-    caller: StateId,
-    method: MethodId,
-    info: &MethodInfo,
-    arguments: &[Value],
-) -> bool {
-    let refusal = refusal(emitter, outlines, caller, method, info, arguments);
-    emitter.compilation.note(|| {
-        let (indent, bci) = (2 * emitter.graph.frames(caller).count(), emitter.graph[caller].bci);
-        format!("{:indent$}@{bci} {}: {}", "", info.full_name(), refusal.unwrap_or("inlined"))
-    });
-    refusal.is_none()
+/// A call whose target is known.
+#[derive(Clone, Copy)]
+pub struct Candidate<'c> {
+    pub method: MethodId,
+    pub info: &'c MethodInfo,
+    pub arguments: &'c [Value],
 }
 
-fn refusal(
-    emitter: &Emitter,
-    outlines: &mut Outlines,
-    caller: StateId,
-    method: MethodId,
-    info: &MethodInfo,
-    arguments: &[Value],
-) -> Option<&'static str> {
-    let (graph, compilation) = (&emitter.graph, emitter.compilation);
-    let Some(code) = info.code else { return Some("native, or never run") };
-    let hint = super::intrinsics::inlining_hint(info);
-    if !compilation.jit.inlining || hint == InliningHint::Never || compilation.uninlinable.contains(&method) {
-        return Some("not allowed");
+impl Candidate<'_> {
+    /// `caller` is the state of the call.
+    pub fn is_worth_inlining(self, emitter: &Emitter, outlines: &mut Outlines, caller: StateId) -> bool {
+        let refusal = self.refusal(emitter, outlines, caller);
+        emitter.compilation.note(|| {
+            let (indent, bci) = (2 * emitter.graph.frames(caller).count(), emitter.graph[caller].bci);
+            format!("{:indent$}@{bci} {}: {}", "", self.info.full_name(), refusal.unwrap_or("inlined"))
+        });
+        refusal.is_none()
     }
-    let is_new = |&argument: &Value| graph[argument].operation.allocates();
-    let (forced, reveals) = (hint == InliningHint::Always, arguments.iter().any(is_new));
-    // Wrappers and adapters call the same method of another object, and so do come to an end.
-    let is_chain = forced || !info.has(access::STATIC) && is_new(&arguments[0]) && code.bytes.len() <= 2 * SMALL.bytes;
-    if graph.frames(caller).filter(|frame| frame.method == method).count() > if is_chain { 8 } else { RECURSION } {
-        return Some("recursive");
+
+    fn refusal(self, emitter: &Emitter, outlines: &mut Outlines, caller: StateId) -> Option<&'static str> {
+        let Candidate { method, info, arguments } = self;
+        let (graph, compilation) = (&emitter.graph, emitter.compilation);
+        let Some(code) = info.code else { return Some("native, or never run") };
+        let hint = super::intrinsics::inlining_hint(info);
+        if !compilation.jit.inlining || hint == InliningHint::Never || compilation.uninlinable.contains(&method) {
+            return Some("not allowed");
+        }
+        let is_new = |&argument: &Value| graph[argument].operation.allocates();
+        let (forced, reveals) = (hint == InliningHint::Always, arguments.iter().any(is_new));
+        let is_chain =
+            forced || !info.has(access::STATIC) && is_new(&arguments[0]) && code.bytes.len() <= 2 * SMALL.bytes;
+        if graph.frames(caller).filter(|frame| frame.method == method).count()
+            > if is_chain { CHAIN } else { RECURSION }
+        {
+            return Some("recursive");
+        }
+        let (depth, compiled_bytes) = (graph.frames(caller).count(), emitter.host.compiled_size(method).unwrap_or(0));
+        let allows = |allowance: &Allowance| {
+            code.bytes.len() <= allowance.bytes
+                && emitter.frequency() >= allowance.frequency
+                && emitter.size() < allowance.nodes
+                && depth < allowance.depth
+                && compiled_bytes <= allowance.compiled_bytes
+        };
+        let shields = |&argument: &Value| emitter.allocation_frequency(argument) >= Some(REVEALING.frequency);
+        let is_worth_time = || {
+            [SMALL, HOT].iter().any(allows)
+                || reveals && allows(&REVEALING)
+                || arguments.iter().any(shields) && allows(&SHIELDING)
+        };
+        if !(allows(&TRIVIAL) || forced && allows(&FORCED) || compilation.tier == Tier::Optimising && is_worth_time()) {
+            return Some("too large or too cold");
+        }
+        outlines.of(method, code).is_none().then_some("unusable")
     }
-    let (depth, compiled_bytes) = (graph.frames(caller).count(), emitter.host.compiled_size(method).unwrap_or(0));
-    let allows = |allowance: &Allowance| {
-        code.bytes.len() <= allowance.bytes
-            && emitter.frequency() >= allowance.frequency
-            && emitter.size() < allowance.nodes
-            && depth < allowance.depth
-            && compiled_bytes <= allowance.compiled_bytes
-    };
-    let shields = |&argument: &Value| emitter.allocation_frequency(argument) >= Some(REVEALING.frequency);
-    let is_worth_time = || {
-        [SMALL, HOT].iter().any(allows)
-            || reveals && allows(&REVEALING)
-            || arguments.iter().any(shields) && allows(&SHIELDING)
-    };
-    if !(allows(&TRIVIAL) || forced && allows(&FORCED) || compilation.tier == Tier::Optimising && is_worth_time()) {
-        return Some("too large or too cold");
-    }
-    outlines.of(method, code).is_none().then_some("unusable")
 }

@@ -1,8 +1,8 @@
 //! What each instruction does to the frame and the graph.
 
-use heapsmith_classfile::{Arithmetic, BasicType, Instruction, Kind, Shuffle};
+use heapsmith_classfile::{Arithmetic, BasicType, Constant, Instruction, Kind, Shuffle};
 
-use super::{Parser, type_of};
+use super::Parser;
 use crate::Bailout;
 use crate::emit::Reached;
 use crate::host::{Link, Routine};
@@ -22,10 +22,10 @@ impl Parser<'_, '_, '_> {
             Arithmetic(kind, operation) => self.arithmetic(kind, operation)?,
             Negate(kind) => {
                 let value = self.pop(kind);
-                self.emitter.unary(Unary::Negate, type_of(kind), value)
+                self.emitter.unary(Unary::Negate, Type::from(kind), value)
             }
             Convert(from, to) => match (self.pop(from), to.kind()) {
-                (value, Some(kind)) if kind != from => self.emitter.convert(type_of(kind), value),
+                (value, Some(kind)) if kind != from => self.emitter.convert(Type::from(kind), value),
                 (value, _) => self.narrow(value, to),
             },
             Compare { kind, nan_is_greater } => {
@@ -81,7 +81,7 @@ impl Parser<'_, '_, '_> {
             MonitorEnter => self.monitor_enter()?,
             MonitorExit => self.monitor_exit()?,
             IfZero(kind, comparison, target) => {
-                let (value, zero) = (self.pop(kind), self.emitter.constant(type_of(kind), 0));
+                let (value, zero) = (self.pop(kind), self.emitter.constant(Type::from(kind), 0));
                 return Err(self.parse_if(value, comparison, zero, target));
             }
             If(kind, comparison, target) => {
@@ -93,7 +93,7 @@ impl Parser<'_, '_, '_> {
                 let key = self.pop(Kind::Int);
                 return Err(self.parse_switch(key, switch));
             }
-            Return(kind) => return Err(self.parse_return(kind)),
+            Return(kind) => return self.parse_return(kind),
             Throw => {
                 let exception = self.pop_object()?;
                 self.checkpoint();
@@ -113,7 +113,6 @@ impl Parser<'_, '_, '_> {
     }
 
     fn load_constant(&mut self, index: u16) -> Reached<Value> {
-        use heapsmith_classfile::Constant;
         Ok(match self.info.pool.get(index) {
             Constant::Int(value) => self.emitter.int(value),
             Constant::Long(value) => self.emitter.long(value),
@@ -121,7 +120,7 @@ impl Parser<'_, '_, '_> {
             Constant::Double(value) => self.emitter.constant(Type::Double, value.to_bits() as i64),
             _ => match (self.link()?, self.info.pool.loadable_kind(index)) {
                 (Link::Class(class), _) => self.emitter.object(self.emitter.host.class(class).mirror),
-                (Link::Literal(literal), Ok(kind)) => self.emitter.literal(type_of(kind), literal),
+                (Link::Literal(literal), Ok(kind)) => self.emitter.literal(Type::from(kind), literal),
                 _ => return Err(self.fail(Bailout::UnusableCode)),
             },
         })
@@ -133,7 +132,7 @@ impl Parser<'_, '_, '_> {
             [Add, Subtract, Multiply, Divide, Remainder, ShiftLeft, ShiftRight, UnsignedShiftRight, And, Or, Xor];
         let right = self.pop(if operation.is_shift() { Kind::Int } else { kind });
         let (left, binary) = (self.pop(kind), OPERATIONS[operation as usize]);
-        if matches!(binary, Divide | Remainder) && !type_of(kind).is_floating() {
+        if matches!(binary, Divide | Remainder) && !Type::from(kind).is_floating() {
             let test = self.emitter.nonzero(right);
             self.check(test, Reason::ZeroDivisor, Routine::ThrowDivisionByZero, &[])?;
         }
@@ -149,23 +148,5 @@ impl Parser<'_, '_, '_> {
             BasicType::Short => self.emitter.unary(Unary::ToShort, Type::Int, value),
             _ => value,
         }
-    }
-
-    fn monitor_enter(&mut self) -> Reached {
-        let object = self.pop_object()?;
-        self.checkpoint();
-        self.frame.locks.push(Some(object));
-        self.move_to(self.index + 1);
-        self.append_before(Operation::MonitorEnter, Type::Void, &[object]);
-        Ok(())
-    }
-
-    fn monitor_exit(&mut self) -> Reached {
-        let object = self.pop(Kind::Reference);
-        if self.frame.locks.pop().is_none_or(|held| held.is_some_and(|held| held != object)) {
-            return Err(self.fail(Bailout::UnbalancedLocks));
-        }
-        self.emitter.append(Operation::MonitorExit, Type::Void, &[object]);
-        Ok(())
     }
 }

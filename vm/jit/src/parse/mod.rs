@@ -3,51 +3,41 @@
 //! A [`Parser`] handles one activation of one method. It takes the blocks in an order in which all forward edges to a
 //! block have arrived before the block is parsed.
 
+mod allocation;
+mod arrays;
 mod branches;
 mod calls;
 mod exceptions;
+mod fields;
 mod frame;
 mod inlining;
 mod instructions;
 mod intrinsics;
-mod liveness;
+mod linking;
+mod locks;
 mod loops;
-mod objects;
-mod outline;
 mod parcels;
 mod profiling;
-mod summaries;
+mod results;
+mod speculation;
 mod type_tests;
 
 use std::ops::Range;
-use std::rc::Rc;
 
-use heapsmith_classfile::{Code, Flow, Instruction, Kind, access};
+use heapsmith_classfile::{Flow, Instruction, access};
 use heapsmith_heap_layout::Storage;
-use rustc_hash::FxHashMap;
 
-pub use inlining::{Scope, should_inline};
-pub use liveness::live_in_handlers;
-pub use objects::{element_access, field_access};
-pub use summaries::only_borrows;
+pub use inlining::{Candidate, Scope};
 
 use crate::Bailout;
+use crate::bytecode::{Outline, Outlines};
 use crate::compilation::Compilation;
 use crate::emit::{Emitter, Ended, Path, Reached};
-use crate::host::{MethodInfo, Site};
-use crate::ir::{Access, Graph, Location, MethodId, Operation, Stamp, StateId, StateValue, Terminator, Type, Value};
+use crate::host::MethodInfo;
+use crate::ir::{
+    Access, Graph, Location, MethodId, Operation, Site, Stamp, StateId, StateValue, Terminator, Type, Value,
+};
 use frame::Frame;
-use outline::Outline;
-
-/// The methods that one compilation has looked into.
-#[derive(Default)]
-pub struct Outlines(FxHashMap<MethodId, Result<Rc<Outline>, Bailout>>);
-
-impl Outlines {
-    fn of(&mut self, method: MethodId, code: &'static Code<'static>) -> Option<Rc<Outline>> {
-        self.0.entry(method).or_insert_with(|| Outline::new(code, 0).map(Rc::new)).clone().ok()
-    }
-}
 
 /// The paths that leave a method.
 #[derive(Default)]
@@ -80,14 +70,6 @@ struct Parser<'p, 'a, 'c> {
     results: Vec<(Path, Option<Value>)>,
 }
 
-pub fn type_of(kind: Kind) -> Type {
-    [Type::Int, Type::Long, Type::Float, Type::Double, Type::Reference][kind as usize]
-}
-
-pub fn result_type(info: &MethodInfo) -> Type {
-    info.signature().result_type().kind().map_or(Type::Void, type_of)
-}
-
 /// Builds the graph of a method, or of its remainder from the loop header at `osr_bci`.
 pub fn parse<'a>(
     compilation: &Compilation<'a, '_>,
@@ -97,8 +79,8 @@ pub fn parse<'a>(
 ) -> Result<Graph<'a>, Bailout> {
     let info = compilation.host.method(method);
     let outline = Outline::new(info.code.ok_or(Bailout::UnusableCode)?, osr_bci.unwrap_or(0))?;
-    let types = if osr_bci.is_some() { vec![Type::Long] } else { info.argument_kinds().map(type_of).collect() };
-    let (mut emitter, parameters) = Emitter::new(compilation, &types, result_type(&info));
+    let types = if osr_bci.is_some() { vec![Type::Long] } else { info.argument_kinds().map(Type::from).collect() };
+    let (mut emitter, parameters) = Emitter::new(compilation, &types, info.result_type());
     let scope = Scope::default();
     let mut parser = Parser::new(&mut emitter, outlines, &scope, method, &outline);
     match osr_bci {
@@ -119,17 +101,12 @@ pub fn parse<'a>(
     Ok(emitter.graph)
 }
 
-/// Emits the body of a method that `should_inline` has accepted, from the current path.
-pub fn inline<'a>(
-    emitter: &mut Emitter<'a, '_>,
-    outlines: &mut Outlines,
-    scope: &Scope<'a>,
-    method: MethodId,
-    arguments: &[Value],
-) -> Exits {
-    let outline = outlines.0[&method].clone().expect("only methods with an outline are inlined");
-    let mut parser = Parser::new(emitter, outlines, scope, method, &outline);
-    parser.begin(arguments);
+/// Emits the body of a method that is worth inlining, from the current path.
+pub fn inline<'a>(emitter: &mut Emitter<'a, '_>, outlines: &mut Outlines, scope: &Scope<'a>, call: Candidate) -> Exits {
+    let outline = call.info.code.and_then(|code| outlines.of(call.method, code));
+    let outline = outline.expect("only methods with an outline are inlined");
+    let mut parser = Parser::new(emitter, outlines, scope, call.method, &outline);
+    parser.begin(call.arguments);
     parser.run()
 }
 
@@ -198,7 +175,7 @@ impl<'p, 'a, 'c> Parser<'p, 'a, 'c> {
                 let storage = [Storage::I32, Storage::I64, Storage::F32, Storage::F64, Storage::I64][kind as usize];
                 let access = Access::at(8 * local as i32, storage, Location::Any);
                 self.frame.slots[local] =
-                    StateValue::Value(self.emitter.append(Operation::Load(access), type_of(kind), &[locals]));
+                    StateValue::Value(self.emitter.append(Operation::Load(access), Type::from(kind), &[locals]));
             }
         }
         self.frame.locks = vec![None; self.outline.lock_depth(bci).ok_or(Bailout::UnbalancedLocks)?];
@@ -247,6 +224,15 @@ impl<'p, 'a, 'c> Parser<'p, 'a, 'c> {
 
     fn move_to(&mut self, index: usize) {
         (self.index, self.top_before, self.state_before) = (index, self.frame.top, None);
+    }
+
+    /// Emits `body` with the frame as it is, and another instruction as the current one.
+    fn as_if_at<T>(&mut self, index: usize, body: impl FnOnce(&mut Self) -> T) -> T {
+        let current = (self.index, self.top_before, self.state_before);
+        self.move_to(index);
+        let result = body(self);
+        (self.index, self.top_before, self.state_before) = current;
+        result
     }
 
     fn bci(&self) -> u16 {

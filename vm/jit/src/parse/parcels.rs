@@ -7,10 +7,9 @@ use heapsmith_classfile::Instruction;
 use heapsmith_heap_layout::Storage;
 
 use super::Parser;
-use super::objects::{element_access, field_access};
-use super::summaries::only_borrows_result;
 use crate::abi::Parcel;
-use crate::emit::Reached;
+use crate::bytecode::only_borrows_result;
+use crate::emit::{Path, Reached};
 use crate::host::{FieldInfo, Link, Site};
 use crate::ir::{
     Access, Callee, Condition, Contents, FieldSlot, Location, MethodId, Operation, Reason, ShapeId, Stamp, StateId,
@@ -62,9 +61,15 @@ impl Parser<'_, '_, '_> {
 
     /// What stands for the result of the current instruction, a call that accepts such a parcel.
     pub(super) fn unpack(&mut self, result: Value, contents: Contents) -> Reached<Value> {
-        let (frame, current) = (self.frame.clone(), (self.index, self.top_before, self.state_before));
+        let frame = self.frame.clone();
         self.push(result);
-        self.move_to(self.index + 1);
+        let arrivals = self.as_if_at(self.index + 1, |parser| parser.sort_result(result, contents));
+        self.frame = frame;
+        self.emitter.join_values(arrivals)
+    }
+
+    /// The paths on which the result is the parcel, null and a real object, each with what stands for it there.
+    fn sort_result(&mut self, result: Value, contents: Contents) -> Vec<(Path, Value)> {
         let parcel = self.emitter.append(Operation::Parcel, Type::Reference, &[]);
         let [packed, plain] = self.emitter.branch(Test(result, Condition::Equal, parcel), PACKED);
         let mut arrivals = Vec::new();
@@ -80,8 +85,7 @@ impl Parser<'_, '_, '_> {
                 arrivals.push((self.emitter.suspend(), real));
             }
         }
-        (self.frame, (self.index, self.top_before, self.state_before)) = (frame, current);
-        self.emitter.join_values(arrivals)
+        arrivals
     }
 
     fn expect_like(&mut self, object: Value, contents @ Contents { class, length }: Contents) -> Reached<Value> {
@@ -101,14 +105,11 @@ impl Parser<'_, '_, '_> {
         let host = self.emitter.host;
         let Some((_, element)) = host.class(class).element else {
             let part = |field: FieldInfo| {
-                (
-                    field_access(&FieldInfo { is_volatile: false, ..field }),
-                    self.declared(field.holder, field.descriptor),
-                )
+                (FieldInfo { is_volatile: false, ..field }.access(), self.declared(field.holder, field.descriptor))
             };
             return host.instance_fields(class).into_iter().map(part).collect();
         };
-        let first = element_access(&self.emitter.compilation.layout, element);
+        let first = self.element_access(element);
         let at = |index: u8| Access {
             offset: first.offset + (i32::from(index) << class.0.element_shift),
             shift: None,
@@ -126,9 +127,7 @@ impl Parser<'_, '_, '_> {
         inputs.extend(counts.then(|| load(Parcel::CAPACITY as i32, Storage::I64, Stamp::of(Type::Long))));
         let values = Vec::from_iter(parts.iter().map(|&(access, stamp)| load(access.offset, access.storage, stamp)));
         let fields: &[FieldSlot] = if counts { &[FieldSlot::CENSUS] } else { &[] };
-        let operation =
-            if shape.0.is_array() { Operation::NewArray { shape, fields } } else { Operation::New { shape, fields } };
-        let copy = self.append_before(operation, Type::Reference, &inputs);
+        let copy = self.append_before(Operation::allocation(shape, fields), Type::Reference, &inputs);
         parts.into_iter().zip(values).for_each(|((access, _), value)| self.emitter.store(access, copy, None, value));
         copy
     }

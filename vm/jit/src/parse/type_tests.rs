@@ -1,8 +1,9 @@
 //! `instanceof`, `checkcast` and the check of an array store.
 
+use std::mem::offset_of;
+
 use heapsmith_classfile::Kind;
 use heapsmith_heap_layout::{Storage, VmWords};
-use memoffset::offset_of;
 
 use super::Parser;
 use crate::emit::Reached;

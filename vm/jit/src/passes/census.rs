@@ -6,82 +6,68 @@
 use heapsmith_heap_layout::Storage;
 
 use crate::compilation::Compilation;
-use crate::host::Site;
 use crate::ir::{
-    Access, AllocationSite, Binary, BlockId, Counter, Escape, FieldSlot, Graph, Location, Operation, Order, Type,
-    Unary, Value,
+    Access, AllocationId, AllocationSite, Binary, BlockId, Counter, Escape, FieldSlot, FrameState, Graph, Location,
+    Operation, Order, Type, Unary, Value,
 };
 
 /// Gives each allocation that has no site yet one, and lists the sites of all.
-pub fn register_sites(compilation: &Compilation, graph: &mut Graph) -> Vec<u32> {
-    let placed = graph.order.iter().flat_map(|&block| graph[block].nodes.iter().map(move |&node| (block, node)));
-    let allocations: Vec<_> = placed.filter(|&(_, node)| graph[node].operation.allocates()).collect();
-    let site_of = |(block, node): (BlockId, Value)| {
+pub fn register_sites(compilation: &Compilation, graph: &mut Graph) -> Vec<AllocationId> {
+    let site_of = |graph: &mut Graph, (block, node): (BlockId, Value)| {
         graph[node].allocation_site.unwrap_or_else(|| register(compilation, graph, block, node))
     };
-    allocations.into_iter().map(site_of).collect()
+    graph.allocations().into_iter().map(|allocation| site_of(graph, allocation)).collect()
 }
 
-fn register(compilation: &Compilation, graph: &mut Graph, block: BlockId, node: Value) -> u32 {
-    let (Operation::New { shape, .. } | Operation::NewArray { shape, .. }, Some(snapshot)) =
-        (graph[node].operation, &graph[node].snapshot)
-    else {
-        unreachable!("an allocation has a snapshot")
-    };
-    let context = || graph.frames(snapshot.frame).map(|frame| Site { method: frame.method, bci: frame.bci });
+fn register(compilation: &Compilation, graph: &mut Graph, block: BlockId, node: Value) -> AllocationId {
+    let frame = graph[node].snapshot.as_ref().expect("an allocation has a snapshot").frame;
+    let (class, instruction) = (graph[node].allocated_class(), graph[frame].site());
     // An object that came in a parcel has been counted by the method that sent it.
-    let is_counted = compilation.counts() && !graph[node].operation.initial_fields().contains(&FieldSlot::CENSUS);
-    let counters = is_counted.then(|| compilation.host.counters(&context().collect::<Vec<_>>(), shape));
-    let site @ Site { method, bci } = context().next().expect("a snapshot has a frame");
+    let counters = (compilation.counts() && graph[node].counters().is_none())
+        .then(|| compilation.host.counters(&Vec::from_iter(graph.frames(frame).map(FrameState::site)), class));
     let excluded = &compilation.escape.exclude;
-    let is_excluded = !excluded.is_empty() && excluded.contains(&compilation.host.method(site.method).place(bci));
-    let escape = Some((if is_excluded { Escape::Excluded } else { Escape::Unanalysed }, None));
-    let (leader, frequency) = (graph.allocation_sites.len() as u32, graph[block].frequency);
-    let site = AllocationSite {
-        method,
-        bci,
-        class: shape,
+    let is_excluded =
+        !excluded.is_empty() && excluded.contains(&compilation.host.method(instruction.method).place(instruction.bci));
+    let (id, frequency) = (AllocationId::at(graph.allocation_sites.len()), graph[block].frequency);
+    graph.allocation_sites.push(AllocationSite {
+        instruction,
+        class,
         frequency,
         remaining: frequency,
-        escape,
-        leader,
+        escape: Some((if is_excluded { Escape::Excluded } else { Escape::Unanalysed }, None)),
+        leader: id,
         on_stack: false,
         in_parcel: false,
         counters,
-    };
-    graph.allocation_sites.push(site);
-    graph[node].allocation_site = Some(leader);
+    });
+    graph[node].allocation_site = Some(id);
+    counters.inspect(|&address| start_counting(graph, block, node, address));
+    id
+}
 
-    if let Some(address) = counters {
-        let address = graph.constant(Type::Long, address as i64);
-        let fields = graph.list(graph[node].operation.initial_fields().iter().copied().chain([FieldSlot::CENSUS]));
-        graph[node].operation.set_initial_fields(fields.into_bump_slice());
-        graph[node].inputs.push(address);
-        let count = graph.add_node(Operation::Count(Counter::Executed), Type::Void, &[address]);
-        let position = graph[block].nodes.iter().position(|&other| other == node).expect("it is in its block");
-        graph[block].nodes.insert(position + 1, count);
-    }
-    leader
+fn start_counting(graph: &mut Graph, block: BlockId, node: Value, counters: usize) {
+    let address = graph.constant(Type::Long, counters as i64);
+    let values = Vec::from_iter(graph[node].initial_values().chain([(FieldSlot::CENSUS, address)]));
+    graph.set_initial_values(node, &values);
+    let count = graph.add_node(Operation::Count(Counter::Executed), Type::Void, &[address]);
+    let position = graph.position_in(block, node);
+    graph[block].nodes.insert(position + 1, count);
 }
 
 /// Counts the allocations that remain, and turns all counting into atomic additions.
 pub fn lower(compilation: &Compilation, graph: &mut Graph) {
-    for index in 0..graph.order.len() {
-        let block = graph.order[index];
-        for node in std::mem::replace(&mut graph.blocks[block.index()].nodes, bumpalo::vec![in graph.arena]) {
+    let one = graph.constant(Type::Long, 1);
+    for block in graph.order.clone() {
+        for node in graph.take_nodes(block) {
             if let Operation::Count(counter) = graph[node].operation {
-                let one = graph.constant(Type::Long, 1);
                 add(graph, block, counter, graph[node].inputs[0], one);
                 continue;
             }
             graph[block].nodes.push(node);
-            let mut fields = graph.list(graph[node].operation.initial_fields().iter().copied());
-            let Some(position) = fields.iter().position(|&field| field == FieldSlot::CENSUS) else { continue };
-            let input = graph[node].inputs.len() - fields.len() + position;
-            let address = graph[node].inputs.remove(input);
-            fields.remove(position);
-            graph[node].operation.set_initial_fields(fields.into_bump_slice());
-            let (one, bytes) = (graph.constant(Type::Long, 1), size_of(compilation, graph, block, node));
+            let Some(address) = graph[node].counters() else { continue };
+            let values = Vec::from_iter(graph[node].initial_values().filter(|&(field, _)| field != FieldSlot::CENSUS));
+            graph.set_initial_values(node, &values);
+            let bytes = size_of(compilation, graph, block, node);
             add(graph, block, Counter::Heap, address, one);
             add(graph, block, Counter::HeapBytes, address, bytes);
         }
@@ -94,11 +80,10 @@ fn add(graph: &mut Graph, block: BlockId, counter: Counter, address: Value, amou
 }
 
 fn size_of(compilation: &Compilation, graph: &mut Graph, block: BlockId, allocation: Value) -> Value {
-    let shape = match graph[allocation].operation {
-        Operation::NewArray { shape, .. } => shape.0,
-        Operation::New { shape, .. } => return graph.constant(Type::Long, shape.0.base_size.into()),
-        _ => unreachable!("it allocates"),
-    };
+    let shape = graph[allocation].allocated_class().0;
+    if !shape.is_array() {
+        return graph.constant(Type::Long, shape.base_size.into());
+    }
     let alignment = compilation.layout.alignment as i64;
     let length = graph.append(block, Operation::Unary(Unary::ZeroExtend), Type::Long, &[graph[allocation].inputs[0]]);
     let steps = [

@@ -4,8 +4,11 @@ use heapsmith_heap_layout::{ClassPointer, Layout, Storage};
 
 use crate::compilation::Compilation;
 use crate::host::Leaf;
-use crate::ir::{Access, Binary, Condition, FieldSlot, Graph, Location, Operation, Reason, Type, Unary, Value};
+use crate::ir::{
+    Access, Binary, Condition, FieldSlot, Graph, Location, Operation, Reason, ShapeId, Type, Unary, Value,
+};
 
+const WORD: usize = 8;
 /// The most bytes that are cleared by a store for each word.
 const MOST_CLEARED_INLINE: usize = 128;
 
@@ -40,6 +43,35 @@ impl<'a> Replacement<'_, 'a> {
         let value = self.graph.constant(Type::stored_as(storage), bits);
         self.store(offset, storage, value);
     }
+
+    /// Clears what follows the mark word, or of an array that may be shorter than its room, only the elements.
+    fn clear(&mut self, compilation: &Compilation, class: ShapeId, length: Option<Value>, room: &Room) {
+        if room.bytes <= MOST_CLEARED_INLINE {
+            return (WORD..room.bytes).step_by(WORD).for_each(|offset| self.store_constant(offset, Storage::I64, 0));
+        }
+        let (start, bytes) = match length.filter(|_| room.limit.is_some()) {
+            Some(length) => {
+                let length = self.add(Operation::Unary(Unary::ZeroExtend), Type::Long, &[length]);
+                let shift = self.graph.constant(Type::Int, class.0.element_shift.into());
+                (
+                    class.0.base_size as usize,
+                    self.add(Operation::Binary(Binary::ShiftLeft), Type::Long, &[length, shift]),
+                )
+            }
+            None => (WORD, self.graph.constant(Type::Long, (room.bytes - WORD) as i64)),
+        };
+        let [start, zero] = [start as i64, 0].map(|bits| self.graph.constant(Type::Long, bits));
+        self.add(Leaf::Fill.operation(compilation.host, false), Type::Void, &[self.object, start, bytes, zero]);
+    }
+
+    fn write_header(&mut self, layout: &Layout, class: ShapeId, length: Option<Value>) {
+        self.store_constant(0, Storage::I64, layout.fresh_mark(class.0).0 as i64);
+        if layout.class_pointer != ClassPointer::InMarkWord {
+            let storage = if layout.class_pointer == ClassPointer::Wide { Storage::I64 } else { Storage::I32 };
+            self.store_constant(Layout::CLASS_POINTER_OFFSET, storage, class.bits());
+        }
+        length.inspect(|&length| self.store(layout.length_offset(), Storage::I32, length));
+    }
 }
 
 /// Turns the allocation `object` into `address`. Gives the nodes that are to stand in its place, which include it, and
@@ -51,56 +83,22 @@ pub fn build<'a>(
     address: Operation<'a>,
     room: Room,
 ) -> (Vec<Value>, Option<Value>) {
-    let (Operation::New { shape, fields } | Operation::NewArray { shape, fields }) = graph[object].operation else {
-        unreachable!("it allocates")
-    };
-    let (layout, inputs, snapshot) =
-        (&compilation.layout, graph[object].inputs.to_vec(), graph[object].snapshot.take());
-    graph[object].operation = address;
-    graph[object].inputs.clear();
+    let node = &mut graph[object];
+    let (class, counters, snapshot) = (node.allocated_class(), node.counters(), node.snapshot.take());
+    let length = class.0.is_array().then(|| node.inputs[0]);
+    let values = Vec::from_iter(node.initial_values().filter(|&(field, _)| field != FieldSlot::CENSUS));
+    node.operation = address;
+    node.inputs.clear();
 
     let mut new = Replacement { graph, object, nodes: Vec::new() };
-    if let Some(limit) = room.limit {
+    if let Some((length, limit)) = length.zip(room.limit) {
         let limit = new.graph.constant(Type::Int, limit as i64);
-        let guard =
-            new.add(Operation::Guard(Condition::BelowOrEqual, Reason::Predicate), Type::Void, &[inputs[0], limit]);
+        let guard = new.add(Operation::Guard(Condition::BelowOrEqual, Reason::Predicate), Type::Void, &[length, limit]);
         new.graph[guard].snapshot = snapshot;
     }
     new.nodes.push(object);
-    if room.bytes <= MOST_CLEARED_INLINE {
-        (8..room.bytes).step_by(8).for_each(|offset| new.store_constant(offset, Storage::I64, 0));
-    } else {
-        let [start, mut bytes] =
-            [shape.0.base_size as usize, room.bytes - 8].map(|bytes| new.graph.constant(Type::Long, bytes as i64));
-        if room.limit.is_some() {
-            let (length, shift) =
-                (new.add(Operation::Unary(Unary::ZeroExtend), Type::Long, &[inputs[0]]), shape.0.element_shift);
-            let shift = new.graph.constant(Type::Int, shift.into());
-            bytes = new.add(Operation::Binary(Binary::ShiftLeft), Type::Long, &[length, shift]);
-        }
-        let start = if room.limit.is_some() { start } else { new.graph.constant(Type::Long, 8) };
-        let address = compilation.host.leaf(Leaf::Fill);
-        let zero = new.graph.constant(Type::Long, 0);
-        new.add(
-            Operation::CallLeaf { address, takes_thread: false, pure: false, only_borrows: true },
-            Type::Void,
-            &[object, start, bytes, zero],
-        );
-    }
-    new.store_constant(0, Storage::I64, layout.fresh_mark(shape.0).0 as i64);
-    if layout.class_pointer != ClassPointer::InMarkWord {
-        let storage = if layout.class_pointer == ClassPointer::Wide { Storage::I64 } else { Storage::I32 };
-        new.store_constant(Layout::CLASS_POINTER_OFFSET, storage, shape.0.address().0 as i64);
-    }
-    if shape.0.is_array() {
-        new.store(layout.length_offset(), Storage::I32, inputs[0]);
-    }
-    let mut counters = None;
-    for (&field, &value) in fields.iter().zip(&inputs[inputs.len() - fields.len()..]) {
-        match field {
-            FieldSlot::CENSUS => counters = Some(value),
-            _ => new.store(field.offset as usize, field.storage, value),
-        }
-    }
+    new.clear(compilation, class, length, &room);
+    new.write_header(&compilation.layout, class, length);
+    values.into_iter().for_each(|(field, value)| new.store(field.offset as usize, field.storage, value));
     (new.nodes, counters)
 }

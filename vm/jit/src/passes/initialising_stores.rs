@@ -5,9 +5,8 @@ use heapsmith_heap_layout::ShapeKind;
 use crate::ir::{FieldSlot, Graph, Location, Operation, Order, Value};
 
 pub fn fold(graph: &mut Graph) {
-    for index in 0..graph.order.len() {
-        let block = graph.order[index];
-        let mut nodes = std::mem::replace(&mut graph.blocks[block.index()].nodes, bumpalo::vec![in graph.arena]);
+    for block in graph.order.clone() {
+        let mut nodes = graph.take_nodes(block);
         let mut position = 0;
         while position < nodes.len() {
             position += absorb(graph, &mut nodes, position);
@@ -19,22 +18,20 @@ pub fn fold(graph: &mut Graph) {
 /// If an allocation is at `position`, moves it down over its stores. Gives how many nodes are done with.
 fn absorb(graph: &mut Graph, nodes: &mut bumpalo::collections::Vec<Value>, position: usize) -> usize {
     let object = nodes[position];
-    let (Operation::New { shape, fields } | Operation::NewArray { shape, fields }) = graph[object].operation else {
+    if !graph[object].operation.allocates() || matches!(graph[object].allocated_class().0.kind, ShapeKind::Weak(_)) {
         return 1;
-    };
-    let mut fields = graph.list(fields.iter().copied());
+    }
+    let mut values = Vec::from_iter(graph[object].initial_values());
     let (mut at, mut next) = (position, position + 1);
-    while let Some(node) =
-        nodes.get(next).map(|&node| &graph[node]).filter(|_| !matches!(shape.0.kind, ShapeKind::Weak(_)))
-    {
+    while let Some(node) = nodes.get(next).map(|&node| &graph[node]) {
         match (node.operation, &node.inputs[..]) {
             (Operation::Store(access), &[base, value]) if base == object && value != object => {
                 let field = FieldSlot { offset: access.offset as u32, storage: access.storage };
-                if access.order != Order::Plain || access.location == Location::Any || fields.contains(&field) {
+                let is_set = values.iter().any(|&(other, _)| other == field);
+                if access.order != Order::Plain || access.location == Location::Any || is_set {
                     break;
                 }
-                fields.push(field);
-                graph[object].inputs.push(value);
+                values.push((field, value));
                 nodes.remove(next);
                 nodes[at..next].rotate_left(1);
                 at = next - 1;
@@ -43,6 +40,6 @@ fn absorb(graph: &mut Graph, nodes: &mut bumpalo::collections::Vec<Value>, posit
             _ => break,
         }
     }
-    graph[object].operation.set_initial_fields(fields.into_bump_slice());
+    graph.set_initial_values(object, &values);
     at - position + 1
 }

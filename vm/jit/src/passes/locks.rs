@@ -37,17 +37,10 @@ fn step(graph: &Graph, private: &FxHashSet<Value>, levels: &mut Vec<Level>, node
     }
 }
 
-fn takes_locks(graph: &Graph) -> bool {
-    graph
-        .order
-        .iter()
-        .flat_map(|&block| &graph[block].nodes)
-        .any(|&node| graph[node].operation == Operation::MonitorEnter)
-}
-
 /// Whether there are locks, and [`elide`] can tell which are held at each point.
 pub fn can_elide(graph: &Graph, flow: &ControlFlow) -> bool {
-    takes_locks(graph) && find_levels(graph, flow, &FxHashSet::default()).is_some()
+    graph.placed_nodes().any(|(_, node)| graph[node].operation == Operation::MonitorEnter)
+        && find_levels(graph, flow, &FxHashSet::default()).is_some()
 }
 
 /// No other thread can reach the `private` objects.
@@ -56,7 +49,7 @@ pub fn elide(graph: &mut Graph, flow: &ControlFlow, private: &FxHashSet<Value>) 
     for (block, mut levels) in
         flow.order.iter().map(|&block| (BlockId::at(block), entries[block].clone().unwrap_or_default()))
     {
-        for node in std::mem::replace(&mut graph.blocks[block.index()].nodes, bumpalo::vec![in graph.arena]) {
+        for node in graph.take_nodes(block) {
             if step(graph, private, &mut levels, node) == Some(true) {
                 count(graph, block, node);
                 continue;
@@ -71,9 +64,8 @@ pub fn elide(graph: &mut Graph, flow: &ControlFlow, private: &FxHashSet<Value>) 
 }
 
 fn count(graph: &mut Graph, block: BlockId, node: Value) {
-    let site =
-        graph[graph[node].inputs[0]].allocation_site.filter(|_| graph[node].operation == Operation::MonitorEnter);
-    if let Some(counters) = site.and_then(|site| graph.allocation_sites[site as usize].counters) {
+    let site = graph.site_of(graph[node].inputs[0]).filter(|_| graph[node].operation == Operation::MonitorEnter);
+    if let Some(counters) = site.and_then(|site| site.counters) {
         let address = graph.constant(Type::Long, counters as i64);
         graph.append(block, Operation::Count(Counter::LocksElided), Type::Void, &[address]);
     }

@@ -1,4 +1,4 @@
-//! The passes over a finished graph.
+//! The passes over a parsed graph. `pipeline` has their order.
 
 pub mod census;
 pub mod escape;

@@ -6,14 +6,14 @@ use heapsmith_heap_layout::Storage;
 use crate::compilation::Compilation;
 use crate::host::Leaf;
 use crate::ir::{
-    Access, Binary, BlockId, FieldSlot, Graph, Location, OnException, Operation, Terminator, Type, Unary, Value,
+    Access, Binary, BlockId, Call, Graph, Location, OnException, Operation, Terminator, Type, Unary, Value,
 };
 
 /// Code that `starts_in_loop` goes on with a frame that the interpreter has begun.
 pub fn report(compilation: &Compilation, graph: &mut Graph, starts_in_loop: bool) {
     graph.order.clone().into_iter().for_each(|block| add_exception_edges(graph, block));
     for block in graph.order.clone() {
-        let mut nodes = std::mem::replace(&mut graph.blocks[block.index()].nodes, bumpalo::vec![in graph.arena]);
+        let mut nodes = graph.take_nodes(block);
         if block == Graph::ENTRY && !starts_in_loop {
             let parameters = nodes.iter().take_while(|&&node| matches!(graph[node].operation, Operation::Parameter(_)));
             let count = parameters.count();
@@ -34,7 +34,9 @@ pub fn report(compilation: &Compilation, graph: &mut Graph, starts_in_loop: bool
 fn add_exception_edges(graph: &mut Graph, block: BlockId) {
     for position in (0..graph[block].nodes.len()).rev() {
         let node = graph[block].nodes[position];
-        if let Operation::Call { on_exception: on_exception @ OnException::Unwind, .. } = &mut graph[node].operation {
+        if let Operation::Call(Call { on_exception: on_exception @ OnException::Unwind, .. }) =
+            &mut graph[node].operation
+        {
             *on_exception = OnException::Edge;
             let (normal, handler) = (graph.split_block(block, position + 1), graph.add_block(0.0));
             graph.terminate(block, Terminator::Catch { normal, handler });
@@ -59,10 +61,7 @@ fn append_reported(compilation: &Compilation, graph: &mut Graph, block: BlockId,
     slot.inspect(|slot| call(compilation, graph, block, Leaf::LookAt, slot));
     graph[block].nodes.push(node);
     slot.inspect(|slot| call(compilation, graph, block, Leaf::LookAt, slot));
-    let fields = operation.initial_fields();
-    if let Some(position) = fields.iter().position(|&field| field == FieldSlot::CENSUS) {
-        call(compilation, graph, block, Leaf::Watch, &[node, inputs[inputs.len() - fields.len() + position]]);
-    }
+    graph[node].counters().inspect(|&counters| call(compilation, graph, block, Leaf::Watch, &[node, counters]));
 }
 
 fn offset_of(graph: &mut Graph, block: BlockId, access: Access, inputs: &[Value]) -> Value {
@@ -79,11 +78,5 @@ fn offset_of(graph: &mut Graph, block: BlockId, access: Access, inputs: &[Value]
 }
 
 fn call(compilation: &Compilation, graph: &mut Graph, block: BlockId, leaf: Leaf, inputs: &[Value]) {
-    let operation = Operation::CallLeaf {
-        address: compilation.host.leaf(leaf),
-        takes_thread: true,
-        pure: false,
-        only_borrows: false,
-    };
-    graph.append(block, operation, Type::Void, inputs);
+    graph.append(block, leaf.operation(compilation.host, false), Type::Void, inputs);
 }

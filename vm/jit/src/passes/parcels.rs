@@ -11,7 +11,7 @@ use super::in_place::{self, Room};
 use crate::abi::Parcel;
 use crate::compilation::Compilation;
 use crate::ir::{
-    Access, BlockId, Callee, Condition, Contents, Graph, Location, MethodId, Operation, Terminator, Type, Value,
+    Access, BlockId, Callee, Condition, Contents, Graph, Location, MethodId, Operation, Terminator, Test, Type, Value,
 };
 
 /// The share of callers that is assumed to accept a parcel.
@@ -20,11 +20,10 @@ const ACCEPTED: f32 = 0.5;
 pub fn offer(compilation: &Compilation, graph: &mut Graph, root: MethodId) {
     let returns = Vec::from_iter(graph.order.iter().filter_map(|&block| returned_new(compilation, graph, block)));
     // Most calls of a recursive method are its own, so it would test in vain if those want real objects.
-    let own_calls =
-        graph.order.iter().flat_map(|&block| &graph[block].nodes).filter_map(|&node| match graph[node].operation {
-            Operation::Call { callee, parcel, .. } if callee == Callee::Direct(root) => Some(parcel.is_some()),
-            _ => None,
-        });
+    let own_calls = graph.placed_nodes().filter_map(|(_, node)| match graph[node].operation {
+        Operation::Call(call) if call.callee == Callee::Direct(root) => Some(call.parcel.is_some()),
+        _ => None,
+    });
     if !returns.is_empty() && own_calls.max() != Some(false) {
         returns.into_iter().for_each(|returned| offer_at(compilation, graph, returned));
     }
@@ -44,13 +43,11 @@ fn returned_new(compilation: &Compilation, graph: &Graph, block: BlockId) -> Opt
         matches!(graph[node].operation, Operation::Count(_) | Operation::Checkpoint | Operation::Fence { full: false })
     };
     let is_last = graph[block].nodes.iter().rfind(|&&node| !is_idle(node)) == Some(&result);
-    let is_excluded =
-        graph[result].allocation_site.is_some_and(|site| graph.allocation_sites[site as usize].is_excluded());
-    (is_last && !is_excluded).then_some((block, result, contents))
+    (is_last && !graph.is_excluded(result)).then_some((block, result, contents))
 }
 
 fn offer_at(compilation: &Compilation, graph: &mut Graph, (block, object, contents): (BlockId, Value, Contents)) {
-    let position = graph[block].nodes.iter().position(|&node| node == object).expect("it is in its block");
+    let position = graph.position_in(block, object);
     let (refused, accepted) = (graph.split_block(block, position), graph.add_block(ACCEPTED * graph[block].frequency));
     graph[refused].frequency *= 1.0 - ACCEPTED;
     let counts = Vec::from_iter(
@@ -58,13 +55,9 @@ fn offer_at(compilation: &Compilation, graph: &mut Graph, (block, object, conten
     );
     graph[refused].nodes.retain(|node| !counts.contains(node));
     graph[block].nodes.extend(counts);
-    let (left, right) =
-        (graph.append(block, Operation::RefusesParcel(contents), Type::Long, &[]), graph.constant(Type::Long, 0));
-    let (condition, probability) = (Condition::Equal, ACCEPTED);
-    graph.terminate(
-        block,
-        Terminator::Branch { condition, left, right, taken: accepted, not_taken: refused, probability },
-    );
+    let refuses = graph.append(block, Operation::RefusesParcel(contents), Type::Long, &[]);
+    let accepts = Test(refuses, Condition::Equal, graph.constant(Type::Long, 0));
+    graph.branch(block, accepts, [accepted, refused], ACCEPTED);
 
     let inputs = graph[object].inputs.clone();
     let parcel = graph.add_node(graph[object].operation, Type::Reference, &inputs);

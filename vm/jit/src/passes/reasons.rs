@@ -3,18 +3,18 @@
 use heapsmith_heap_layout::Storage;
 
 use crate::host::Host;
-use crate::ir::{Callee, Escape, Graph, Location, Operation, Order, Value};
+use crate::ir::{Call, Callee, Escape, Graph, Location, Operation, Order, Value};
 
 /// Why an input of this node needs an address.
 pub fn escape_through(graph: &Graph, host: &dyn Host, node: Value) -> Escape {
     match graph[node].operation {
-        Operation::Call { callee: Callee::Direct(method), .. }
+        Operation::Call(Call { callee: Callee::Direct(method), .. })
             if host.method(method).class_name == "java/lang/Thread" =>
         {
             Escape::Published
         }
-        Operation::Call { callee: Callee::Direct(method), .. } => Escape::Passed(Some(method)),
-        Operation::Call { .. } => Escape::Passed(None),
+        Operation::Call(Call { callee: Callee::Direct(method), .. }) => Escape::Passed(Some(method)),
+        Operation::Call(_) => Escape::Passed(None),
         Operation::Store(access) | Operation::Exchange(access) | Operation::CompareAndExchange(access) => {
             // Static fields are those of an object that passes for a plain `Object`.
             let holds_statics = |object| host.class(host.class_of(object)).name == "java/lang/Object";

@@ -1,6 +1,6 @@
 //! Readies a graph for the back end: no dead nodes, no checkpoints, and cold blocks marked.
 
-use crate::ir::{BlockId, ControlFlow, Graph, Operation};
+use crate::ir::{ControlFlow, Graph, Operation};
 
 /// The share of a branch's executions below which a side is moved out of line.
 const COLD: f32 = 0.03;
@@ -18,7 +18,7 @@ pub fn remove_dead_nodes(graph: &mut Graph) {
     }
 }
 
-pub fn order_blocks(graph: &mut Graph, flow: &ControlFlow) {
+pub fn mark_cold_blocks(graph: &mut Graph, flow: &ControlFlow) {
     for &block in &flow.order[1..] {
         let dominator = flow.dominator(block);
         // A loop's exit is rare for a trip, and is measured against the entries to the loop.
@@ -27,5 +27,4 @@ pub fn order_blocks(graph: &mut Graph, flow: &ControlFlow) {
         graph.blocks[block].cold =
             graph.blocks[dominator].cold || graph.blocks[block].frequency < COLD * graph.blocks[reference].frequency;
     }
-    graph.order = graph.list(flow.order.iter().copied().map(BlockId::at));
 }

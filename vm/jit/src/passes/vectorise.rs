@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::vector_loop::{Action, Elements, Step};
 use crate::ir::{
-    Access, Binary, BlockId, Condition, ControlFlow, Graph, Location, Operation, Order, Terminator, Type, Unary, Value,
-    VectorLoop,
+    Access, Binary, BlockId, Condition, ControlFlow, Graph, Location, Operation, Order, Terminator, Test, Type, Unary,
+    Value, VectorLoop,
 };
 
 /// Of a loop that is worth it.
@@ -21,6 +21,24 @@ pub fn vectorise(graph: &mut Graph, flow: &ControlFlow) {
         if let Some(plan) = Plan::of(graph, BlockId::at(cycle.header), &blocks) {
             plan.carry_out(graph);
         }
+    }
+}
+
+/// The action for a select of `Int`s that gives the lesser or the greater of the two that it compares.
+fn as_extreme(
+    graph: &Graph,
+    Test(left, condition, right): Test,
+    choices: [Value; 2],
+) -> Option<fn(usize, usize) -> Action> {
+    let same = |one: Value, two: Value| one == two || graph.bits(one).is_some_and(|bits| graph.bits(two) == Some(bits));
+    let chooses = |first, second| same(first, choices[0]) && same(second, choices[1]);
+    if graph[left].ty != Type::Int || !(chooses(left, right) || chooses(right, left)) {
+        return None;
+    }
+    match if chooses(left, right) { condition } else { condition.mirrored() } {
+        Condition::Less | Condition::LessOrEqual => Some(Action::Least),
+        Condition::Greater | Condition::GreaterOrEqual => Some(Action::Greatest),
+        _ => None,
     }
 }
 
@@ -143,7 +161,6 @@ impl Plan {
 
     /// The step that gives the value in each lane.
     fn compute(&mut self, graph: &Graph, value: Value) -> Option<usize> {
-        use Binary::{ShiftLeft, ShiftRight, UnsignedShiftRight};
         if let Some(&step) = self.step_of.get(&value) {
             return Some(step);
         }
@@ -152,7 +169,7 @@ impl Plan {
             _ if value == self.counter => Action::Counter,
             _ if !self.varying.contains(&value) => Action::Broadcast(self.input(value)?),
             (Operation::Binary(binary), _) if !binary.has_lanes(ty) => return None,
-            (Operation::Binary(shift @ (ShiftLeft | ShiftRight | UnsignedShiftRight)), &[left, count]) => {
+            (Operation::Binary(shift), &[left, count]) if shift.shifts() => {
                 Action::Shift(shift, self.compute(graph, left)?, (graph.bits(count)? as u32 % ty.bits()) as u8)
             }
             (Operation::Binary(binary), &[left, right]) => {
@@ -166,31 +183,7 @@ impl Plan {
                 _ => return None,
             },
             (Operation::Select(condition), &[left, right, chosen, other]) if ty == Type::Int => {
-                let same = |one: Value, two: Value| {
-                    one == two || graph.bits(one).is_some_and(|bits| graph.bits(two) == Some(bits))
-                };
-                let chooses_left = [(left, right), (right, left)]
-                    .iter()
-                    .position(|&(one, two)| same(one, chosen) && same(two, other))?
-                    == 0;
-                let extreme = match condition {
-                    _ if graph[left].ty != Type::Int => return None,
-                    Condition::Less | Condition::LessOrEqual => {
-                        if chooses_left {
-                            Action::Least
-                        } else {
-                            Action::Greatest
-                        }
-                    }
-                    Condition::Greater | Condition::GreaterOrEqual => {
-                        if chooses_left {
-                            Action::Greatest
-                        } else {
-                            Action::Least
-                        }
-                    }
-                    _ => return None,
-                };
+                let extreme = as_extreme(graph, Test(left, condition, right), [chosen, other])?;
                 extreme(self.compute(graph, left)?, self.compute(graph, right)?)
             }
             _ => return None,

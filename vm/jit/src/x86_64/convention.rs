@@ -5,7 +5,8 @@
 //! entry word, and its result or exception on return; the carry flag says which.
 //! A Java call preserves only `THREAD` and the stack pointer.
 
-use memoffset::offset_of;
+use std::mem::offset_of;
+
 use regalloc2::{MachineEnv, PReg, PRegSet, RegClass};
 
 use super::operand::{Memory, Register, Width};

@@ -1,5 +1,6 @@
 //! The common instructions, each in the form that its operands call for.
 
+// Otherwise the name is that of an instruction.
 use std::convert::Into;
 
 use iced_x86::Code::{self, *};
@@ -195,13 +196,8 @@ impl Assembler {
 
     /// Atomically, with the expected value in `rax`.
     pub fn compare_and_exchange(&mut self, word: Memory, new: Register) {
-        let code = match word.width {
-            Width::Byte => Cmpxchg_rm8_r8,
-            Width::Word => Cmpxchg_rm16_r16,
-            width => Pair(Cmpxchg_rm32_r32, Cmpxchg_rm64_r64).of(width),
-        };
         self.bytes(&[LOCK_PREFIX]);
-        self.emit(code, &[word.into(), new.with(word.width).into()]);
+        self.emit(Pair(Cmpxchg_rm32_r32, Cmpxchg_rm64_r64).of(word.width), &[word.into(), new.with(word.width).into()]);
     }
 
     pub fn call(&mut self, target: impl Into<Operand>) {

@@ -8,7 +8,7 @@ use regalloc2::{Block, Inst, InstRange, Operand, PRegSet, RegClass, VReg};
 use super::forms::Alu;
 use super::operand::{Flag, Memory, Width};
 use super::snippet_plan::Plan;
-use crate::ir::{Callee, Contents, OnException, Reason, ShapeId, VectorLoop};
+use crate::ir::{Call, Contents, Reason, ShapeId, VectorLoop};
 use crate::side_tables::{FrameId, SiteValues};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,15 +74,6 @@ pub struct Allocation<'a> {
     pub plan: Option<&'a Plan>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Call {
-    /// Unless it is direct, `rax` has the method, or for an interface the receiver's shape.
-    pub callee: Callee,
-    pub on_exception: OnException,
-    pub gives_reference: bool,
-    pub parcel: Option<Contents>,
-}
-
 /// The arguments follow each name. "Tied" ones start with a result and the input whose register it takes.
 #[derive(Clone, Copy, Debug)]
 pub enum Opcode<'a> {
@@ -146,8 +137,12 @@ pub enum Opcode<'a> {
     Poll,
     Guard(Test, Reason),
     Deoptimize(Reason),
-    /// The result in `rax`, the inputs.
-    Call(Call),
+    /// The result in `rax`, the inputs. Unless the call is direct, `rax` has the method before it, or for an interface
+    /// the receiver's shape.
+    Call {
+        call: Call,
+        gives_reference: bool,
+    },
     CallLeaf {
         address: usize,
         takes_thread: bool,
@@ -173,29 +168,38 @@ pub struct Instruction<'a> {
     pub operands: &'a [Operand],
     /// How many of them the arguments name.
     pub named: usize,
-    /// Indices into `Function::stops`.
-    pub stop: Option<u32>,
+    pub stop: Option<StopId>,
     /// Taken if the instruction's access to memory faults.
-    pub null_check: Option<(u32, Reason)>,
+    pub null_check: Option<(StopId, Reason)>,
 }
 
 impl Instruction<'_> {
     pub fn stops(&self) -> impl Iterator<Item = usize> + use<> {
-        [self.stop, self.null_check.map(|(stop, _)| stop)].into_iter().flatten().map(|stop| stop as usize)
+        [self.stop, self.null_check.map(|(stop, _)| stop)].into_iter().flatten().map(StopId::index)
     }
 
     pub fn is_call(&self) -> bool {
-        matches!(self.opcode, Opcode::Call(_) | Opcode::CallLeaf { .. })
+        matches!(self.opcode, Opcode::Call { .. } | Opcode::CallLeaf { .. })
     }
 
     /// Whether objects may move while the frame waits here. A frame that deoptimizes gives up its values at once.
     pub fn is_safepoint(&self) -> bool {
-        matches!(self.opcode, Opcode::Allocate(_) | Opcode::Lock | Opcode::Poll | Opcode::Call(_))
+        matches!(self.opcode, Opcode::Allocate(_) | Opcode::Lock | Opcode::Poll | Opcode::Call { .. })
     }
 
     /// Whether the instruction overwrites no variable, so that its own uses can tell where a stop's variables are.
     pub fn only_reads(&self) -> bool {
         !self.is_call() && self.operands.iter().all(|operand| operand.kind() == regalloc2::OperandKind::Use)
+    }
+}
+
+/// An index into `Function::stops`.
+#[derive(Clone, Copy, Debug)]
+pub struct StopId(pub u32);
+
+impl StopId {
+    pub fn index(self) -> usize {
+        self.0 as usize
     }
 }
 
@@ -299,7 +303,7 @@ impl regalloc2::Function for Function<'_> {
     fn inst_clobbers(&self, instruction: Inst) -> PRegSet {
         let instruction = &self.instructions[instruction.index()];
         let mut clobbers = match instruction.opcode {
-            Opcode::Call(_) => self.java_clobbers,
+            Opcode::Call { .. } => self.java_clobbers,
             Opcode::CallLeaf { .. } => self.c_clobbers,
             _ => return PRegSet::empty(),
         };

@@ -28,6 +28,7 @@ pub use target::Target;
 use crate::ir::{Graph, MethodId};
 use crate::side_tables::SideTables;
 
+/// What a call takes from a budget.
 pub const CALL_COST: i32 = 8;
 
 /// How code is entered.

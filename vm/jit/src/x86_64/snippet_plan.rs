@@ -43,8 +43,30 @@ impl Plan {
 
         let mut uses = vec![0; count];
         flat.iter().flat_map(|&(step, _)| inputs(step)).chain(result).for_each(|input| uses[input] += 1);
-        let mut folded = vec![false; count];
-        let mut last_use = vec![0; count];
+        let intervals = Intervals::find(&flat, &uses);
+        let (homes, registers) =
+            intervals.assign_registers(&flat, result, address.filter(|&address| uses[address] > 0));
+
+        let swaps = flat.iter().any(|(step, _)| matches!(step, Step::CompareAndSwap { .. }));
+        let reads_argument = std::array::from_fn(|argument| uses[argument] > 0);
+        (!steps.is_empty()).then_some(Plan { steps, homes, registers, swaps, reads_argument })
+    }
+}
+
+/// A step, with the one that follows it in its own list.
+type Listed<'s> = (&'s Step, Option<&'s Step>);
+
+/// By argument and temporary.
+struct Intervals {
+    folded: Vec<bool>,
+    /// The number of the last step that reads it, or into which that one is folded.
+    last_use: Vec<usize>,
+}
+
+impl Intervals {
+    fn find(flat: &[Listed], uses: &[usize]) -> Intervals {
+        let mut folded = vec![false; uses.len()];
+        let mut last_use = vec![0; uses.len()];
         let mut time = 0;
         for (number, &(step, next)) in flat.iter().enumerate().rev() {
             match output(step) {
@@ -55,11 +77,21 @@ impl Plan {
             }
             inputs(step).for_each(|input| last_use[input] = last_use[input].max(time));
         }
+        Intervals { folded, last_use }
+    }
 
-        let mut homes = vec![None; count];
+    /// Gives the homes, and how many registers they take.
+    fn assign_registers(
+        &self,
+        flat: &[Listed],
+        result: Option<usize>,
+        address: Option<usize>,
+    ) -> (Vec<Option<usize>>, usize) {
+        let Intervals { folded, last_use } = self;
+        let mut homes = vec![None; folded.len()];
         // The step after which each register is free.
         let mut busy_until: Vec<usize> = result.iter().map(|_| usize::MAX).collect();
-        if let Some(address) = address.filter(|&address| uses[address] > 0) {
+        if let Some(address) = address {
             homes[address] = Some(busy_until.len());
             busy_until.push(last_use[address]);
         }
@@ -81,10 +113,7 @@ impl Plan {
             busy_until[register] = last_use[output];
             homes[output] = Some(register);
         }
-
-        let swaps = flat.iter().any(|(step, _)| matches!(step, Step::CompareAndSwap { .. }));
-        let reads_argument = std::array::from_fn(|argument| uses[argument] > 0);
-        (!steps.is_empty()).then_some(Plan { steps, homes, registers: busy_until.len(), swaps, reads_argument })
+        (homes, busy_until.len())
     }
 }
 
@@ -115,8 +144,7 @@ fn is_wide_constant(operand: Operand) -> bool {
     matches!(operand, Operand::Constant(bits) if !fits_immediate(bits as i64))
 }
 
-/// Lists each step with the one that follows it in its own list.
-fn flatten<'s>(steps: &'s [Step], flat: &mut Vec<(&'s Step, Option<&'s Step>)>) {
+fn flatten<'s>(steps: &'s [Step], flat: &mut Vec<Listed<'s>>) {
     for (number, step) in steps.iter().enumerate() {
         flat.push((step, steps.get(number + 1)));
         if let Step::When { body, .. } = step {

@@ -1,8 +1,7 @@
 //! The crossings between Rust and compiled code.
 
 use std::arch::naked_asm;
-
-use memoffset::offset_of;
+use std::mem::offset_of;
 
 use super::convention::argument_slot;
 use super::machine_code::NULL_CHECK_SITE;

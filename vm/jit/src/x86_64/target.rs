@@ -8,7 +8,8 @@ use super::snippet_plan::Plan;
 use super::stubs::Stubs;
 use crate::ir::MethodId;
 
-/// The argument of a write barrier that is the slot's address.
+/// A write barrier takes the object, the slot's address and the value.
+pub(super) const OBJECT_ARGUMENT: usize = 0;
 pub(super) const SLOT_ARGUMENT: usize = 1;
 
 /// The machine, the heap and the VM for which code is made.

@@ -6,17 +6,11 @@ use crate::emit::Reached;
 use crate::host::{Leaf, MethodInfo};
 use crate::ir::{Access, Binary, Condition, Location, Reason, Stamp, Test, Type, Value};
 use crate::parse::Parser;
-use crate::parse::objects::element_access;
 
 /// The most elements that are copied by a load and a store each.
 const MOST_COPIED_INLINE: i64 = 8;
 
 impl Parser<'_, '_, '_> {
-    pub(in crate::parse) fn call_leaf(&mut self, leaf: Leaf, pure: bool, ty: Type, arguments: &[Value]) -> Value {
-        self.checkpoint();
-        self.emitter.call_leaf(leaf, pure, ty, arguments)
-    }
-
     /// Finishes the call with the object that the leaf makes, unless that is null.
     pub(super) fn try_leaf(&mut self, leaf: Leaf, arguments: &[Value]) -> Reached {
         let object = self.call_leaf(leaf, false, Type::Reference, arguments);
@@ -76,7 +70,7 @@ impl Parser<'_, '_, '_> {
     /// The arguments are those of a legal `System.arraycopy` between arrays of one class.
     pub(super) fn copy_elements(&mut self, element: BasicType, arguments: &[Value]) {
         let &[source, from, target, to, count] = arguments else { unreachable!("a copy has five arguments") };
-        let access = element_access(&self.emitter.compilation.layout, element);
+        let access = self.element_access(element);
         if let Some(count) = self.emitter.known(count).filter(|&count| count <= MOST_COPIED_INLINE) {
             self.checkpoint();
             let load = |step| {
@@ -117,7 +111,7 @@ impl Parser<'_, '_, '_> {
         {
             return Ok(());
         }
-        let access = element_access(&self.emitter.compilation.layout, BasicType::of(&method.descriptor[2..]));
+        let access = self.element_access(BasicType::of(&method.descriptor[2..]));
         let mask = u64::MAX >> (64 - (8 << access.shift.unwrap_or(0)));
         let wide = if self.emitter.ty(value) == Type::Int { self.emitter.convert(Type::Long, value) } else { value };
         let element = self.emitter.binary_by(Binary::And, wide, mask as i64);
@@ -161,9 +155,8 @@ impl Parser<'_, '_, '_> {
         if !self.speculate_present(array) {
             return Ok(());
         }
-        let layout = &self.emitter.compilation.layout;
-        let (offset, location) = (layout.array_base(1) as i32, Location::Any);
-        let access = Access { offset, location, ..element_access(layout, BasicType::Char) };
+        let (offset, location) = (self.element_access(BasicType::Byte).offset, Location::Any);
+        let access = Access { offset, location, ..self.element_access(BasicType::Char) };
         self.checkpoint();
         let Some(value) = stored else {
             let value = self.emitter.load(access, array, Some(index), Type::Int, Stamp::of(Type::Int));

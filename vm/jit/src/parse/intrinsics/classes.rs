@@ -1,8 +1,9 @@
 //! Intrinsics of `java.lang.Class`.
 
+use std::mem::offset_of;
+
 use heapsmith_classfile::access;
 use heapsmith_heap_layout::{Storage, VmWords};
-use memoffset::offset_of;
 
 use crate::emit::Reached;
 use crate::host::{ClassInfo, Offset};
@@ -43,8 +44,7 @@ impl Parser<'_, '_, '_> {
         if let Some(class) = self.mirrored(mirror) {
             return self.emitter.shape(class);
         }
-        let record = self.emitter.load_at(mirror, Offset::RecordOfMirror, Storage::I64);
-        self.emitter.load_at(record, Offset::ShapeOfRecord, Storage::I64)
+        self.load_from_record(mirror, Offset::ShapeOfRecord, Storage::I64)
     }
 
     pub(super) fn allocate_instance(&mut self, mirror: Value) -> Reached {
@@ -54,6 +54,11 @@ impl Parser<'_, '_, '_> {
         };
         let object = self.allocate(class);
         self.give(Some(object))
+    }
+
+    pub(super) fn is_instance(&mut self, mirror: Value, object: Value) -> Reached {
+        let shape = self.mirrored_shape(mirror);
+        self.give_instance_test(object, shape)
     }
 
     pub(super) fn is_assignable_from(&mut self, supertype: Value, subtype: Value) -> Reached {
@@ -80,8 +85,20 @@ impl Parser<'_, '_, '_> {
         self.give(Some(object))
     }
 
+    pub(super) fn is_array(&mut self, mirror: Value) -> Reached {
+        self.ask_class(mirror, |class| class.element.is_some(), Self::has_component)
+    }
+
+    pub(super) fn is_interface(&mut self, mirror: Value) -> Reached {
+        self.ask_class(mirror, |class| class.is_interface, Self::has_interface_flag)
+    }
+
+    pub(super) fn is_primitive(&mut self, mirror: Value) -> Reached {
+        self.ask_class(mirror, |class| class.is_primitive, Self::is_final_root)
+    }
+
     /// Answers by `question` for a constant class, and by `test` for any other.
-    pub(super) fn ask_class(
+    fn ask_class(
         &mut self,
         mirror: Value,
         question: fn(ClassInfo) -> bool,
@@ -107,18 +124,18 @@ impl Parser<'_, '_, '_> {
         self.emitter.binary_by(Binary::And, flags, flag.into())
     }
 
-    pub(super) fn has_component(&mut self, mirror: Value) -> Test {
+    fn has_component(&mut self, mirror: Value) -> Test {
         let component = self.emitter.load_at(mirror, Offset::ComponentOfMirror, Storage::Reference);
         self.emitter.nonzero(component)
     }
 
-    pub(super) fn is_interface(&mut self, mirror: Value) -> Test {
+    fn has_interface_flag(&mut self, mirror: Value) -> Test {
         let flag = self.access_flag(mirror, access::INTERFACE);
         self.emitter.nonzero(flag)
     }
 
     /// The primitive types are the final classes that have no superclass.
-    pub(super) fn is_primitive(&mut self, mirror: Value) -> Test {
+    fn is_final_root(&mut self, mirror: Value) -> Test {
         let superclass = self.load_from_record(mirror, Offset::SuperclassOfRecord, Storage::I64);
         let (is_root, zero) = (Test(superclass, Condition::Equal, self.emitter.long(0)), self.emitter.int(0));
         let is_final = self.access_flag(mirror, access::FINAL);
@@ -126,7 +143,7 @@ impl Parser<'_, '_, '_> {
     }
 
     pub(super) fn get_superclass(&mut self, mirror: Value) -> Reached {
-        let (is_interface, null) = (self.is_interface(mirror), self.emitter.null());
+        let (is_interface, null) = (self.has_interface_flag(mirror), self.emitter.null());
         self.give_if(is_interface, 0.1, Some(null))?;
         let superclass = self.load_from_record(mirror, Offset::SuperclassOfRecord, Storage::I64);
         let is_root = Test(superclass, Condition::Equal, self.emitter.long(0));

@@ -5,7 +5,15 @@ use heapsmith_heap_layout::Storage;
 use crate::emit::Reached;
 use crate::host::{Leaf, MethodInfo, Offset};
 use crate::ir::{Callee, MethodId, Type, Value};
-use crate::parse::Parser;
+use crate::parse::{Candidate, Parser};
+
+/// How a `linkTo` primitive finds the method that runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Binding {
+    Static,
+    Special,
+    Dispatched,
+}
 
 impl Parser<'_, '_, '_> {
     pub(super) fn invoke_basic(&mut self, primitive: &MethodInfo, arguments: &[Value]) -> Reached {
@@ -15,19 +23,22 @@ impl Parser<'_, '_, '_> {
         self.call_address(primitive, target, arguments)
     }
 
+    pub(super) fn is_constant(&mut self, object: Value) -> Reached {
+        let answer = self.emitter.int(self.emitter.handle(object).is_some().into());
+        self.give(Some(answer))
+    }
+
     pub(super) fn link_to(
         &mut self,
-        primitive: &MethodInfo,
-        arguments: &[Value],
-        receiver: bool,
-        dispatches: bool,
+        binding: Binding,
+        Candidate { info: primitive, arguments, .. }: Candidate,
     ) -> Reached {
         let Some((&member, arguments)) = arguments.split_last() else { return Ok(()) };
-        if receiver {
+        if binding != Binding::Static {
             self.check_not_null(arguments[0])?;
         }
         let target = self.emitter.load_at(member, Offset::TargetOfMember, Storage::I64);
-        if !dispatches {
+        if binding != Binding::Dispatched {
             return self.call_address(primitive, target, arguments);
         }
         if let Some(address) = self.emitter.graph.bits(target) {

@@ -1,16 +1,14 @@
 //! Intrinsics of `Object`, boxes and references.
 
+use std::mem::offset_of;
+
 use heapsmith_classfile::BasicType;
 use heapsmith_heap_layout::{MarkWord, ShapeKind, Storage, VmWords};
-use memoffset::offset_of;
 
 use crate::emit::Reached;
-use crate::host::{Leaf, MethodInfo, Offset};
-use crate::ir::{
-    Access, Binary, Callee, Condition, Location, MethodId, Operation, Reason, ShapeId, Stamp, Test, Type, Value,
-};
-use crate::parse::Parser;
-use crate::parse::objects::field_access;
+use crate::host::{FieldInfo, Leaf, Offset};
+use crate::ir::{Access, Binary, Callee, Condition, Location, Operation, Reason, ShapeId, Stamp, Test, Type, Value};
+use crate::parse::{Candidate, Parser};
 
 impl Parser<'_, '_, '_> {
     /// `Object.<init>` has work to do only for an object that has a finalizer.
@@ -42,12 +40,12 @@ impl Parser<'_, '_, '_> {
     }
 
     /// Handles the receivers whose class does not override `Object.hashCode`.
-    pub(super) fn inherited_hash(&mut self, method: MethodId, info: &MethodInfo, object: Value) -> Reached {
-        let Callee::Virtual { index } = info.dispatch else { return Ok(()) };
+    pub(super) fn inherited_hash(&mut self, call: Candidate) -> Reached {
+        let (Callee::Virtual { index }, object) = (call.info.dispatch, call[0]) else { return Ok(()) };
         let shape = self.emitter.shape_of(object);
         let vtable = self.emitter.load_vm_word(shape, offset_of!(VmWords, vtable), Storage::I64);
         let selected = self.emitter.load_immutable(vtable, 8 * index as i32, Storage::I64);
-        let test = Test(selected, Condition::Equal, self.emitter.long(method.0 as i64));
+        let test = Test(selected, Condition::Equal, self.emitter.long(call.method.0 as i64));
         let [inherits, overrides] = self.emitter.branch(test, 0.3);
         let unhashed = self.emitter.follow(inherits).and_then(|()| self.identity_hash(object));
         let unhashed = unhashed.map(|()| self.emitter.suspend());
@@ -73,26 +71,26 @@ impl Parser<'_, '_, '_> {
         }
         let copy = self.allocate(class);
         for field in host.instance_fields(class) {
-            let field = crate::host::FieldInfo { is_volatile: false, ..field };
+            let field = FieldInfo { is_volatile: false, ..field };
             let value = self.load_field(object, &field);
-            self.emitter.store(field_access(&field), copy, None, value);
+            self.emitter.store(field.access(), copy, None, value);
         }
         self.give(Some(copy))
     }
 
     /// `valueOf` gives a new box or a cached one, and either is sure to hold the value.
-    pub(super) fn box_value(&mut self, method: MethodId, info: &MethodInfo, value: Value) -> Reached {
-        let [field] = self.emitter.host.instance_fields(info.class)[..] else { return Ok(()) };
-        let (earlier, access) = (self.results.len(), field_access(&field));
-        let held = self.narrow(value, BasicType::of(field.descriptor));
-        let _ = self.inline_or_call(method, info, &[value]);
+    pub(super) fn box_value(&mut self, call: Candidate) -> Reached {
+        let [field] = self.emitter.host.instance_fields(call.info.class)[..] else { return Ok(()) };
+        let (earlier, access) = (self.results.len(), field.access());
+        let held = self.narrow(call[0], BasicType::of(field.descriptor));
+        let _ = self.inline_or_call(call);
         let mut boxes = Vec::new();
         for (path, result) in
             self.results.split_off(earlier).into_iter().filter_map(|(path, result)| Some((path, result?)))
         {
             self.emitter.resume(path);
-            if matches!(self.emitter.graph[result].operation, Operation::Load(_) | Operation::Call { .. }) {
-                self.emitter.declare(result, Stamp::object(info.class));
+            if matches!(self.emitter.graph[result].operation, Operation::Load(_) | Operation::Call(_)) {
+                self.emitter.declare(result, Stamp::object(call.info.class));
                 self.emitter.assume_field(access, result, held);
             }
             boxes.push((self.emitter.suspend(), result));

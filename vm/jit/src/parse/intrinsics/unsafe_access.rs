@@ -7,7 +7,6 @@ use crate::emit::Reached;
 use crate::host::MethodInfo;
 use crate::ir::{Access, Condition, Location, Operation, Order, Stamp, Test, Type, Value};
 use crate::parse::Parser;
-use crate::parse::objects::field_access;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Verb {
@@ -105,11 +104,11 @@ impl Parser<'_, '_, '_> {
     /// The access and its index, as those of a field if the object's class is known to have one there.
     fn as_field(&self, access: Access, base: Value, offset: Value, reads: bool) -> (Access, Option<Value>) {
         let (stamp, place) = (self.emitter.stamp(base), self.emitter.known(offset));
-        let class = stamp.class.filter(|_| stamp.low > 0 && place.is_some());
+        let class = stamp.class.filter(|_| stamp.is_not_null() && place.is_some());
         let fields = class.map(|class| self.emitter.host.instance_fields(class)).unwrap_or_default();
         let field = fields.iter().find(|field| Some(field.offset.into()) == place && field.storage == access.storage);
         match field.filter(|field| !field.is_immutable || reads && access.order == Order::Plain) {
-            Some(field) => (Access { order: access.order, ..field_access(field) }, None),
+            Some(field) => (Access { order: access.order, ..field.access() }, None),
             None => (access, Some(offset)),
         }
     }

@@ -5,7 +5,6 @@ use heapsmith_heap_layout::Storage;
 use super::objects::{Others, Slot, State, Virtual};
 use super::{Conditional, Walk};
 use crate::ir::{Access, BlockId, Condition, Counter, Escape, FieldSlot, Location, Operation, Type, Value};
-use crate::parse::element_access;
 use crate::passes::reasons::escape_through;
 
 /// Of an array whose index is not constant, so that each access has to choose among all the elements.
@@ -29,10 +28,10 @@ impl Walk<'_, '_> {
         let (id, object) = state.resolve(self.slot(self.graph[node].inputs[0])).map_err(|_| escape)?;
         let mut object = Virtual::clone(object);
         let result = match operation {
-            Operation::Call { .. } | Operation::CallLeaf { .. } => return Err(escape),
+            Operation::Call(_) | Operation::CallLeaf { .. } => return Err(escape),
             _ if !object.others_within(Others::Rare) => return Err(Escape::Merged),
             Operation::ArrayLength => Slot::Value(self.graph.constant(Type::Int, object.length.into())),
-            Operation::ShapeOf => Slot::Value(self.graph.constant(Type::Long, object.shape.0.address().0 as i64)),
+            Operation::ShapeOf => Slot::Value(self.graph.constant(Type::Long, object.shape.bits())),
             Operation::Load(access) => {
                 let loaded = self.load(state, block, node, &object, access)?;
                 match object.others_within(Others::Immutable) {
@@ -128,12 +127,10 @@ impl Walk<'_, '_> {
         let shape = object.shape.0;
         if !shape.is_array() {
             let declared = self.declared_fields(object.shape);
-            return declared
-                .iter()
-                .any(|declared| (declared.offset, declared.storage) == (field.offset, field.storage));
+            return declared.iter().any(|declared| declared.slot() == field);
         }
         let element = self.compilation.host.class(object.shape).element.map(|element| element.1);
-        element.is_some_and(|element| element_access(&self.compilation.layout, element).storage == field.storage)
+        element.is_some_and(|element| Access::element(&self.compilation.layout, element).storage == field.storage)
             && field
                 .offset
                 .checked_sub(shape.base_size)

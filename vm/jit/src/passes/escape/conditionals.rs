@@ -1,7 +1,8 @@
 //! Branches round the accesses and returns that are made only when a merged object is real.
 
-use crate::ir::{BlockId, Condition, Graph, ObjectHandle, Operation, Terminator, Type, Value};
+use crate::ir::{BlockId, Condition, Graph, ObjectHandle, Operation, Terminator, Test, Type, Value};
 
+/// The share of the runs in which the object is assumed to be real.
 const REAL: f32 = 0.02;
 
 /// A node that runs unless its first input is the placeholder.
@@ -17,7 +18,7 @@ pub fn branch_around(graph: &mut Graph, placeholder: ObjectHandle, mut block: Bl
     for &Conditional { node, phi } in conditionals {
         let frequency = graph[block].frequency;
         let [real, skip] = [REAL, 1.0 - REAL].map(|share| graph.add_block(share * frequency));
-        let position = graph[block].nodes.iter().position(|&other| other == node).expect("the node is in the block");
+        let position = graph.position_in(block, node);
         let rest = graph.split_block(block, position + 1);
         graph[real].nodes = graph[block].nodes.split_off(position);
         graph[rest].phis.extend(phi);
@@ -41,14 +42,7 @@ pub fn return_if_real(
     graph.terminate(real, Terminator::Return(Some(alternative)));
 }
 
-fn test_reality(
-    graph: &mut Graph,
-    placeholder: ObjectHandle,
-    block: BlockId,
-    left: Value,
-    [taken, not_taken]: [BlockId; 2],
-) {
-    let (condition, right) =
-        (Condition::NotEqual, graph.add_node(Operation::Object(placeholder), Type::Reference, &[]));
-    graph.terminate(block, Terminator::Branch { condition, left, right, taken, not_taken, probability: REAL });
+fn test_reality(graph: &mut Graph, placeholder: ObjectHandle, block: BlockId, object: Value, sides: [BlockId; 2]) {
+    let placeholder = graph.add_node(Operation::Object(placeholder), Type::Reference, &[]);
+    graph.branch(block, Test(object, Condition::NotEqual, placeholder), sides, REAL);
 }

@@ -1,88 +1,72 @@
 //! Which of the values that may stand for a virtual object are live at the start of each block.
 
-use crate::ir::{BlockId, ControlFlow, Graph, Operation, StateValue, Type, Value};
+use fixedbitset::FixedBitSet;
+
+use crate::ir::{BlockId, ControlFlow, Graph, Node, Operation, Type, Value};
 
 pub struct Liveness {
-    /// Each such value's place in a row.
+    /// Each such value's place in a set.
     bits: Vec<Option<u32>>,
-    /// One row for each block. A block's own phis are not in it.
-    rows: Vec<u64>,
-    width: usize,
+    /// By block. A block's own phis are not in its set.
+    sets: Vec<FixedBitSet>,
 }
 
 impl Liveness {
     pub fn new(graph: &Graph, flow: &ControlFlow) -> Liveness {
         let mut count = 0;
-        let number = |node: &crate::ir::Node| {
+        let number = |node: &Node| {
             let may_be_virtual =
                 node.operation.allocates() || matches!(node.operation, Operation::Phi | Operation::Load(_));
             (node.ty == Type::Reference && may_be_virtual).then(|| count += 1).map(|()| count - 1)
         };
         let bits = graph.nodes.iter().map(number).collect();
-        let width = (count as usize).div_ceil(64);
-        let mut liveness = Liveness { bits, rows: vec![0; width * graph.blocks.len()], width };
-        let mut readers = vec![None; graph.states.len()];
-        for &block in &flow.order {
-            liveness.note_uses(graph, BlockId::at(block), &mut readers);
-            liveness.remove_definitions(graph, block);
-        }
+        let mut live = FixedBitSet::with_capacity(count as usize);
+        let mut liveness = Liveness { bits, sets: vec![live.clone(); graph.blocks.len()] };
+        let (blocks, mut readers) = (|| flow.order.iter().copied().map(BlockId::at), vec![None; graph.states.len()]);
+        blocks().for_each(|block| liveness.note_uses(graph, block, &mut readers));
         // With no loops, one pass backward sees every successor first.
-        while flow.order.iter().rev().fold(false, |changed, &block| liveness.inherit(graph, block) | changed)
+        while blocks().rev().fold(false, |changed, block| liveness.inherit(graph, block, &mut live) | changed)
             && !flow.loops.is_empty()
         {}
         liveness
     }
 
-    fn set(&mut self, block: usize, value: Value, is_live: bool) {
-        if let Some(bit) = self.bits[value.index()] {
-            let word = &mut self.rows[block * self.width + bit as usize / 64];
-            *word = *word & !(1 << (bit % 64)) | u64::from(is_live) << (bit % 64);
-        }
+    fn bit(&self, value: Value) -> Option<usize> {
+        self.bits[value.index()].map(|bit| bit as usize)
     }
 
     /// `readers` has, for each frame state, the last block that has noted its values.
     fn note_uses(&mut self, graph: &Graph, block: BlockId, readers: &mut [Option<BlockId>]) {
-        let mut note = |value: Value| self.set(block.index(), value, true);
+        let mut live = std::mem::take(&mut self.sets[block.index()]);
+        let mut note = |value: Value| live.extend(self.bit(value));
         graph[block].terminator.inputs().for_each(&mut note);
         for successor in graph[block].terminator.successors().filter(|&successor| !graph[successor].phis.is_empty()) {
-            let edge =
-                graph[successor].predecessors.iter().position(|&source| source == block).expect("edges are mutual");
+            let edge = graph.edge(block, successor);
             graph[successor].phis.iter().for_each(|&phi| note(graph[phi].inputs[edge]));
         }
         for &node in &graph[block].nodes {
             graph[node].inputs.iter().copied().for_each(&mut note);
-            let Some(snapshot) = &graph[node].snapshot else { continue };
-            snapshot.own_values().for_each(&mut note);
-            let mut next = Some(snapshot.frame);
-            while let Some(state) = next.filter(|state| readers[state.index()].replace(block) != Some(block)) {
-                graph[state].slots().filter_map(StateValue::value).for_each(&mut note);
-                next = graph[state].caller;
-            }
+            graph.visit_snapshot(node, |state| readers[state.index()].replace(block) != Some(block), &mut note);
         }
+        self.remove_definitions(graph, block, &mut live);
+        self.sets[block.index()] = live;
     }
 
-    /// Adds what the successors need, less what the block defines. Says whether its row has changed.
-    fn inherit(&mut self, graph: &Graph, block: usize) -> bool {
-        let row = block * self.width..(block + 1) * self.width;
-        let before = self.rows[row.clone()].to_vec();
-        for successor in graph.blocks[block].terminator.successors() {
-            (0..self.width)
-                .for_each(|word| self.rows[row.start + word] |= self.rows[successor.index() * self.width + word]);
-        }
-        self.remove_definitions(graph, block);
-        self.rows[row] != before
+    /// Adds what the successors need, less what the block defines, and says whether that is news. `live` is scratch.
+    fn inherit(&mut self, graph: &Graph, block: BlockId, live: &mut FixedBitSet) -> bool {
+        live.clone_from(&self.sets[block.index()]);
+        graph[block].terminator.successors().for_each(|successor| live.union_with(&self.sets[successor.index()]));
+        self.remove_definitions(graph, block, live);
+        std::mem::swap(live, &mut self.sets[block.index()]);
+        *live != self.sets[block.index()]
     }
 
-    fn remove_definitions(&mut self, graph: &Graph, block: usize) {
-        graph.blocks[block]
-            .phis
-            .iter()
-            .chain(&graph.blocks[block].nodes)
-            .for_each(|&value| self.set(block, value, false));
+    fn remove_definitions(&self, graph: &Graph, block: BlockId, live: &mut FixedBitSet) {
+        let definitions = graph[block].phis.iter().chain(&graph[block].nodes);
+        definitions.filter_map(|&value| self.bit(value)).for_each(|bit| live.remove(bit));
     }
 
     pub fn is_live(&self, block: BlockId, value: Value) -> bool {
-        self.bits[value.index()]
-            .is_some_and(|bit| self.rows[block.index() * self.width + bit as usize / 64] >> (bit % 64) & 1 != 0)
+        self.bit(value).is_some_and(|bit| self.sets[block.index()].contains(bit))
     }
 }

@@ -6,7 +6,8 @@
 use std::rc::Rc;
 
 use super::Walk;
-use super::objects::{Object, ObjectId, Origin, Slot, State, Virtual};
+use super::decisions::Origin;
+use super::objects::{Object, ObjectId, Slot, State, Virtual};
 use crate::ir::{BlockId, FieldSlot, Operation, Type, Value};
 
 #[derive(Clone, Copy)]

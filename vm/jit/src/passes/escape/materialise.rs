@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::objects::{Object, ObjectId, Slot, State, Virtual};
 use super::{Verdict, Walk};
-use crate::ir::{Access, BlockId, Escape, FieldSlot, Location, MethodId, Operation, Stamp, Type, Value};
+use crate::ir::{Access, BlockId, Escape, FieldSlot, Location, Operation, Site, Stamp, Type, Value};
 
 /// Adds the virtual objects that the slot leads to, each after those that it holds unless they form a cycle.
 fn gather(state: &State, slot: Slot, seen: &mut Vec<ObjectId>, group: &mut Vec<(ObjectId, Rc<Virtual>)>) {
@@ -67,9 +67,8 @@ impl Walk<'_, '_> {
     }
 
     /// The last instruction that has a frame state.
-    fn place(&self, state: &State) -> Option<(MethodId, u16)> {
-        let frame = &self.graph[self.graph[state.latest?].snapshot.as_ref()?.frame];
-        Some((frame.method, frame.bci))
+    fn place(&self, state: &State) -> Option<Site> {
+        self.graph.instruction_of(state.latest?)
     }
 
     /// Leaves out, and lists in `cyclic`, the fields that hold objects which are still virtual.
@@ -94,10 +93,8 @@ impl Walk<'_, '_> {
                 }
             }
         }
-        let fields = fields.into_bump_slice();
-        let operation =
-            if shape.0.is_array() { Operation::NewArray { shape, fields } } else { Operation::New { shape, fields } };
-        let value = self.append(block, operation, Type::Reference, &inputs);
+        let value =
+            self.append(block, Operation::allocation(shape, fields.into_bump_slice()), Type::Reference, &inputs);
         self.graph[value].snapshot = self.graph[resume].snapshot.clone();
         (self.graph[value].stamp, self.graph[value].allocation_site) =
             (Stamp::object(shape), object.sites.first().copied());
@@ -111,14 +108,11 @@ impl Walk<'_, '_> {
         let stand_in = self.graph.add_node(Operation::Phi, Type::Reference, &[]);
         for (id, object) in group {
             *state.get_mut(*id) = Object::Real(stand_in);
+            let place = self.place(state);
             match object.merged_at {
                 _ if can_resume && object.alternative.is_none() => {}
                 Some(block) => self.decisions.make_real(block, *id),
-                None => {
-                    let place = self.place(state);
-                    self.decisions.pinned.insert(*id, (escape, place));
-                    self.decisions.changed = true;
-                }
+                None => self.decisions.pin(*id, (escape, place)),
             }
         }
     }

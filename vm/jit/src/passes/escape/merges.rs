@@ -8,9 +8,10 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Walk;
-use super::objects::{Object, ObjectId, Origin, Others, Slot, State, Virtual};
-use crate::ir::{BlockId, FieldSlot, Operation, ShapeId, Type, Value};
-use crate::parse::field_access;
+use super::decisions::Origin;
+use super::objects::{Object, ObjectId, Others, Slot, State, Virtual};
+use crate::host::FieldInfo;
+use crate::ir::{BlockId, FieldSlot, Operation, ShapeId, Value};
 
 /// The largest share of a merge's executions that may bring a real object, if a virtual one is to stay changeable.
 const RARE: f32 = 0.1;
@@ -158,7 +159,10 @@ impl Walk<'_, '_> {
             return Others::OnlyNull;
         }
         let is_as_long = matches!(node.operation, Operation::Narrow(contents) if u32::from(contents.length) == length);
-        if !own && (shape.0.is_array() && !is_as_long || node.stamp.low <= 0 || node.stamp.exact_class() != Some(shape))
+        if !own
+            && (shape.0.is_array() && !is_as_long
+                || !node.stamp.is_not_null()
+                || node.stamp.exact_class() != Some(shape))
         {
             return Others::Opaque;
         }
@@ -245,8 +249,7 @@ impl Walk<'_, '_> {
         (shape, others): (ShapeId, Option<Others>),
     ) -> Result<Vec<(FieldSlot, Slot)>, Conflict> {
         let declared = if others == Some(Others::Immutable) { self.declared_fields(shape) } else { Rc::default() };
-        let mut fields: Vec<_> =
-            declared.iter().map(|field| FieldSlot { offset: field.offset, storage: field.storage }).collect();
+        let mut fields: Vec<_> = declared.iter().map(FieldInfo::slot).collect();
         for entry in entries {
             let Entry::Virtual(_, object) = entry else { continue };
             for field in &object.fields {
@@ -262,11 +265,7 @@ impl Walk<'_, '_> {
                 column.push(match (entry, declared.get(index)) {
                     (Entry::Virtual(_, object), _) => Some(self.read(object, field)),
                     (&Entry::Real(real), Some(declared)) if self.graph.bits(real).is_none() => {
-                        let load = self.graph.add_node(
-                            Operation::Load(field_access(declared)),
-                            Type::stored_as(field.storage),
-                            &[real],
-                        );
+                        let load = self.load_of(real, declared);
                         merge.loads.push((merge.predecessors[path], load));
                         Some(Slot::Value(load))
                     }

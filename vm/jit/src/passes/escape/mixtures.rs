@@ -4,8 +4,7 @@
 
 use super::Walk;
 use super::objects::{Others, Slot, State, Virtual};
-use crate::ir::{FieldSlot, Operation, ShapeId, Type, Value};
-use crate::parse::field_access;
+use crate::ir::{AllocationId, Operation, ShapeId, Value};
 
 /// The most values that one prediction looks at.
 const HORIZON: usize = 16;
@@ -13,7 +12,7 @@ const HORIZON: usize = 16;
 #[derive(Clone, Copy)]
 pub struct Mixture {
     shape: ShapeId,
-    site: Option<u32>,
+    site: Option<AllocationId>,
     pub others: Others,
 }
 
@@ -51,10 +50,7 @@ impl Walk<'_, '_> {
         let kind = Some(self.classify(real, (shape, 0), false, false)).filter(|&kind| kind <= others)?;
         let mut fields = Vec::new();
         for field in self.declared_fields(shape).iter().filter(|_| kind == Others::Immutable) {
-            let load =
-                self.graph.add_node(Operation::Load(field_access(field)), Type::stored_as(field.storage), &[real]);
-            fields
-                .push((FieldSlot { offset: field.offset, storage: field.storage }, Slot::Value(*loads.push_mut(load))));
+            fields.push((field.slot(), Slot::Value(*loads.push_mut(self.load_of(real, field)))));
         }
         let (alternative, sites) = (Some((real, kind)), site.into_iter().collect());
         Some(Virtual { shape, length: 0, fields, locks: 0, alternative, merged_at: None, birth: None, sites })

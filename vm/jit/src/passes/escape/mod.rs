@@ -9,7 +9,9 @@
 //! between, so the walk divides each path into *epochs* at its side effects.
 
 mod accesses;
+mod apply;
 mod conditionals;
+mod decisions;
 mod liveness;
 mod loops;
 mod materialise;
@@ -17,15 +19,17 @@ mod merges;
 mod mixtures;
 mod nodes;
 mod objects;
+mod slots;
 mod snapshots;
 
 use rustc_hash::FxHashMap;
 
 use crate::compilation::Compilation;
-use crate::ir::{BlockId, ControlFlow, Escape, Graph, MethodId, ObjectHandle, StateId, StateValue, Terminator, Value};
+use crate::ir::{AllocationId, BlockId, ControlFlow, Escape, Graph, ObjectHandle, Site, StateId, Terminator, Value};
 use conditionals::Conditional;
+use decisions::Decisions;
 use liveness::Liveness;
-use objects::{Decisions, ObjectId, Origin, Slot, State};
+use objects::{ObjectId, Slot, State};
 
 /// After so many walks the graph is left as it is.
 const MOST_WALKS: usize = 24;
@@ -51,10 +55,10 @@ struct Rewritten {
 
 /// An allocation site that is materialised, and how often.
 struct Verdict {
-    site: u32,
-    leader: u32,
+    site: AllocationId,
+    leader: AllocationId,
     escape: Escape,
-    place: Option<(MethodId, u16)>,
+    place: Option<Site>,
     frequency: f32,
 }
 
@@ -157,76 +161,5 @@ impl Walk<'_, '_> {
         {
             self.close_loop(header, block);
         }
-    }
-
-    fn apply(self, sites: &[u32]) -> Outcome {
-        if !self.compilation.escape.scalar_replacement {
-            return self.apply_to_locks();
-        }
-        // A site that has merged into another shares its fate from then on.
-        let followers: Vec<_> = (0..)
-            .zip(&self.graph.allocation_sites)
-            .filter(|(site, _)| !sites.contains(site))
-            .map(|(site, entry)| (site, entry.leader))
-            .filter(|pair| sites.contains(&pair.1))
-            .collect();
-        for &site in sites {
-            let site = &mut self.graph.allocation_sites[site as usize];
-            (site.escape, site.remaining) = (None, 0.0);
-        }
-        for &Verdict { site, leader, escape, place, frequency } in &self.verdicts {
-            let site = &mut self.graph.allocation_sites[site as usize];
-            site.escape.get_or_insert((escape, place));
-            (site.leader, site.remaining) = (leader, site.remaining + frequency);
-        }
-        for (site, leader) in followers {
-            let (sites, leader) = (&mut self.graph.allocation_sites, leader as usize);
-            (sites[site as usize].escape, sites[site as usize].leader) = (sites[leader].escape, sites[leader].leader);
-        }
-        if !self.virtualised {
-            return Outcome::Unchanged;
-        }
-        for &block in &self.flow.order {
-            let (new, old) = (&self.blocks[block], &mut self.graph.blocks[block]);
-            for (old, new) in [(&mut old.phis, &new.phis), (&mut old.nodes, &new.nodes)] {
-                old.clear();
-                old.extend_from_slice_copy(new);
-            }
-            old.terminator.inputs_mut().zip(&new.terminator_inputs).for_each(|(old, &new)| *old = new);
-        }
-        for &block in &self.flow.order {
-            if let Some(early) = self.blocks[block].early_return {
-                conditionals::return_if_real(self.graph, self.placeholder, BlockId::at(block), early);
-            }
-            conditionals::branch_around(
-                self.graph,
-                self.placeholder,
-                BlockId::at(block),
-                &self.blocks[block].conditionals,
-            );
-        }
-        self.graph.rename(|value| match self.aliases.get(value.index()) {
-            Some(&Some(Slot::Value(replacement))) => replacement,
-            _ => value,
-        });
-        if self.revealed && !self.verdicts.is_empty() { Outcome::Revealing } else { Outcome::Changed }
-    }
-
-    /// Leaves every object where it is, and removes the locking of those that never escape.
-    fn apply_to_locks(self) -> Outcome {
-        for (node, objects) in &self.held_locks {
-            let locks = objects.iter().filter_map(|&id| match self.decisions.origin(id) {
-                Origin::Allocation(object) => Some(StateValue::Value(object)),
-                _ => None,
-            });
-            self.graph[*node].snapshot.iter_mut().for_each(|snapshot| snapshot.elided_locks.extend(locks.clone()));
-        }
-        for block in self.graph.blocks.iter_mut() {
-            block.nodes.retain_mut(|node| match self.elided.get(node) {
-                Some(count) => count.map(|count| *node = count).is_some(),
-                None => true,
-            });
-        }
-        Outcome::Unchanged
     }
 }

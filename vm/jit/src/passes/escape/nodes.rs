@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use heapsmith_heap_layout::ShapeKind;
 
-use super::objects::{Object, Origin, Slot, State, Virtual};
+use super::decisions::Origin;
+use super::objects::{Object, Slot, State, Virtual};
 use super::{Verdict, Walk};
-use crate::ir::{BlockId, Escape, MethodId, Operation, Terminator, Type, Value};
+use crate::ir::{BlockId, Cause, Escape, Operation, Terminator, Type, Value};
 
 const LONGEST_ARRAY: i64 = 64;
 
@@ -52,7 +53,7 @@ impl Walk<'_, '_> {
         if operation.has_side_effect() {
             self.start_epoch(state);
         }
-        if self.graph[kept].snapshot.is_some() && !matches!(operation, Operation::Call { .. }) {
+        if self.graph[kept].snapshot.is_some() && !matches!(operation, Operation::Call(_)) {
             state.latest = Some(kept);
         }
     }
@@ -113,17 +114,12 @@ impl Walk<'_, '_> {
         Some([self.graph.constant(Type::Int, 1), self.graph.constant(Type::Int, same.into())])
     }
 
-    fn virtualise(&mut self, state: &mut State, node: Value) -> Result<(), (Escape, Option<(MethodId, u16)>)> {
-        let (Operation::New { shape, fields } | Operation::NewArray { shape, fields }) = self.graph[node].operation
-        else {
-            unreachable!("only allocations are virtualised")
-        };
-        if self.graph[node].allocation_site.is_some_and(|site| self.graph.allocation_sites[site as usize].is_excluded())
-        {
+    fn virtualise(&mut self, state: &mut State, node: Value) -> Result<(), Cause> {
+        if self.graph.is_excluded(node) {
             return Err((Escape::Excluded, None));
         }
-        let inputs = &self.graph[node].inputs;
-        let length = match (shape.0.kind, inputs.first().map(|&length| self.slot(length))) {
+        let shape = self.graph[node].allocated_class();
+        let length = match (shape.0.kind, self.graph[node].inputs.first().map(|&length| self.slot(length))) {
             (ShapeKind::Weak(_), _) => return Err((Escape::Weak, None)),
             (ShapeKind::PrimitiveArray | ShapeKind::ReferenceArray, Some(Slot::Value(length))) => {
                 self.graph.bits(length).ok_or((Escape::VariableLength, None))?
@@ -131,15 +127,14 @@ impl Walk<'_, '_> {
             _ => 0,
         };
         let id = self.decisions.id(Origin::Allocation(node));
-        if let Some(&verdict) = self.decisions.pinned.get(&id) {
-            return Err(verdict);
+        if let Some(cause) = self.decisions.pinned(id) {
+            return Err(cause);
         }
         if !(0..=LONGEST_ARRAY).contains(&length) {
             return Err((Escape::TooLarge, None));
         }
-        let values = inputs[inputs.len() - fields.len()..].iter().map(|&input| self.slot(input));
-        let (fields, sites) =
-            (fields.iter().copied().zip(values).collect(), self.graph[node].allocation_site.into_iter().collect());
+        let fields = self.graph[node].initial_values().map(|(field, value)| (field, self.slot(value))).collect();
+        let sites = self.graph[node].allocation_site.into_iter().collect();
         let birth = Some((state.epoch, self.keep_snapshot(state, node)));
         let object = Virtual {
             shape,

@@ -21,8 +21,7 @@ impl LoopEditor<'_, '_> {
         let mut hoisting = Hoisting { clobbers, pinned: FxHashSet::default(), in_bounds: Vec::new() };
         for block in self.flow.body(self.id).iter().copied().map(BlockId::at) {
             let (is_warm, predicate) = (self.is_warm(block), self.predicate_from(block));
-            let mut nodes =
-                std::mem::replace(&mut self.graph.blocks[block.index()].nodes, bumpalo::vec![in self.graph.arena]);
+            let mut nodes = self.graph.take_nodes(block);
             nodes.retain(|&node| {
                 let is_invariant = is_warm && self.graph[node].inputs.iter().all(|&input| self.is_invariant(input));
                 match (self.graph[node].operation, &self.graph[node].inputs[..]) {

@@ -42,11 +42,7 @@ pub fn optimise<'a>(compilation: &Compilation<'a, '_>, graph: &mut Graph<'a>, fl
     for (id, cycle) in flow.loops.iter().enumerate() {
         let header = BlockId::at(cycle.header);
         let [preheader, latch] = graph[header].predecessors[..] else { unreachable!("a header has two predecessors") };
-        let upward = std::iter::successors(Some(latch), |&block| {
-            (block != header).then(|| BlockId::at(flow.dominator(block.index())))
-        });
-        let mut spine: Vec<_> = upward.collect();
-        spine.reverse();
+        let spine = find_spine(flow, header, latch);
         let [entry_state, bold_state] = [Reason::Predicate, Reason::BoldPredicate]
             .map(|reason| find_entry_state(compilation, graph, preheader, reason));
         let may_be_bold = bold_state.is_some();
@@ -75,6 +71,14 @@ pub fn optimise<'a>(compilation: &Compilation<'a, '_>, graph: &mut Graph<'a>, fl
     predicated
 }
 
+/// The dominators of the latch, from the header on.
+fn find_spine(flow: &ControlFlow, header: BlockId, latch: BlockId) -> Vec<BlockId> {
+    let above = |&block: &BlockId| (block != header).then(|| BlockId::at(flow.dominator(block.index())));
+    let mut spine = Vec::from_iter(std::iter::successors(Some(latch), above));
+    spine.reverse();
+    spine
+}
+
 fn find_entry_state<'a>(
     compilation: &Compilation,
     graph: &Graph<'a>,
@@ -85,10 +89,7 @@ fn find_entry_state<'a>(
     let checkpoint = nodes
         .take_while(|node| !node.operation.has_side_effect())
         .find(|node| node.operation == Operation::Checkpoint)?;
-    checkpoint.snapshot.clone().filter(|snapshot| {
-        let frame = &graph[snapshot.frame];
-        !compilation.host.has_trapped(crate::host::Site { method: frame.method, bci: frame.bci }, reason)
-    })
+    checkpoint.snapshot.clone().filter(|snapshot| !compilation.host.has_trapped(graph[snapshot.frame].site(), reason))
 }
 
 impl<'a> LoopEditor<'_, 'a> {

@@ -1,7 +1,7 @@
 //! Counted loops: a guard on the counter is replaced by predicates on its first and last values.
 
 use super::LoopEditor;
-use crate::ir::{Binary, BlockId, Condition, Location, Operation, Reason, Terminator, Test, Type, Unary, Value};
+use crate::ir::{Binary, BlockId, Condition, Location, Operation, Reason, Stamp, Terminator, Test, Type, Unary, Value};
 
 /// Of a loop for which the predicates cost less than the checks.
 const FEWEST_TRIPS: f32 = 4.0;
@@ -37,8 +37,7 @@ impl LoopEditor<'_, '_> {
         for block in self.flow.body(self.id).iter().copied().map(BlockId::at) {
             let (on_spine, predicate) = (self.spine.contains(&block), self.predicate_from(block).filter(|_| enabled));
             counters.extend(self.test_into(block).filter(|_| on_spine).and_then(|test| self.as_counter(test, block)));
-            let mut nodes =
-                std::mem::replace(&mut self.graph.blocks[block.index()].nodes, bumpalo::vec![in self.graph.arena]);
+            let mut nodes = self.graph.take_nodes(block);
             nodes.retain(|&node| {
                 walks_array |= on_spine && self.steps_through_array(&counters, block, node);
                 let (Operation::Guard(condition, _), &[left, right]) =
@@ -72,7 +71,7 @@ impl LoopEditor<'_, '_> {
         let (initial, limit) = (&self.graph[counter.initial], &self.graph[counter.limit]);
         let (low, high) = if counter.rises { (initial, limit) } else { (limit, initial) };
         let span = high.stamp.high - low.stamp.low;
-        let cannot_wrap = self.graph[self.graph[counter.phi].inputs[1]].stamp != crate::ir::Stamp::of(Type::Int);
+        let cannot_wrap = self.graph[self.graph[counter.phi].inputs[1]].stamp != Stamp::of(Type::Int);
         self.graph.bits(counter.step).is_some()
             && cannot_wrap
             && (span <= SHORT || high.operation == Operation::ArrayLength)

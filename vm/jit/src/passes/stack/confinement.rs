@@ -6,13 +6,12 @@
 use heapsmith_heap_layout::{ShapeKind, Storage};
 use rustc_hash::FxHashMap;
 
+use crate::bytecode::{Outlines, only_borrows};
 use crate::compilation::Compilation;
-use crate::ir::{BlockId, Callee, ControlFlow, Escape, Graph, MethodId, Operation, ShapeId, Terminator, Type, Value};
-use crate::parse::{Outlines, only_borrows};
+use crate::ir::{
+    BlockId, Call, Callee, Cause, ControlFlow, Escape, Graph, Operation, ShapeId, Terminator, Type, Value,
+};
 use crate::passes::reasons::escape_through;
-
-/// A reason, and the last instruction up to it that has a frame state.
-pub type Verdict = (Escape, Option<(MethodId, u16)>);
 
 #[derive(Default)]
 struct Group {
@@ -24,7 +23,7 @@ struct Group {
     /// Whether locks on objects in the frame will be elided, and whether this group has any.
     may_lock: bool,
     is_locked: bool,
-    escape: Option<Verdict>,
+    escape: Option<Cause>,
 }
 
 #[derive(Default)]
@@ -53,35 +52,40 @@ impl Groups {
         elides_locks: bool,
     ) -> Groups {
         let mut groups = Groups::default();
+        groups.form(graph, allocations, elides_locks);
+        graph.order.iter().for_each(|&block| groups.check_block(compilation, outlines, graph, block));
+        groups.find_carried(graph, flow);
+        groups
+    }
+
+    fn form(&mut self, graph: &Graph, allocations: &[(BlockId, Value)], elides_locks: bool) {
         let nodes =
             || graph.order.iter().flat_map(|&block| graph[block].phis.iter().chain(&graph[block].nodes).copied());
         let is_own = |value: Value| graph[value].operation.allocates() || !merged(graph, value).is_empty();
         for node in nodes() {
-            merged(graph, node).iter().filter(|&&input| is_own(input)).for_each(|&input| groups.unite(node, input));
+            merged(graph, node).iter().filter(|&&input| is_own(input)).for_each(|&input| self.unite(node, input));
         }
         for &(block, node) in allocations {
-            let (Operation::New { shape, .. } | Operation::NewArray { shape, .. }) = graph[node].operation else {
-                continue;
-            };
-            let group = groups.groups.entry(groups.leader(node)).or_default();
+            let (group, class) = (self.groups.entry(self.leader(node)).or_default(), graph[node].allocated_class());
             group.may_lock = elides_locks;
-            group.classes.push(shape);
+            group.classes.push(class);
             group.members.push((block, node));
-            let site = graph[node].allocation_site.map(|site| &graph.allocation_sites[site as usize]);
-            if matches!(shape.0.kind, ShapeKind::Weak(_)) || site.is_some_and(|site| site.is_excluded()) {
-                group.escape =
-                    site.and_then(|site| site.escape.filter(|_| site.is_excluded())).or(Some((Escape::Weak, None)));
+            if graph.is_excluded(node) {
+                group.escape = Some((Escape::Excluded, None));
+            } else if matches!(class.0.kind, ShapeKind::Weak(_)) {
+                group.escape = Some((Escape::Weak, None));
             }
         }
-        for node in nodes()
-            .filter(|&node| merged(graph, node).iter().any(|&input| !is_own(input) && graph.bits(input).is_none()))
-        {
-            groups.groups.entry(groups.leader(node)).and_modify(|group| group.is_mixed = true);
+        let is_foreign = |&input: &Value| !is_own(input) && graph.bits(input).is_none();
+        for node in nodes().filter(|&node| merged(graph, node).iter().any(is_foreign)) {
+            self.groups.entry(self.leader(node)).and_modify(|group| group.is_mixed = true);
         }
-        graph.order.iter().for_each(|&block| groups.check_block(compilation, outlines, graph, block));
+    }
+
+    fn find_carried(&mut self, graph: &Graph, flow: &ControlFlow) {
         for (id, cycle) in flow.loops.iter().enumerate() {
             for &phi in &graph.blocks[cycle.header].phis {
-                let Some(group) = groups.confined(graph, phi) else { continue };
+                let Some(group) = self.confined(graph, phi) else { continue };
                 let inside = group.members.iter().filter(|member| flow.contains(id, member.0.index()));
                 group.carried.extend(inside.map(|member| member.1));
                 if group.is_locked && !group.carried.is_empty() {
@@ -89,7 +93,6 @@ impl Groups {
                 }
             }
         }
-        groups
     }
 
     pub fn leader(&self, value: Value) -> Value {
@@ -103,7 +106,7 @@ impl Groups {
         }
     }
 
-    pub fn escape(&self, allocation: Value) -> Option<Verdict> {
+    pub fn escape(&self, allocation: Value) -> Option<Cause> {
         self.groups[&self.leader(allocation)].escape
     }
 
@@ -128,12 +131,7 @@ impl Groups {
     fn check_block(&mut self, compilation: &Compilation, outlines: &mut Outlines, graph: &Graph, block: BlockId) {
         let mut place = None;
         for &node in &graph[block].nodes {
-            place = graph[node]
-                .snapshot
-                .as_ref()
-                .map(|snapshot| &graph[snapshot.frame])
-                .map(|frame| (frame.method, frame.bci))
-                .or(place);
+            place = graph.instruction_of(node).or(place);
             for (position, &input) in graph[node].inputs.iter().enumerate() {
                 if let Some(group) = self.confined(graph, input) {
                     group.is_locked |= graph[node].operation == Operation::MonitorEnter;
@@ -175,10 +173,8 @@ impl Group {
             }
             Operation::MonitorEnter | Operation::MonitorExit => self.may_lock && !self.is_mixed,
             Operation::CallLeaf { only_borrows, .. } => only_borrows,
-            Operation::Call { callee, .. } => {
-                let slots =
-                    |&argument: &Value| if matches!(graph[argument].ty, Type::Long | Type::Double) { 2 } else { 1 };
-                let local = graph[node].inputs[..position].iter().map(slots).sum();
+            Operation::Call(Call { callee, .. }) => {
+                let local = graph[node].inputs[..position].iter().map(|&argument| graph[argument].ty.slots()).sum();
                 self.classes.iter().all(|&class| {
                     let target = match callee {
                         Callee::Direct(target) => Some(target),

@@ -9,15 +9,18 @@ mod stores;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::in_place::{self, Room};
+use crate::bytecode::Outlines;
 use crate::compilation::Compilation;
-use crate::host::Site;
-use crate::ir::{BlockId, Callee, ControlFlow, Counter, Escape, Graph, MethodId, Operation, Reason, Type, Value};
-use crate::parse::Outlines;
+use crate::ir::{
+    BlockId, Callee, Cause, ControlFlow, Counter, Escape, Graph, MethodId, Operation, Reason, Type, Value,
+};
 use confinement::Groups;
 use stores::InFrame;
 
 /// The bytes of objects in a frame that calls nothing, in one that makes calls, and in one that calls its own method.
-const BUDGETS: [usize; 3] = [2048, 512, 128];
+const LEAF_BUDGET: usize = 2048;
+const CALLER_BUDGET: usize = 512;
+const RECURSIVE_BUDGET: usize = 128;
 /// The bytes that are set aside for an array whose length has no useful bound.
 const UNBOUNDED_ARRAY: usize = 256;
 
@@ -33,48 +36,18 @@ pub fn allocate(
     root: MethodId,
     elides_locks: bool,
 ) -> FxHashSet<Value> {
-    let placed = || graph.order.iter().flat_map(|&block| graph[block].nodes.iter().map(move |&node| (block, node)));
-    let mut allocations: Vec<_> = placed().filter(|&(_, node)| graph[node].operation.allocates()).collect();
+    let mut allocations = graph.allocations();
     if allocations.is_empty() {
         return FxHashSet::default();
     }
-    let recursion = |(_, node)| match graph[node as Value].operation {
-        Operation::Call { callee, .. } => 1 + usize::from(callee == Callee::Direct(root)),
-        _ => 0,
-    };
-    let budget = BUDGETS[placed().map(recursion).max().unwrap_or(0)];
     let groups = Groups::find(compilation, outlines, graph, flow, &allocations, elides_locks);
+    let (budget, mut in_frame) = (budget(graph, root), FxHashMap::default());
     allocations.sort_by(|first, second| graph[second.0].frequency.total_cmp(&graph[first.0].frequency));
-
-    let mut in_frame = FxHashMap::default();
     for &(_, first) in &allocations {
-        let mut members: Vec<_> =
-            allocations.iter().filter(|other| groups.leader(other.1) == groups.leader(first)).collect();
-        if members[0].1 != first {
-            continue;
-        }
-        if let Some(escape) = groups.escape(first) {
-            record(graph, &members, Err(escape));
-            continue;
-        }
-        let count = members.len();
-        let carried = Vec::from_iter(members.extract_if(.., |member| groups.is_carried(member.1)));
-        record(graph, &carried, Err((Escape::Carried, None)));
-        // Arrays that are seldom made, as when a buffer grows, can stay on the heap and leave their room.
-        if let Some(commonest) = members.first().filter(|_| !groups.is_locked(first)) {
-            let least = SELDOM * graph[commonest.0].frequency;
-            let is_array = |node: Value| matches!(graph[node].operation, Operation::NewArray { .. });
-            members.retain(|member| graph[member.0].frequency >= least || !is_array(member.1));
-        }
-        let rooms = find_rooms(compilation, graph, &members, budget);
-        record(graph, &members, rooms.as_ref().map(drop).map_err(|&escape| escape));
-        if let Some(rooms) = rooms.ok().filter(|rooms| !rooms.is_empty()) {
-            members.iter().zip(rooms).for_each(|(&&(block, node), room)| place(compilation, graph, block, node, room));
-            let is_whole = members.len() == count && !groups.is_mixed(first);
-            in_frame.insert(
-                groups.leader(first),
-                InFrame { objects: members.iter().map(|member| member.1).collect(), is_whole },
-            );
+        let leader = groups.leader(first);
+        let members = Vec::from_iter(allocations.iter().copied().filter(|other| groups.leader(other.1) == leader));
+        if members[0].1 == first {
+            in_frame.extend(place_group(compilation, graph, &groups, members, budget).map(|placed| (leader, placed)));
         }
     }
     if in_frame.is_empty() {
@@ -85,8 +58,44 @@ pub fn allocate(
     locked.filter(|&object| in_frame.contains_key(&groups.leader(object))).collect()
 }
 
+fn budget(graph: &Graph, root: MethodId) -> usize {
+    let budgets = graph.placed_nodes().filter_map(|(_, node)| match graph[node].operation {
+        Operation::Call(call) if call.callee == Callee::Direct(root) => Some(RECURSIVE_BUDGET),
+        Operation::Call(_) => Some(CALLER_BUDGET),
+        _ => None,
+    });
+    budgets.min().unwrap_or(LEAF_BUDGET)
+}
+
+/// Puts in the frame those of a group's allocations that can go there. The commonest is the first.
+fn place_group(
+    compilation: &Compilation,
+    graph: &mut Graph,
+    groups: &Groups,
+    mut members: Vec<(BlockId, Value)>,
+    budget: usize,
+) -> Option<InFrame> {
+    let (first, count) = (members[0].1, members.len());
+    if let Some(escape) = groups.escape(first) {
+        record(graph, &members, Err(escape));
+        return None;
+    }
+    let carried = Vec::from_iter(members.extract_if(.., |member| groups.is_carried(member.1)));
+    record(graph, &carried, Err((Escape::Carried, None)));
+    // Arrays that are seldom made, as when a buffer grows, can stay on the heap and leave their room.
+    let least = SELDOM * graph[members.first()?.0].frequency;
+    if !groups.is_locked(first) {
+        members.retain(|&(block, node)| graph[block].frequency >= least || !graph[node].allocated_class().0.is_array());
+    }
+    let rooms = find_rooms(compilation, graph, &members, budget);
+    record(graph, &members, rooms.as_ref().map(drop).map_err(|&escape| escape));
+    members.iter().zip(rooms.ok()?).for_each(|(&(block, node), room)| place(compilation, graph, block, node, room));
+    let is_whole = members.len() == count && !groups.is_mixed(first);
+    Some(InFrame { objects: members.iter().map(|member| member.1).collect(), is_whole })
+}
+
 /// Notes for the members' sites that they are in the frame, or why not.
-fn record(graph: &mut Graph, members: &[&(BlockId, Value)], outcome: Result<(), confinement::Verdict>) {
+fn record(graph: &mut Graph, members: &[(BlockId, Value)], outcome: Result<(), Cause>) {
     let sites = Vec::from_iter(members.iter().filter_map(|member| graph[member.1].allocation_site));
     for site in graph.allocation_sites.iter_mut().filter(|site| sites.contains(&site.leader)) {
         site.on_stack = outcome.is_ok();
@@ -100,23 +109,19 @@ fn record(graph: &mut Graph, members: &[&(BlockId, Value)], outcome: Result<(), 
 fn find_rooms(
     compilation: &Compilation,
     graph: &Graph,
-    members: &[&(BlockId, Value)],
+    members: &[(BlockId, Value)],
     budget: usize,
-) -> Result<Vec<Room>, confinement::Verdict> {
+) -> Result<Vec<Room>, Cause> {
     let mut rooms = Vec::new();
-    for &&(_, node) in members {
-        let node = &graph[node];
-        let (Operation::New { shape, .. } | Operation::NewArray { shape, .. }) = node.operation else {
-            unreachable!("it allocates")
-        };
+    for &(_, allocation) in members {
+        let (node, shape) = (&graph[allocation], graph[allocation].allocated_class());
         let longest = if shape.0.is_array() { graph[node.inputs[0]].stamp.high.max(0) as usize } else { 0 };
         let bytes = compilation.layout.size_for(shape.0, longest);
         if bytes <= budget || !shape.0.is_array() || graph.bits(node.inputs[0]).is_some() {
             rooms.push(Room { bytes, limit: None });
             continue;
         }
-        let frame = &graph[node.snapshot.as_ref().expect("an allocation has a snapshot").frame];
-        if compilation.host.has_trapped(Site { method: frame.method, bci: frame.bci }, Reason::Predicate) {
+        if graph.instruction_of(allocation).is_some_and(|site| compilation.host.has_trapped(site, Reason::Predicate)) {
             return Err((Escape::TooLarge, None));
         }
         rooms.push(Room {
@@ -133,6 +138,6 @@ fn place(compilation: &Compilation, graph: &mut Graph, block: BlockId, object: V
     graph.object_bytes += room.bytes;
     let (mut nodes, counters) = in_place::build(compilation, graph, object, address, room);
     nodes.extend(counters.map(|counters| graph.add_node(Operation::Count(Counter::Stack), Type::Void, &[counters])));
-    let position = graph[block].nodes.iter().position(|&node| node == object).expect("it is in its block");
+    let position = graph.position_in(block, object);
     graph[block].nodes.splice(position..=position, nodes);
 }

@@ -2,7 +2,7 @@
 
 use heapsmith_heap_layout::Storage;
 
-use crate::ir::{Access, BlockId, Condition, Graph, Location, Operation, Terminator, Type, Value};
+use crate::ir::{Access, BlockId, Condition, Graph, Location, Operation, Terminator, Test, Type, Value};
 
 /// The share of the stores, of those that test for it, that is assumed to go into one object in the frame.
 const IN_FRAME: f32 = 0.8;
@@ -46,9 +46,8 @@ fn branch_on_holder<'a>(
         let [taken, not_taken] =
             [IN_FRAME, 1.0 - IN_FRAME].map(|share| graph.add_block(share * graph[block].frequency));
         // The object need not have been made on this path, so its address is computed anew.
-        let (left, right) = (inputs[0], graph.append(block, graph[object].operation, Type::Reference, &[]));
-        let (condition, probability) = (Condition::Equal, IN_FRAME);
-        graph.terminate(block, Terminator::Branch { condition, left, right, taken, not_taken, probability });
+        let address = graph.append(block, graph[object].operation, Type::Reference, &[]);
+        graph.branch(block, Test(inputs[0], Condition::Equal, address), [taken, not_taken], IN_FRAME);
         graph.append(taken, without_barrier, Type::Void, &inputs);
         graph.terminate(taken, Terminator::Jump(rest));
         block = not_taken;

@@ -7,14 +7,14 @@ use crate::side_tables::{Length, SiteKind};
 use crate::x86_64::assembler::Assembler;
 use crate::x86_64::convention::{FLOAT_SCRATCH, SCRATCH};
 use crate::x86_64::forms::Alu;
-use crate::x86_64::lir::Allocation;
+use crate::x86_64::lir::{Allocation, StopId};
 use crate::x86_64::operand::{Base, Flag, Label, Memory, Operand, Register, Width, fits_immediate};
 
 /// What one trip of the loop for larger objects clears.
 const STRIDE: i32 = 64;
 
 impl Emitter<'_, '_> {
-    pub(super) fn allocate(&mut self, allocation: &Allocation, operands: &[Operand], stop: Option<u32>) {
+    pub(super) fn allocate(&mut self, allocation: &Allocation, operands: &[Operand], stop: Option<StopId>) {
         let &[Operand::Register(object), length, size, ref others @ ..] = operands else {
             unreachable!("an allocation has a result, a length and a size")
         };

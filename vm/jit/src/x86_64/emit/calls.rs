@@ -2,18 +2,19 @@
 //!
 //! A frame is its spill slots and then its objects, with the return address above them. There is no frame pointer.
 
+use std::mem::offset_of;
+
 use heapsmith_heap_layout::VmWords;
 use iced_x86::Code;
-use memoffset::offset_of;
 
 use super::Emitter;
 use super::control::vm_word;
-use crate::ir::{Callee, Contents, MethodId, OnException, ShapeId};
+use crate::ir::{Call, Callee, Contents, MethodId, OnException, ShapeId};
 use crate::side_tables::SiteKind;
 use crate::x86_64::assembler::PATCH_SIZE;
 use crate::x86_64::convention::{SCRATCH, STACK_LIMIT, THREAD};
 use crate::x86_64::forms::Alu;
-use crate::x86_64::lir::{Call, Opcode};
+use crate::x86_64::lir::{Opcode, StopId};
 use crate::x86_64::operand::{Flag, Label, Memory, RAX, RDI, RSI, RSP, Register};
 use crate::x86_64::{CALL_COST, Entry};
 
@@ -31,7 +32,7 @@ impl Emitter<'_, '_> {
     /// A failed stack check hands the whole call to the VM, so it needs no frame and no stack map.
     pub(super) fn prologue(&mut self, slots: usize) {
         let instructions = &self.function.instructions;
-        let calls_java = instructions.iter().any(|instruction| matches!(instruction.opcode, Opcode::Call(_)));
+        let calls_java = instructions.iter().any(|instruction| matches!(instruction.opcode, Opcode::Call { .. }));
         let calls = instructions.iter().any(|instruction| instruction.is_call());
         self.frame_size = 8 * if calls { slots | 1 } else { slots };
         let is_large = self.frame_size > MAX_UNCHECKED_FRAME;
@@ -70,7 +71,12 @@ impl Emitter<'_, '_> {
         self.assembler.emit(Code::Retnq, &[]);
     }
 
-    pub(super) fn call(&mut self, Call { callee, on_exception, gives_reference, parcel }: Call, stop: Option<u32>) {
+    pub(super) fn call(
+        &mut self,
+        Call { callee, on_exception, parcel }: Call,
+        gives_reference: bool,
+        stop: Option<StopId>,
+    ) {
         if let Callee::Interface { interface, index } = callee {
             self.find_interface_method(interface, index);
         }
@@ -119,7 +125,7 @@ impl Emitter<'_, '_> {
 
     /// Replaces the shape in `rax` by the method.
     fn find_interface_method(&mut self, interface: ShapeId, index: u32) {
-        let (assembler, wanted) = (&mut self.assembler, interface.0.address().0 as i64);
+        let (assembler, wanted) = (&mut self.assembler, interface.bits());
         let (found, done) = (assembler.label(), assembler.label());
         let search = assembler.out_of_line(|assembler| {
             let (next, missing) = (assembler.here(), assembler.label());

@@ -1,8 +1,9 @@
 //! Tests, branches and switches.
 
+use std::mem::offset_of;
+
 use heapsmith_heap_layout::{Shape, VmWords};
 use iced_x86::Code;
-use memoffset::offset_of;
 
 use super::Emitter;
 use crate::x86_64::convention::SCRATCH;

@@ -2,14 +2,16 @@
 //!
 //! Only the top of the lock stack is looked at here. Everything else is the VM's slow path.
 
-use heapsmith_heap_layout::{ClassPointer, Layout, LockState, MarkWord, Shape};
-use memoffset::offset_of;
+use std::mem::offset_of;
+
+use heapsmith_heap_layout::{ClassPointer, Layout, LockState, MarkWord, Shape, VmWords};
 
 use super::{Emitter, place};
 use crate::side_tables::SiteKind;
 use crate::x86_64::assembler::Assembler;
 use crate::x86_64::convention::{BIAS, LOCK_END, LOCK_TOP, SCRATCH};
 use crate::x86_64::forms::Alu;
+use crate::x86_64::lir::StopId;
 use crate::x86_64::operand::{Flag, Label, RAX, Register};
 
 const LOCK_MASK: i64 = MarkWord::LOCK_MASK as i64;
@@ -17,7 +19,7 @@ const RECURSIVE: i32 = 1;
 const _: () = assert!(LockState::Thin as u64 == 0 && LockState::Unlocked as u64 == 1);
 
 impl Emitter<'_, '_> {
-    pub(super) fn lock(&mut self, object: Register, top: Register, stop: Option<u32>) {
+    pub(super) fn lock(&mut self, object: Register, top: Register, stop: Option<StopId>) {
         let (slow, done) = self.slow_path_that_returns(SiteKind::Lock(place(object)), stop);
         let assembler = &mut self.assembler;
         let pushed = assembler.label();
@@ -98,7 +100,7 @@ fn lock_by_bias(
     } else {
         assembler.mov(SCRATCH.int(), object.at(Layout::CLASS_POINTER_OFFSET as i32).int());
     }
-    let epoch = offset_of!(Shape, vm) + offset_of!(heapsmith_heap_layout::VmWords, bias_epoch);
+    let epoch = offset_of!(Shape, vm) + offset_of!(VmWords, bias_epoch);
     assembler.mov(SCRATCH.int(), SCRATCH.at(epoch as i32).int());
     assembler.alu(Alu::Test, RAX.byte(), MarkWord::BIASED as i64);
     assembler.jump_if(Flag::EQUAL, unbiased);

@@ -18,7 +18,7 @@ use super::assembler::Assembler;
 use super::block_layout::BlockLayout;
 use super::convention::{COUNTDOWN, FLOAT_SCRATCH, POLL, SCRATCH};
 use super::forms::{Alu, LOCK_PREFIX};
-use super::lir::{Argument, Function, Instruction, Opcode};
+use super::lir::{Argument, Function, Instruction, Opcode, StopId};
 use super::machine_code::{CallPatches, DirectCall, MachineCode, NULL_CHECK_SITE};
 use super::operand::{Base, Flag, Label, Memory, Operand, RSP, Register, Width};
 use super::placement::{Move, Placement};
@@ -204,7 +204,7 @@ impl Emitter<'_, '_> {
                 self.jump_if(test.negated(), operands, trap);
             }
             (Opcode::Deoptimize(reason), _) => self.call_slow_path(SiteKind::Trap(reason), stop),
-            (Opcode::Call(call), _) => self.call(call, stop),
+            (Opcode::Call { call, gives_reference }, _) => self.call(call, gives_reference, stop),
             (Opcode::CallLeaf { address, takes_thread }, _) => self.call_leaf(address, takes_thread),
             (Opcode::Jump, _) => self.continue_at(self.successor(0)),
             (Opcode::Branch(test), _) => self.branch(test, operands),
@@ -227,13 +227,13 @@ impl Emitter<'_, '_> {
         start
     }
 
-    fn record(&mut self, kind: SiteKind, stop: Option<u32>) -> SiteEntry {
-        let Some(index) = stop else { return self.tables.add_site(kind, None, &[], &SiteValues::default()) };
-        let stop = &self.function.stops[index as usize];
-        self.tables.add_site(kind, Some(stop.frame), &self.placement.stack_maps[index as usize], &stop.values)
+    fn record(&mut self, kind: SiteKind, stop: Option<StopId>) -> SiteEntry {
+        let Some(id) = stop else { return self.tables.add_site(kind, None, &[], &SiteValues::default()) };
+        let stop = &self.function.stops[id.index()];
+        self.tables.add_site(kind, Some(stop.frame), &self.placement.stack_maps[id.index()], &stop.values)
     }
 
-    fn call_slow_path(&mut self, kind: SiteKind, stop: Option<u32>) {
+    fn call_slow_path(&mut self, kind: SiteKind, stop: Option<StopId>) {
         let record = self.record(kind, stop);
         self.call_slow_path_with(record);
     }
@@ -254,7 +254,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Returns the path's start, and the label at which it continues, which the caller binds.
-    fn slow_path_that_returns(&mut self, kind: SiteKind, stop: Option<u32>) -> (Label, Label) {
+    fn slow_path_that_returns(&mut self, kind: SiteKind, stop: Option<StopId>) -> (Label, Label) {
         let done = self.assembler.label();
         let start = self.out_of_line(|emitter| {
             emitter.call_slow_path(kind, stop);

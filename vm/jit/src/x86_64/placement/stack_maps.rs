@@ -67,7 +67,7 @@ fn step_back(function: &Function, placement: &mut Placement, index: usize, reads
         reads.add(place, function.is_reference[variable.0 as usize]);
     }
     if let (Some(stop), true) = (instruction.stop, is_final && instruction.is_safepoint()) {
-        placement.stack_maps[stop as usize] = reads.references();
+        placement.stack_maps[stop.index()] = reads.references();
     }
     for (operand, &place) in operands.filter(|(operand, _)| operand.kind() == OperandKind::Use) {
         reads.add(place, function.is_reference[operand.vreg().vreg()]);

@@ -13,17 +13,18 @@ const WORD: usize = 8;
 const MAX_UNROLLED_SIZE: usize = 256;
 
 impl<'a> Selector<'_, 'a> {
-    pub(super) fn allocate(&mut self, value: Value, shape: ShapeId, fields: &[FieldSlot]) {
-        let (target, inputs) = (self.target, &self.graph[value].inputs);
-        let (length, first_values) = inputs.split_at(inputs.len() - fields.len());
-        let known_length = length.first().map_or(Some(0), |&length| self.graph.bits(length));
+    pub(super) fn allocate(&mut self, value: Value) {
+        let (target, graph) = (self.target, self.graph);
+        let (shape, inputs) = (graph[value].allocated_class(), &graph[value].inputs);
+        let known_length = if shape.0.is_array() { graph.bits(inputs[0]) } else { Some(0) };
         let size = known_length.map(|length| target.layout.size_for(shape.0, length as u32 as usize));
         let is_small = size.is_some_and(|size| size <= target.max_inline_size);
         let skips_barriers = is_small && target.fresh_objects_skip_barriers;
-        let stores = || fields.iter().zip(first_values).filter(|&(_, &first)| self.graph.bits(first) != Some(0));
+        let stores = graph[value].initial_values().filter(|&(_, first)| graph.bits(first) != Some(0));
 
         // A barrier may read what a slot held.
-        let filled = stores().map(|(slot, _)| slot).filter(|slot| skips_barriers || slot.storage != Storage::Reference);
+        let filled =
+            stores.clone().map(|(slot, _)| slot).filter(|slot| skips_barriers || slot.storage != Storage::Reference);
         let needs_loop = shape.0.is_array() && size.is_none_or(|size| size > MAX_UNROLLED_SIZE);
         let cleared = target.allocate_cleared_array.as_ref().filter(|_| needs_loop);
         let gaps = match size {
@@ -32,12 +33,11 @@ impl<'a> Selector<'_, 'a> {
             _ => None,
         };
         let plan = cleared.or(target.allocate.as_ref()).filter(|_| is_small || size.is_none());
-        let stores: Vec<_> = stores().collect();
 
         let object = self.variable(Type::Reference);
         let mut arguments = vec![
             temporary(object),
-            known_length.map_or_else(|| self.read(length[0]), Argument::Immediate),
+            known_length.map_or_else(|| self.read(inputs[0]), Argument::Immediate),
             match (size, gaps) {
                 (Some(size), Some(_)) => Argument::Immediate(size as i64),
                 _ => temporary(self.variable(Type::Long)),
@@ -48,14 +48,14 @@ impl<'a> Selector<'_, 'a> {
         self.push_stopping(Opcode::Allocate(allocation), &arguments, value);
         self.variables[value.index()] = Some(object);
         self.fresh_object = skips_barriers.then_some(value);
-        for (slot, &first) in stores {
+        for (slot, first) in stores {
             let address = Address::at(object, slot.offset as usize, self.storage_width(slot.storage));
             self.write(value, address, slot.storage, first);
         }
     }
 
     /// The header is written in whole words, so the word in which it ends is never a gap.
-    fn gaps<'f>(&self, shape: ShapeId, size: usize, filled: impl Iterator<Item = &'f FieldSlot>) -> &'a [u32] {
+    fn gaps(&self, shape: ShapeId, size: usize, filled: impl Iterator<Item = FieldSlot>) -> &'a [u32] {
         let layout = &self.target.layout;
         let header = layout.header_size() + if shape.0.is_array() { size_of::<u32>() } else { 0 };
         let mut bytes_filled = [0; MAX_UNROLLED_SIZE / WORD];

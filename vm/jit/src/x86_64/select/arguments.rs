@@ -16,10 +16,6 @@ pub fn width_of(ty: Type) -> Width {
     }
 }
 
-pub fn is_float(ty: Type) -> bool {
-    matches!(ty, Type::Float | Type::Double)
-}
-
 pub fn is_wide(ty: Type) -> bool {
     width_of(ty) == Width::Long
 }
@@ -46,7 +42,7 @@ pub fn temporary(variable: VReg) -> Argument {
 impl<'a> Selector<'_, 'a> {
     pub(super) fn variable(&mut self, ty: Type) -> VReg {
         self.function.is_reference.push(ty == Type::Reference);
-        VReg::new(self.function.is_reference.len() - 1, if is_float(ty) { RegClass::Float } else { RegClass::Int })
+        VReg::new(self.function.is_reference.len() - 1, if ty.is_floating() { RegClass::Float } else { RegClass::Int })
     }
 
     /// The operation of a node that is waiting to be folded.
@@ -61,7 +57,7 @@ impl<'a> Selector<'_, 'a> {
         }
         let ty = self.graph[value].ty;
         match self.graph[value].operation {
-            Operation::Constant(bits) if is_float(ty) && bits != 0 => {
+            Operation::Constant(bits) if ty.is_floating() && bits != 0 => {
                 self.compute(ty, Opcode::Move, &[Argument::Constant(bits as u64, width_of(ty))])
             }
             Operation::Constant(bits) => self.compute(ty, Opcode::Move, &[Argument::Immediate(bits)]),

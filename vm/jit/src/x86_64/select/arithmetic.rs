@@ -4,7 +4,7 @@ use iced_x86::Code::*;
 use regalloc2::{Operand, VReg};
 
 use super::Selector;
-use super::arguments::{fixed_input, fixed_result, in_register, is_float, is_wide, temporary, width_of};
+use super::arguments::{fixed_input, fixed_result, in_register, is_wide, temporary, width_of};
 use crate::ir::{Binary, Node, Operation, Rounding, Type, Unary, Value, VectorLoop};
 use crate::x86_64::forms::{Alu, Pair};
 use crate::x86_64::lir::{Address, Argument, Opcode};
@@ -20,14 +20,10 @@ extern "C" fn double_remainder(dividend: f64, divisor: f64) -> f64 {
 
 impl<'a> Selector<'_, 'a> {
     pub(super) fn binary(&mut self, operation: Binary, ty: Type, mut left: Value, mut right: Value) -> VReg {
-        let commutes = matches!(
-            operation,
-            Binary::Add | Binary::Multiply | Binary::MultiplyHigh | Binary::And | Binary::Or | Binary::Xor
-        );
-        if commutes && self.waiting(left).is_some() && self.graph.bits(right).is_none() {
+        if operation.commutes() && self.waiting(left).is_some() && self.graph.bits(right).is_none() {
             (left, right) = (right, left);
         }
-        if is_float(ty) {
+        if ty.is_floating() {
             return self.float_binary(operation, ty, left, right);
         }
         match (operation, self.immediate(right)) {
@@ -172,10 +168,10 @@ impl<'a> Selector<'_, 'a> {
         let (ty, input) = (self.graph[value].ty, self.graph[value].inputs[0]);
         let (from, variable) = (self.graph[input].ty, self.register(input));
         let (wide, input) = (is_wide(from), in_register(variable, width_of(from)));
-        let sign = 1 << if wide { 63 } else { 31 };
+        let sign = 1 << (from.bits() - 1);
         let mut machine = |code, inputs: &[Argument]| self.compute(ty, Opcode::Machine(code), inputs);
         match operation {
-            Unary::Negate if is_float(ty) => {
+            Unary::Negate if ty.is_floating() => {
                 machine(VEX_Vxorps_xmm_xmm_xmmm128, &[input, Argument::Constant(sign, Width::Xmm)])
             }
             Unary::Absolute => machine(VEX_Vandps_xmm_xmm_xmmm128, &[input, Argument::Constant(sign - 1, Width::Xmm)]),
@@ -226,7 +222,7 @@ impl<'a> Selector<'_, 'a> {
 }
 
 fn masked_count(ty: Type, count: i64) -> Argument {
-    Argument::Immediate(count & if is_wide(ty) { 63 } else { 31 })
+    Argument::Immediate(count & i64::from(ty.bits() - 1))
 }
 
 fn conversion(from: Type, to: Type) -> Opcode<'static> {

@@ -1,19 +1,16 @@
 //! Calls, and the other end of the convention: parameters and results.
 
+use std::mem::offset_of;
+
 use heapsmith_heap_layout::{Shape, VmWords};
-use memoffset::offset_of;
 use regalloc2::{Operand, VReg};
 
 use super::Selector;
-use super::arguments::{fixed_input, fixed_result, in_register, is_float, width_of};
-use crate::ir::{Callee, Contents, OnException, Operation, Type, Value};
+use super::arguments::{fixed_input, fixed_result, in_register, width_of};
+use crate::ir::{Call, Callee, OnException, Operation, Type, Value};
 use crate::x86_64::convention::{ARGUMENT_REGISTERS, argument_slot, float};
-use crate::x86_64::lir::{Address, Argument, Call, Opcode};
+use crate::x86_64::lir::{Address, Argument, Opcode};
 use crate::x86_64::operand::{RAX, Register, Width};
-
-fn slots_of(ty: Type) -> usize {
-    if matches!(ty, Type::Long | Type::Double) { 2 } else { 1 }
-}
 
 /// The type as which a value travels in a general register.
 fn carrier(ty: Type) -> Type {
@@ -28,7 +25,7 @@ impl Selector<'_, '_> {
     /// A general variable with the value's bits.
     pub(super) fn carry(&mut self, value: Value) -> VReg {
         let (ty, variable) = (self.graph[value].ty, self.register(value));
-        if is_float(ty) {
+        if ty.is_floating() {
             self.compute(carrier(ty), Opcode::Move, &[in_register(variable, width_of(ty))])
         } else {
             variable
@@ -38,7 +35,7 @@ impl Selector<'_, '_> {
     /// Defines `value` from the general variable in which it arrived.
     fn receive(&mut self, value: Value, carried: VReg) {
         let ty = self.graph[value].ty;
-        self.variables[value.index()] = Some(match is_float(ty) {
+        self.variables[value.index()] = Some(match ty.is_floating() {
             true => self.compute(ty, Opcode::Move, &[in_register(carried, width_of(ty))]),
             false => self.extend_if_needed(value, carried),
         });
@@ -50,7 +47,7 @@ impl Selector<'_, '_> {
             let (Operation::Parameter(number), true) = (self.graph[value].operation, self.uses.is_used(value)) else {
                 continue;
             };
-            let slot: usize = self.graph.parameters[..number.into()].iter().copied().map(slots_of).sum();
+            let slot: usize = self.graph.parameters[..number.into()].iter().copied().map(Type::slots).sum();
             let carried = self.variable(carrier(self.graph[value].ty));
             let register = ARGUMENT_REGISTERS.get(slot);
             in_registers.extend(register.map(|&number| fixed_result(carried, Register::general(number), false)));
@@ -66,10 +63,10 @@ impl Selector<'_, '_> {
         }
     }
 
-    pub(super) fn call(&mut self, value: Value, callee: Callee, on_exception: OnException, parcel: Option<Contents>) {
+    pub(super) fn call(&mut self, value: Value, call: Call) {
         let node = &self.graph[value];
         let mut inputs = &node.inputs[..];
-        let method = match callee {
+        let method = match call.callee {
             Callee::Direct(_) => None,
             Callee::Virtual { index } => {
                 let shape = self.shape_of(inputs[0]);
@@ -79,7 +76,7 @@ impl Selector<'_, '_> {
             Callee::Interface { .. } => Some(self.shape_of(inputs[0])),
             Callee::Indirect => inputs.split_off_last().map(|&method| self.register(method)),
         };
-        let has_edge = on_exception == OnException::Edge;
+        let has_edge = call.on_exception == OnException::Edge;
         let outcome = self.variable(if has_edge { Type::Long } else { carrier(node.ty) });
         let mut arguments = vec![fixed_result(outcome, RAX, false)];
         arguments.extend(method.map(|method| fixed_input(method, RAX)));
@@ -92,10 +89,9 @@ impl Selector<'_, '_> {
                     self.push(Opcode::Move, &[Argument::Fixed(argument_slot(slot)), in_register(carried, Width::Long)])
                 }
             }
-            slot += slots_of(self.graph[input].ty);
+            slot += self.graph[input].ty.slots();
         }
-        let call = Call { callee, on_exception, gives_reference: node.ty == Type::Reference, parcel };
-        self.push_stopping(Opcode::Call(call), &arguments, value);
+        self.push_stopping(Opcode::Call { call, gives_reference: node.ty == Type::Reference }, &arguments, value);
         self.loaded_objects.clear();
         if has_edge {
             self.outcomes.insert(value, outcome);
@@ -119,14 +115,14 @@ impl Selector<'_, '_> {
 
     pub(super) fn call_leaf(&mut self, address: usize, takes_thread: bool, ty: Type, inputs: &[Value]) -> VReg {
         let result = self.variable(ty);
-        let mut arguments = vec![match is_float(ty) {
+        let mut arguments = vec![match ty.is_floating() {
             true => Argument::Variable(Operand::reg_fixed_def(result, float(0)), Width::Long),
             false => fixed_result(result, RAX, false),
         }];
         let (mut integers, mut floats) = (usize::from(takes_thread), 0);
         for &input in inputs {
             let variable = self.register(input);
-            if is_float(self.graph[input].ty) {
+            if self.graph[input].ty.is_floating() {
                 arguments.push(Argument::Variable(Operand::reg_fixed_use(variable, float(floats)), Width::Long));
                 floats += 1;
             } else {

@@ -1,12 +1,13 @@
 //! Tests, and the nodes that make a value out of one.
 
+use std::mem::offset_of;
+
 use heapsmith_heap_layout::{ClassPointer, Layout, Shape, Storage, VmWords};
 use iced_x86::Code::{VEX_Vucomisd_xmm_xmmm64, VEX_Vucomiss_xmm_xmmm32};
-use memoffset::offset_of;
 use regalloc2::VReg;
 
 use super::Selector;
-use super::arguments::{in_register, is_float, is_wide};
+use super::arguments::{in_register, is_wide};
 use crate::ir::{Binary, Condition, Node, Operation, Type, Value};
 use crate::x86_64::forms::{Alu, Pair};
 use crate::x86_64::lir::{Address, Argument, Opcode, Probe, Test};
@@ -44,7 +45,7 @@ fn float_flag(condition: Condition) -> (Flag, bool) {
 
 impl Selector<'_, '_> {
     pub(super) fn test(&mut self, condition: Condition, left: Value, right: Value) -> (Test, [Argument; 2]) {
-        if is_float(self.graph[left].ty) {
+        if self.graph[left].ty.is_floating() {
             let (flag, swap) = float_flag(condition);
             let (probe, arguments) = if swap { self.float_probe(right, left) } else { self.float_probe(left, right) };
             return (Test { probe, flag }, arguments);
@@ -117,7 +118,7 @@ impl Selector<'_, '_> {
     }
 
     pub(super) fn three_way(&mut self, nan_is_greater: bool, left: Value, right: Value) -> VReg {
-        let ((probe, arguments), positive, negative) = match (is_float(self.graph[left].ty), nan_is_greater) {
+        let ((probe, arguments), positive, negative) = match (self.graph[left].ty.is_floating(), nan_is_greater) {
             (false, _) => ((COMPARE, [self.read(left), self.any(right)]), Flag::GREATER, Flag::LESS),
             (true, false) => (self.float_probe(left, right), Flag::ABOVE, Flag::BELOW),
             (true, true) => (self.float_probe(right, left), Flag::BELOW, Flag::ABOVE),
@@ -134,7 +135,7 @@ impl Selector<'_, '_> {
             (test, chosen, otherwise) = (test.negated(), otherwise, chosen);
         }
         let constants = (self.graph.bits(chosen), self.graph.bits(otherwise));
-        if constants == (Some(1), Some(0)) && !is_float(node.ty) && !test.needs_parity() {
+        if constants == (Some(1), Some(0)) && !node.ty.is_floating() && !test.needs_parity() {
             return self.compute(node.ty, Opcode::Set(test), &[left, right]);
         }
         let inputs = [self.read(otherwise), self.read(chosen), left, right];

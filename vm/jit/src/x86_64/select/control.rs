@@ -72,9 +72,8 @@ impl<'a> Selector<'_, 'a> {
         let mut jump_arguments = graph.list([]);
         match graph[id].terminator {
             Terminator::Jump(target) => {
-                if let predecessors @ [_, _, ..] = &graph[target].predecessors[..] {
-                    let edge =
-                        predecessors.iter().position(|&block| block == id).expect("edges are listed at both ends");
+                if graph[target].predecessors.len() > 1 {
+                    let edge = graph.edge(id, target);
                     jump_arguments.extend(graph[target].phis.iter().map(|&phi| self.register(graph[phi].inputs[edge])));
                 }
                 successors.push(target);

@@ -11,9 +11,7 @@ use crate::x86_64::forms::{Alu, Pair};
 use crate::x86_64::lir::{Address, Argument, Opcode};
 use crate::x86_64::operand::{RAX, Width};
 use crate::x86_64::snippet_plan::Plan;
-
-/// The largest shift that an addressing mode has.
-const MAX_SCALE: u8 = 3;
+use crate::x86_64::target::{OBJECT_ARGUMENT, SLOT_ARGUMENT};
 
 impl<'a> Selector<'_, 'a> {
     pub(super) fn storage_width(&self, storage: Storage) -> Width {
@@ -36,10 +34,6 @@ impl<'a> Selector<'_, 'a> {
         let folded = self.immediate(node.inputs[1]).map(|index| (index << shift) + i64::from(access.offset));
         match folded.and_then(|offset| i32::try_from(offset).ok()) {
             Some(offset) => address.offset = offset,
-            None if shift > MAX_SCALE => {
-                let index = self.register(node.inputs[1]);
-                address.index = Some((self.with_immediate(Type::Long, Alu::ShiftLeft, index, shift.into()), 0));
-            }
             None => address.index = Some((self.register(node.inputs[1]), shift)),
         }
         address
@@ -174,8 +168,8 @@ impl<'a> Selector<'_, 'a> {
         let hook = |selector: &mut Self, plan: &'a Option<Plan>| {
             let Some(plan) = plan.as_ref().filter(|_| needed) else { return };
             selector.barrier(plan, |selector, argument| match argument {
-                0 => selector.read(object),
-                1 => Argument::Memory(slot),
+                OBJECT_ARGUMENT => selector.read(object),
+                SLOT_ARGUMENT => Argument::Memory(slot),
                 _ => selector.register_or_immediate(value),
             });
         };
@@ -209,13 +203,9 @@ impl<'a> Selector<'_, 'a> {
         let stored = self.stored_type(access.storage, node.ty);
         let old = self.between_barriers(node.inputs[0], address, access.storage, new, |selector| {
             let new = in_register(selector.encode(access.storage, new), width);
-            let code = match (node.operation, width) {
-                (Operation::Exchange(_), Width::Byte) => Xchg_rm8_r8,
-                (Operation::Exchange(_), Width::Word) => Xchg_rm16_r16,
-                (Operation::Exchange(_), _) => Pair(Xchg_rm32_r32, Xchg_rm64_r64).of(width),
-                (Operation::FetchAndAdd(_), Width::Byte) => Xadd_rm8_r8,
-                (Operation::FetchAndAdd(_), Width::Word) => Xadd_rm16_r16,
-                (Operation::FetchAndAdd(_), _) => Pair(Xadd_rm32_r32, Xadd_rm64_r64).of(width),
+            let code = match node.operation {
+                Operation::Exchange(_) => Pair(Xchg_rm32_r32, Xchg_rm64_r64).of(width),
+                Operation::FetchAndAdd(_) => Pair(Xadd_rm32_r32, Xadd_rm64_r64).of(width),
                 _ => {
                     let expected = selector.encode(access.storage, node.inputs[node.inputs.len() - 2]);
                     let old = selector.variable(stored);
@@ -226,14 +216,9 @@ impl<'a> Selector<'_, 'a> {
             };
             selector.define(stored, width, |old| Operand::reg_reuse_def(old, 1), Opcode::Atomic(code), &[new, memory])
         });
-        let extension = match access.storage {
-            Storage::I8 => Movsx_r32_rm8,
-            Storage::U8 => Movzx_r32_rm8,
-            Storage::I16 => Movsx_r32_rm16,
-            Storage::U16 => Movzx_r32_rm16,
-            Storage::Reference => return self.decode(access.storage, old),
-            _ => return self.extend_if_needed(value, old),
-        };
-        self.compute(Type::Int, Opcode::Machine(extension), &[in_register(old, width)])
+        match access.storage {
+            Storage::Reference => self.decode(access.storage, old),
+            _ => self.extend_if_needed(value, old),
+        }
     }
 }

@@ -101,10 +101,8 @@ impl<'a> Selector<'_, 'a> {
             Operation::Narrow(_) => self.register(node.inputs[0]),
             Operation::Parcel => self.compute(Type::Reference, Opcode::LoadAddress, &[Argument::Fixed(PARCEL)]),
             Operation::RefusesParcel(contents) => self.compute(Type::Long, Opcode::RefusesParcel(contents), &[]),
-            Operation::New { shape, fields } | Operation::NewArray { shape, fields } => {
-                return self.allocate(value, shape, fields);
-            }
-            Operation::Call { callee, on_exception, parcel } => return self.call(value, callee, on_exception, parcel),
+            Operation::New { .. } | Operation::NewArray { .. } => return self.allocate(value),
+            Operation::Call(call) => return self.call(value, call),
             Operation::CallLeaf { address, takes_thread, .. } => {
                 let result = self.call_leaf(address, takes_thread, node.ty, &node.inputs);
                 self.extend_if_needed(value, result)

@@ -7,7 +7,7 @@ use super::arguments::in_register;
 use crate::ir::{Condition, Operation, Reason, Snapshot, StateId, StateValue, Type, Value, VirtualObject};
 use crate::side_tables::{FieldValue, FrameId, FrameValues, ObjectValues, SiteValues, Source, Variable};
 use crate::x86_64::forms::Alu;
-use crate::x86_64::lir::{Address, Argument, Instruction, Opcode, Probe, Stop, Test};
+use crate::x86_64::lir::{Address, Argument, Instruction, Opcode, Probe, Stop, StopId, Test};
 use crate::x86_64::operand::{Flag, Width};
 
 /// An access at a smaller offset from null is sure to fault.
@@ -17,7 +17,7 @@ const UNMAPPED: i32 = 4096;
 #[derive(Clone, Copy)]
 pub struct NullCheck {
     object: VReg,
-    stop: u32,
+    stop: StopId,
     reason: Reason,
 }
 
@@ -38,7 +38,7 @@ impl<'a> Selector<'_, 'a> {
 
     /// Decides about the pending null check, before an instruction is added. Returns its stop if that instruction's
     /// first act is an access that faults on null.
-    pub(super) fn settle_null_check(&mut self, opcode: Opcode, arguments: &[Argument]) -> Option<(u32, Reason)> {
+    pub(super) fn settle_null_check(&mut self, opcode: Opcode, arguments: &[Argument]) -> Option<(StopId, Reason)> {
         let check = self.null_check?;
         let memory = arguments.iter().find_map(|argument| match *argument {
             Argument::Memory(address) => Some(address),
@@ -74,7 +74,7 @@ impl<'a> Selector<'_, 'a> {
         self.push_with_stop(opcode, arguments, stop);
     }
 
-    fn push_with_stop(&mut self, opcode: Opcode<'a>, arguments: &[Argument], stop: Option<u32>) {
+    fn push_with_stop(&mut self, opcode: Opcode<'a>, arguments: &[Argument], stop: Option<StopId>) {
         self.push(opcode, arguments);
         let instruction = self.block.last_mut().expect("one has just been added");
         instruction.stop = stop;
@@ -83,7 +83,7 @@ impl<'a> Selector<'_, 'a> {
         }
     }
 
-    fn stop(&mut self, snapshot: &Snapshot) -> u32 {
+    fn stop(&mut self, snapshot: &Snapshot) -> StopId {
         let (frame, mut variables) = self.frame(snapshot.frame);
         let mut values = SiteValues::default();
         if !snapshot.objects.is_empty() || !snapshot.elided_locks.is_empty() {
@@ -93,7 +93,7 @@ impl<'a> Selector<'_, 'a> {
             variables = self.distinct(named);
         }
         self.function.stops.push(Stop { frame, variables, values });
-        self.function.stops.len() as u32 - 1
+        StopId(self.function.stops.len() as u32 - 1)
     }
 
     fn frame(&mut self, state: StateId) -> (FrameId, &'a [VReg]) {

@@ -1,6 +1,6 @@
 //! How the graph uses each value, as far as selection cares.
 
-use crate::ir::{Binary, Graph, Location, Node, Operation, Snapshot, StateValue, Terminator, Type, Unary, Value};
+use crate::ir::{Binary, Graph, Location, Node, Operation, StateId, Terminator, Type, Unary, Value};
 
 pub struct Uses {
     /// It saturates, and a use in a snapshot counts as many.
@@ -14,36 +14,15 @@ impl Uses {
         let mut uses = Uses { counts: vec![0; graph.nodes.len()], widened: vec![false; graph.nodes.len()] };
         let mut counted_states = vec![false; graph.states.len()];
         for block in graph.order.iter().map(|&block| &graph[block]) {
-            for node in block.phis.iter().chain(&block.nodes).map(|&value| &graph[value]) {
-                node.inputs.iter().for_each(|&input| uses.add(input, 1));
-                widened_inputs(node).iter().for_each(|input| uses.widened[input.index()] = true);
-                if let Some(snapshot) = &node.snapshot {
-                    uses.count_snapshot(graph, snapshot, &mut counted_states);
-                }
+            for &value in block.phis.iter().chain(&block.nodes) {
+                graph[value].inputs.iter().for_each(|&input| uses.add(input, 1));
+                widened_inputs(&graph[value]).iter().for_each(|input| uses.widened[input.index()] = true);
+                let is_new = |state: StateId| !std::mem::replace(&mut counted_states[state.index()], true);
+                graph.visit_snapshot(value, is_new, |held| uses.add(held, u8::MAX));
             }
             block.terminator.inputs().for_each(|input| uses.add(input, 1));
         }
         uses
-    }
-
-    fn count_snapshot(&mut self, graph: &Graph, snapshot: &Snapshot, counted_states: &mut [bool]) {
-        let mut add = |entry: &StateValue| {
-            if let StateValue::Value(value) = *entry {
-                self.add(value, u8::MAX);
-            }
-        };
-        let mut next = Some(snapshot.frame);
-        while let Some(state) = next.filter(|state| !std::mem::replace(&mut counted_states[state.index()], true)) {
-            let frame = &graph[state];
-            frame.locals.iter().chain(&frame.stack).chain([&frame.method_lock]).for_each(&mut add);
-            next = frame.caller;
-        }
-        snapshot.elided_locks.iter().for_each(&mut add);
-        for object in &snapshot.objects {
-            object.fields.iter().for_each(|(_, value)| add(value));
-            let alternative = object.alternative.iter().flat_map(|other| [other.reference, other.placeholder]);
-            alternative.for_each(|value| add(&StateValue::Value(value)));
-        }
     }
 
     fn add(&mut self, value: Value, count: u8) {

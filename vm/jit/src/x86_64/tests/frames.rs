@@ -6,7 +6,7 @@ use heapsmith_heap_layout::{Address, Shape, Storage};
 use super::machine::{Machine, finish, start, with_locals};
 use super::objects::field;
 use crate::abi::Outcome;
-use crate::ir::{Binary, Callee, Condition, Graph, OnException, Operation, Reason, Terminator, Type, Value};
+use crate::ir::{Binary, Call, Callee, Condition, Graph, OnException, Operation, Reason, Terminator, Type, Value};
 use crate::side_tables::SiteKind;
 
 const PAYLOAD: i32 = 16;
@@ -29,11 +29,8 @@ fn payload(object: u64) -> u64 {
 fn every_copy_of_every_live_reference_is_updated_and_found() {
     const TRIPS: u64 = 5;
     for (seed, count) in (1..=120u64).zip([3, 9, 14, 30].into_iter().cycle()) {
-        let mut state = seed;
-        let mut random = move |bound: usize| {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-            (state >> 33) as usize % bound
-        };
+        let mut generator = fastrand::Rng::with_seed(seed);
+        let mut random = |bound: usize| generator.usize(..bound);
         let (machine, arena) = (Machine::plain(), Bump::new());
         let (mut graph, parameters) = start(&arena, &vec![Type::Reference; count], Type::Long);
         let [null, zero, one, factor, last] =
@@ -47,11 +44,11 @@ fn every_copy_of_every_live_reference_is_updated_and_found() {
         let (mut sum, mut reads) = (first_sum, Vec::new());
         let next_trip = graph.append(body, Operation::Binary(Binary::Add), Type::Long, &[trip, one]);
         for step in 0..=40 {
-            let call = Operation::Call {
+            let call = Operation::Call(Call {
                 callee: Callee::Direct(machine.interpreted()),
                 on_exception: OnException::Unwind,
                 parcel: None,
-            };
+            });
             let limit = if step == 40 { last } else { factor };
             let stop = match if step == 40 { 0 } else { random(8) } {
                 0 => graph.append(
@@ -112,7 +109,7 @@ fn an_exception_reaches_the_handler_the_caller_or_the_interpreter() {
             let (mut graph, parameters) =
                 start(&arena, &[Type::Reference, Type::Double, Type::Reference], Type::Double);
             let operation =
-                Operation::Call { callee: Callee::Direct(machine.interpreted()), on_exception, parcel: None };
+                Operation::Call(Call { callee: Callee::Direct(machine.interpreted()), on_exception, parcel: None });
             let call = graph.append(Graph::ENTRY, operation, Type::Double, &parameters[..2]);
             with_locals(&mut graph, call, &parameters[1..]);
             let mut normal = Graph::ENTRY;
@@ -150,11 +147,11 @@ fn an_exception_reaches_the_handler_the_caller_or_the_interpreter() {
 fn a_failed_stack_check_hands_the_call_to_the_interpreter() {
     let (machine, arena) = (Machine::plain(), Bump::new());
     let (mut graph, parameters) = start(&arena, &[Type::Reference, Type::Int], Type::Int);
-    let operation = Operation::Call {
+    let operation = Operation::Call(Call {
         callee: Callee::Direct(machine.interpreted()),
         on_exception: OnException::Unwind,
         parcel: None,
-    };
+    });
     let call = graph.append(Graph::ENTRY, operation, Type::Int, &parameters);
     with_locals(&mut graph, call, &[]);
     let doubled = graph.append(Graph::ENTRY, Operation::Binary(Binary::Add), Type::Int, &[call, call]);

@@ -42,6 +42,6 @@ pub fn record(site: &AllocationSite) {
             Fate::Heap => "heap",
         },
         reason: site.escape.map(|(escape, _)| describe(escape)),
-        at: site.escape.and_then(|(_, at)| at).map(|(method, bci)| place(method_of(method), bci)),
+        at: site.escape.and_then(|(_, at)| at).map(|at| place(method_of(at.method), at.bci)),
     });
 }

@@ -3,14 +3,17 @@
 //! Unlike the parser, this pass sees whole loops: which phis are redundant, which values only rise or fall, and which
 //! memory stays as it is. It drops what is dead, and inlines the calls whose targets have become known.
 
+mod calls;
+mod phis;
+
+use crate::bytecode::Outlines;
 use crate::compilation::Compilation;
-use crate::emit::{Emitter, Ended, Path, Reached};
+use crate::emit::{Decision, Emitter, Ended, Path, Reached};
 use crate::host::Literal;
 use crate::ir::{
-    Binary, BlockId, Callee, Contents, ControlFlow, Graph, MethodId, OnException, Operation, Snapshot, Stamp, StateId,
-    Terminator, Test, Type, Value,
+    Access, Binary, BlockId, ControlFlow, Graph, Operation, Snapshot, Stamp, StateId, Terminator, Test, Value,
 };
-use crate::parse::{Outlines, Scope, inline, result_type, should_inline, type_of};
+use phis::Originals;
 
 pub struct Simplified<'a> {
     pub graph: Graph<'a>,
@@ -23,8 +26,7 @@ struct Copier<'p, 'a, 'c> {
     emitter: Emitter<'a, 'c>,
     outlines: &'p mut Outlines,
     needed: Vec<bool>,
-    /// For a redundant phi, the one value that it merges. For any other value, itself.
-    originals: Vec<Value>,
+    originals: Originals,
     values: Vec<Option<Value>>,
     states: Vec<Option<StateId>>,
     /// The paths that have got to each block, and the old blocks from which they come.
@@ -47,7 +49,7 @@ pub fn simplify<'a>(
         emitter,
         outlines,
         needed: old.needed_values(),
-        originals: find_originals(old),
+        originals: Originals::find(old),
         values: vec![None; old.nodes.len()],
         states: vec![None; old.states.len()],
         arrivals: vec![Vec::new(); old.blocks.len()],
@@ -64,34 +66,9 @@ pub fn simplify<'a>(
     Simplified { graph: copier.emitter.graph, inlined: copier.inlined }
 }
 
-fn resolve(originals: &[Value], mut value: Value) -> Value {
-    while originals[value.index()] != value {
-        value = originals[value.index()];
-    }
-    value
-}
-
-fn find_originals(graph: &Graph) -> Vec<Value> {
-    let mut originals: Vec<_> = (0..graph.nodes.len() as u32).map(Value).collect();
-    let mut phis: Vec<_> = graph.order.iter().flat_map(|&block| graph[block].phis.iter().copied()).collect();
-    loop {
-        let count = phis.len();
-        phis.retain(|&phi| {
-            let mut inputs =
-                graph[phi].inputs.iter().map(|&input| resolve(&originals, input)).filter(|&input| input != phi);
-            let only = inputs.next().filter(|&first| inputs.all(|other| other == first));
-            originals[phi.index()] = only.unwrap_or(phi);
-            only.is_none()
-        });
-        if phis.len() == count {
-            return originals;
-        }
-    }
-}
-
 impl<'a> Copier<'_, 'a, '_> {
     fn value(&mut self, old: Value) -> Value {
-        let old = resolve(&self.originals, old);
+        let old = self.originals.of(old);
         *self.values[old.index()].get_or_insert_with(|| match self.old[old].operation {
             Operation::Constant(bits) => self.emitter.literal(self.old[old].ty, Literal::Bits(bits)),
             Operation::Object(handle) => self.emitter.object(handle),
@@ -125,7 +102,7 @@ impl<'a> Copier<'_, 'a, '_> {
 
     fn kept_phis(&self, block: BlockId) -> Vec<Value> {
         let phis = self.old[block].phis.iter().copied();
-        phis.filter(|&phi| self.needed[phi.index()] && self.originals[phi.index()] == phi).collect()
+        phis.filter(|&phi| self.needed[phi.index()] && self.originals.of(phi) == phi).collect()
     }
 
     fn copy_block(&mut self, block: BlockId) -> Reached {
@@ -169,7 +146,7 @@ impl<'a> Copier<'_, 'a, '_> {
 
     /// What holds of a loop's phi on entry and after every trip.
     fn loop_stamp(&self, phi: Value, initial: Value) -> Stamp {
-        let (first, next) = (self.emitter.stamp(initial), &self.old[resolve(&self.originals, self.old[phi].inputs[1])]);
+        let (first, next) = (self.emitter.stamp(initial), &self.old[self.originals.of(self.old[phi].inputs[1])]);
         let mut stamp = self.emitter.union(first, next.stamp);
         // A sum has a narrower range than its type only if it cannot overflow.
         if next.operation == Operation::Binary(Binary::Add) && next.stamp != Stamp::of(next.ty) && next.inputs[0] == phi
@@ -187,7 +164,7 @@ impl<'a> Copier<'_, 'a, '_> {
     fn copy_node(&mut self, block: BlockId, old: Value) -> Reached {
         let node = &self.old[old];
         let inputs: Vec<_> = node.inputs.iter().map(|&input| self.value(input)).collect();
-        let index = |access: crate::ir::Access| access.shift.map(|_| inputs[1]);
+        let index = |access: Access| access.shift.map(|_| inputs[1]);
         match node.operation {
             Operation::Load(access) => {
                 self.values[old.index()] =
@@ -197,17 +174,16 @@ impl<'a> Copier<'_, 'a, '_> {
             Operation::Assume(access) => self.emitter.assume_field(access, inputs[0], inputs[1]),
             Operation::Guard(condition, reason) => {
                 let test = Test(inputs[0], condition, inputs[1]);
-                if self.emitter.decide(test) != crate::emit::Decision::Known(true) {
+                if self.emitter.decide(test) != Decision::Known(true) {
                     let state = self.snapshot(old);
                     self.emitter.guard(test, reason, state)?;
                 }
             }
-            Operation::Call { callee, on_exception, parcel } => {
-                self.copy_call(block, old, (callee, on_exception, parcel), inputs)?
-            }
+            Operation::Call(call) => self.copy_call(block, old, call, inputs)?,
+            // A call may give the parcel, which is of the same class and yet no real object.
             Operation::Narrow(_)
                 if self.old[old].stamp == self.emitter.graph[inputs[0]].stamp
-                    && !matches!(self.emitter.graph[inputs[0]].operation, Operation::Call { .. }) =>
+                    && !matches!(self.emitter.graph[inputs[0]].operation, Operation::Call(_)) =>
             {
                 self.values[old.index()] = Some(inputs[0])
             }
@@ -223,93 +199,6 @@ impl<'a> Copier<'_, 'a, '_> {
             }
         }
         Ok(())
-    }
-
-    /// The method that a call runs, if something has been learned since it was last considered for inlining.
-    fn bind(&self, call: Value, callee: Callee, inputs: &mut Vec<Value>) -> Option<MethodId> {
-        match callee {
-            Callee::Direct(target) => {
-                let mut arguments = self.old[call].inputs.iter().zip(inputs);
-                let is_newly_fresh = |(&old, &mut new)| {
-                    !self.old[old as Value].operation.allocates()
-                        && self.emitter.graph[new as Value].operation.allocates()
-                };
-                arguments.any(is_newly_fresh).then_some(target)
-            }
-            Callee::Indirect => {
-                let address = self.emitter.graph.bits(*inputs.last()?).filter(|&address| address != 0)?;
-                inputs.pop();
-                Some(MethodId(address as usize))
-            }
-            _ => {
-                let target = self.emitter.host.select(self.emitter.stamp(inputs[0]).exact_class()?, callee)?;
-                // Behind a cast that is bound to fail, the class may have any other method in that place.
-                let info = self.emitter.host.method(target);
-                let types = inputs.iter().map(|&input| self.emitter.ty(input));
-                (info.argument_kinds().map(type_of).eq(types) && result_type(&info) == self.old[call].ty)
-                    .then_some(target)
-            }
-        }
-    }
-
-    fn copy_call(
-        &mut self,
-        block: BlockId,
-        old: Value,
-        (callee, on_exception, parcel): (Callee, OnException, Option<Contents>),
-        mut inputs: Vec<Value>,
-    ) -> Reached {
-        let (state, bound) = (self.snapshot(old), self.bind(old, callee, &mut inputs));
-        if let Some(target) = bound {
-            let info = self.emitter.host.method(target);
-            if should_inline(&self.emitter, self.outlines, state.frame, target, &info, &inputs) {
-                return self.inline_call(block, old, on_exception, (target, &inputs), state);
-            }
-        }
-        let callee = bound.map_or(callee, Callee::Direct);
-        let (result, thrown) = self.emitter.call((callee, on_exception, parcel), self.old[old].ty, &inputs, state);
-        self.define(old, result);
-        thrown.into_iter().for_each(|(path, exception)| self.arrive_at_handler(block, path, exception));
-        Ok(())
-    }
-
-    fn inline_call(
-        &mut self,
-        block: BlockId,
-        old: Value,
-        on_exception: OnException,
-        (target, arguments): (MethodId, &[Value]),
-        state: Snapshot<'a>,
-    ) -> Reached {
-        self.inlined = true;
-        let scope = Scope { caller: Some(state.clone()), intercepts: on_exception != OnException::Unwind };
-        let exits = inline(&mut self.emitter, self.outlines, &scope, target, arguments);
-        if let Ok(exception) = self.emitter.join_values(exits.throws) {
-            match on_exception {
-                OnException::Unwind => drop(self.emitter.terminate(Terminator::Unwind(exception))),
-                OnException::Deoptimize => drop(self.emitter.throw_in_interpreter(exception, state)),
-                OnException::Edge => {
-                    let path = self.emitter.suspend();
-                    self.arrive_at_handler(block, path, exception);
-                }
-            }
-        }
-        let (paths, results): (Vec<_>, Vec<_>) = exits.returns.into_iter().unzip();
-        self.emitter.join(paths)?;
-        if self.old[old].ty != Type::Void {
-            let result = self.emitter.merge(&results.into_iter().flatten().collect::<Vec<_>>());
-            self.emitter.learn(result, self.old[old].stamp);
-            self.values[old.index()] = Some(result);
-        }
-        Ok(())
-    }
-
-    fn arrive_at_handler(&mut self, block: BlockId, path: Path, exception: Value) {
-        let Terminator::Catch { handler, .. } = self.old[block].terminator else {
-            unreachable!("the call has an edge")
-        };
-        self.values[self.old[handler].nodes[0].index()] = Some(exception);
-        self.arrivals[handler.index()].push((path, block));
     }
 
     fn copy_terminator(&mut self, block: BlockId) -> Ended {

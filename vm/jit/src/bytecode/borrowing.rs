@@ -5,8 +5,7 @@
 
 use heapsmith_classfile::{BasicType, Instruction, InvokeKind, Kind, access};
 
-use super::Outlines;
-use super::outline::{handlers_at, index_of};
+use super::outline::{Outlines, handlers_at, index_of};
 use crate::host::{Host, Link, MethodInfo, Site};
 use crate::ir::{Callee, FrameState, MethodId, ShapeId};
 
@@ -43,7 +42,7 @@ pub fn only_borrows(host: &dyn Host, outlines: &mut Outlines, method: MethodId, 
 
 /// The same, for the result of the call that these frames are in, innermost first. An inlined method may return it to
 /// the frame around it, and the outermost if it `may_return`.
-pub(super) fn only_borrows_result<'f, 'a: 'f>(
+pub fn only_borrows_result<'f, 'a: 'f>(
     host: &dyn Host,
     outlines: &mut Outlines,
     mut frames: impl Iterator<Item = &'f FrameState<'a>>,
@@ -93,7 +92,7 @@ impl Search<'_> {
         if local == 0 && info.access & (access::SYNCHRONIZED | access::STATIC) == access::SYNCHRONIZED {
             return None;
         }
-        let start = Holders { locals: 1 << local, ..Holders::default() };
+        let start = Holders { locals: 1_u128.checked_shl(local as u32)?, ..Holders::default() };
         (self.follow_from(outlines, method, 0, start)? == Use::Borrows).then_some(())
     }
 

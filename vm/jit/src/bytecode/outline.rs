@@ -1,12 +1,14 @@
 //! A method's instructions, basic blocks and loops, found before any of it is parsed.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use heapsmith_classfile::{Arithmetic, Code, ExceptionHandler, Instruction, Kind};
+use rustc_hash::FxHashMap;
 
 use super::liveness::Liveness;
 use crate::Bailout;
-use crate::ir::{ControlFlow, Irreducible};
+use crate::ir::{ControlFlow, Irreducible, MethodId};
 
 #[derive(Clone)]
 pub struct BytecodeBlock {
@@ -27,7 +29,18 @@ pub struct Outline {
     pub liveness: Liveness,
 }
 
-pub fn can_throw(instruction: &Instruction) -> bool {
+/// The methods that one compilation has looked into.
+#[derive(Default)]
+pub struct Outlines(FxHashMap<MethodId, Option<Rc<Outline>>>);
+
+impl Outlines {
+    /// `None` if the method cannot be compiled.
+    pub fn of(&mut self, method: MethodId, code: &'static Code<'static>) -> Option<Rc<Outline>> {
+        self.0.entry(method).or_insert_with(|| Outline::new(code, 0).ok().map(Rc::new)).clone()
+    }
+}
+
+fn can_throw(instruction: &Instruction) -> bool {
     use Instruction::*;
     match instruction {
         Arithmetic(kind, self::Arithmetic::Divide | self::Arithmetic::Remainder) => {
@@ -62,23 +75,11 @@ impl Outline {
             }
         }
         let mut blocks = find_blocks(code, &instructions, entry);
-        let limit = 4 * blocks.len() + 64;
-        let mut start = blocks.len() - 1;
+        let most_blocks = 4 * blocks.len() + 64;
         if entry != 0 {
-            // What comes from an enclosing loop joins the entry, so that the hot loop keeps a header of its own.
-            let header = blocks[start].successors[0];
-            let earlier = blocks[..header].iter_mut().flat_map(|block| &mut block.successors);
-            earlier.filter(|successor| **successor == header).for_each(|successor| *successor = start);
-            blocks.push(BytecodeBlock { successors: vec![start], ..blocks[start].clone() });
-            start += 1;
+            separate_hot_loop(&mut blocks);
         }
-        let flow = loop {
-            match ControlFlow::analyse(blocks.len(), start, |block| blocks[block].successors.iter().copied()) {
-                Ok(flow) => break flow,
-                Err(_) if blocks.len() > limit => return Err(Bailout::TangledLoops),
-                Err(cycle) => give_one_entry(&mut blocks, &cycle),
-            }
-        };
+        let flow = make_reducible(&mut blocks, most_blocks)?;
         for &block in &flow.order {
             for edge in 0..blocks[block].successors.len() {
                 let successor = blocks[block].successors[edge];
@@ -93,6 +94,11 @@ impl Outline {
     pub fn successor(&self, block: usize, bci: u16) -> usize {
         let mut successors = self.blocks[block].successors.iter().copied();
         successors.find(|&successor| self.blocks[successor].start == bci).expect("every jump has its edge")
+    }
+
+    /// Whether there is more than the entry and one block.
+    pub fn has_branches(&self) -> bool {
+        self.blocks.len() > 2
     }
 
     pub fn instructions_of(&self, block: usize) -> &[(u16, Instruction)] {
@@ -158,6 +164,28 @@ fn find_blocks(code: &Code, instructions: &[(u16, Instruction)], entry: u16) -> 
             entries: 0,
         }])
         .collect()
+}
+
+/// What comes from an enclosing loop joins the entry of an on-stack replacement, so that the hot loop keeps a header of
+/// its own. A new entry comes last.
+fn separate_hot_loop(blocks: &mut Vec<BytecodeBlock>) {
+    let entry = blocks.len() - 1;
+    let header = blocks[entry].successors[0];
+    let earlier = blocks[..header].iter_mut().flat_map(|block| &mut block.successors);
+    earlier.filter(|successor| **successor == header).for_each(|successor| *successor = entry);
+    blocks.push(BytecodeBlock { successors: vec![entry], ..blocks[entry].clone() });
+}
+
+/// The last of the blocks is the entry.
+fn make_reducible(blocks: &mut Vec<BytecodeBlock>, most_blocks: usize) -> Result<ControlFlow, Bailout> {
+    let entry = blocks.len() - 1;
+    loop {
+        match ControlFlow::analyse(blocks.len(), entry, |block| blocks[block].successors.iter().copied()) {
+            Ok(flow) => return Ok(flow),
+            Err(_) if blocks.len() > most_blocks => return Err(Bailout::TangledLoops),
+            Err(cycle) => give_one_entry(blocks, &cycle),
+        }
+    }
 }
 
 /// Node splitting: what enters the cycle elsewhere than at its header runs a copy, until it gets to the header.

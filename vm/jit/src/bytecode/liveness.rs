@@ -5,7 +5,7 @@ use heapsmith_classfile::{Code, Instruction};
 use super::outline::{handlers_at, index_of};
 
 pub struct Liveness {
-    /// One row of bits for each instruction.
+    /// One row of `width` words for each instruction. A set for each would cost an allocation each.
     rows: Vec<u64>,
     width: usize,
 }
