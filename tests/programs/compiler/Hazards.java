@@ -44,6 +44,22 @@ public class Hazards {
         }
     }
 
+    record Leaking(int value) {
+        static volatile Leaking latest;
+
+        Leaking(int value) {
+            latest = this;
+            Leaking same = latest;
+            int early = same.value;
+            this.value = value;
+            seen = 7 * early + same.value;
+        }
+    }
+
+    static int seen;
+
+    public static int aFinalFieldChangesWhileItsObjectIsConstructed(int x) { return new Leaking(x).value + seen; }
+
     /** The two methods have the same place in their classes' tables, and other parameters and results. */
     static class Measured { long size() { return 7; } }
     static class Named { int letter(int index) { return "name".charAt(index); } }

@@ -6,8 +6,8 @@
 use heapsmith_classfile::{BasicType, Instruction, InvokeKind, Kind, access};
 
 use super::outline::{Outlines, handlers_at, index_of};
-use crate::host::{Host, Link, MethodInfo, Site};
-use crate::ir::{Callee, FrameState, MethodId, ShapeId};
+use crate::host::{Host, Link, MethodInfo};
+use crate::ir::{Callee, FrameState, MethodId, ShapeId, Site};
 
 /// The most methods that one question looks into.
 const MOST_METHODS: usize = 24;

@@ -10,6 +10,10 @@ use super::liveness::Liveness;
 use crate::Bailout;
 use crate::ir::{ControlFlow, Irreducible, MethodId};
 
+/// Copies may bring a method to this multiple of its blocks, and so many more.
+const MOST_GROWTH: usize = 4;
+const SPARE_BLOCKS: usize = 64;
+
 #[derive(Clone)]
 pub struct BytecodeBlock {
     pub start: u16,
@@ -75,7 +79,7 @@ impl Outline {
             }
         }
         let mut blocks = find_blocks(code, &instructions, entry);
-        let most_blocks = 4 * blocks.len() + 64;
+        let most_blocks = MOST_GROWTH * blocks.len() + SPARE_BLOCKS;
         if entry != 0 {
             separate_hot_loop(&mut blocks);
         }

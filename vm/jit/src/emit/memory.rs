@@ -8,6 +8,9 @@ use super::Emitter;
 use crate::host::Offset;
 use crate::ir::{Access, Clobber, Location, Operation, Order, Stamp, Type, Value};
 
+/// A smaller index cannot make an offset overflow.
+const FOLDED_INDICES: i64 = 1 << 24;
+
 #[derive(Clone, Copy, PartialEq)]
 struct Cell {
     base: Value,
@@ -48,7 +51,7 @@ impl Emitter<'_, '_> {
     /// Folds a constant index into the offset.
     fn cell(&self, access: Access, base: Value, index: Option<Value>) -> Cell {
         let offset = index.zip(access.shift).and_then(|(index, shift)| {
-            let bytes = self.known(index).filter(|index| (0..1 << 24).contains(index))? << shift;
+            let bytes = self.known(index).filter(|index| (0..FOLDED_INDICES).contains(index))? << shift;
             Some(access.offset + bytes as i32)
         });
         match offset {
@@ -119,9 +122,23 @@ impl Emitter<'_, '_> {
         let inputs: Vec<_> = cell.inputs(Some(value)).collect();
         self.append(Operation::Store(cell.access), Type::Void, &inputs);
         if access.location == Location::Immutable {
+            self.forget_early_reads(access, base);
             self.remember_immutable(access, base, value);
         } else if cell.is_tracked() {
             self.path.memory.remember(cell, value);
+        }
+    }
+
+    /// A constructor may let its object out, get it back as a younger value, and read a field that it has not set yet.
+    fn forget_early_reads(&mut self, access: Access, object: Value) {
+        for load in (object.index()..self.graph.nodes.len()).map(Value::at) {
+            let node = &self.graph[load];
+            if node.operation == Operation::Load(access)
+                && node.inputs[0] > object
+                && !self.differ(node.inputs[0], object)
+            {
+                self.numbering.remove(&self.hash_of(load));
+            }
         }
     }
 

@@ -187,10 +187,13 @@ impl<'a, 'c> Emitter<'a, 'c> {
         (same && self.dominators.is_above(block)).then_some(value)
     }
 
+    fn hash_of(&self, model: Value) -> u64 {
+        let node = &self.graph[model];
+        FxBuildHasher.hash_one((node.operation, &node.inputs[..], node.ty))
+    }
+
     /// From here on, what `model` computes is `value`.
     fn number(&mut self, model: Value, value: Value) {
-        let node = &self.graph[model];
-        let hash = FxBuildHasher.hash_one((node.operation, &node.inputs[..], node.ty));
-        self.numbering.insert(hash, (model, self.path.block, value));
+        self.numbering.insert(self.hash_of(model), (model, self.path.block, value));
     }
 }

@@ -8,8 +8,8 @@ use heapsmith_classfile::Kind;
 use super::Parser;
 use crate::bytecode::handlers_at;
 use crate::emit::{Decision, Ended, Reached};
-use crate::host::{Leaf, Routine, Site};
-use crate::ir::{Call, Callee, Contents, OnException, Reason, Resume, Snapshot, StateValue, Test, Type, Value};
+use crate::host::{Leaf, Routine};
+use crate::ir::{Call, Callee, Contents, OnException, Reason, Resume, Site, Snapshot, StateValue, Test, Type, Value};
 
 /// The probability that a check passes, though it has failed before.
 const PASSING: f32 = 0.99;

@@ -2,11 +2,12 @@
 
 use heapsmith_classfile::access;
 
+use super::Candidate;
 use crate::Tier;
 use crate::bytecode::Outlines;
 use crate::emit::Emitter;
-use crate::host::{InliningHint, MethodInfo};
-use crate::ir::{MethodId, Snapshot, StateId, Value};
+use crate::host::InliningHint;
+use crate::ir::{Snapshot, StateId, Value};
 
 /// Where a method is parsed.
 #[derive(Default)]
@@ -49,14 +50,6 @@ const CHAIN: usize = 8;
 /// Whether the graph is small enough to grow for the sake of speed.
 pub(super) fn has_room(emitter: &Emitter) -> bool {
     emitter.size() < HOT.nodes
-}
-
-/// A call whose target is known.
-#[derive(Clone, Copy)]
-pub struct Candidate<'c> {
-    pub method: MethodId,
-    pub info: &'c MethodInfo,
-    pub arguments: &'c [Value],
 }
 
 impl Candidate<'_> {

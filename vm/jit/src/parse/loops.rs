@@ -4,8 +4,7 @@ use heapsmith_classfile::{Instruction, Kind};
 
 use super::Parser;
 use crate::emit::Reached;
-use crate::host::Site;
-use crate::ir::{Clobber, Operation, Stamp, StateValue, Type};
+use crate::ir::{Clobber, Operation, Site, Stamp, StateValue, Type};
 
 const MOST_UNROLLED_TRIPS: usize = 8;
 const MOST_UNROLLED_INSTRUCTIONS: usize = 256;

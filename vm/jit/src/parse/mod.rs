@@ -27,7 +27,7 @@ use std::ops::Range;
 use heapsmith_classfile::{Flow, Instruction, access};
 use heapsmith_heap_layout::Storage;
 
-pub use inlining::{Candidate, Scope};
+pub use inlining::Scope;
 
 use crate::Bailout;
 use crate::bytecode::{Outline, Outlines};
@@ -38,6 +38,14 @@ use crate::ir::{
     Access, Graph, Location, MethodId, Operation, Site, Stamp, StateId, StateValue, Terminator, Type, Value,
 };
 use frame::Frame;
+
+/// A call whose target is known.
+#[derive(Clone, Copy)]
+pub struct Candidate<'c> {
+    pub method: MethodId,
+    pub info: &'c MethodInfo,
+    pub arguments: &'c [Value],
+}
 
 /// The paths that leave a method.
 #[derive(Default)]

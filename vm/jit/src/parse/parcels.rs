@@ -10,10 +10,10 @@ use super::Parser;
 use crate::abi::Parcel;
 use crate::bytecode::only_borrows_result;
 use crate::emit::{Path, Reached};
-use crate::host::{FieldInfo, Link, Site};
+use crate::host::{FieldInfo, Link};
 use crate::ir::{
-    Access, Callee, Condition, Contents, FieldSlot, Location, MethodId, Operation, Reason, ShapeId, Stamp, StateId,
-    Test, Type, Value,
+    Access, Callee, Condition, Contents, FieldSlot, Location, MethodId, Operation, Reason, ShapeId, Site, Stamp,
+    StateId, Test, Type, Value,
 };
 
 /// The share of results that is assumed to come in a parcel.

@@ -33,6 +33,7 @@ use objects::{ObjectId, Slot, State};
 
 /// After so many walks the graph is left as it is.
 const MOST_WALKS: usize = 24;
+const IDS_PER_ROUND: u32 = 1 << 24;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
@@ -125,7 +126,7 @@ pub fn analyse<'a>(
             verdicts: Vec::new(),
             virtualised: false,
             revealed: false,
-            first_id: round << 24,
+            first_id: round * IDS_PER_ROUND,
             placeholder,
             graph: &mut *graph,
             compilation,

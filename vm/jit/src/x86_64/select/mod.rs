@@ -9,6 +9,7 @@ mod arithmetic;
 mod calls;
 mod comparison;
 mod control;
+mod guards;
 mod memory;
 mod stops;
 mod uses;
@@ -18,7 +19,7 @@ use regalloc2::{Block, VReg};
 use rustc_hash::FxHashMap;
 
 use self::arguments::{fixed_result, temporary};
-use self::stops::NullCheck;
+use self::guards::NullCheck;
 use self::uses::Uses;
 use super::convention::{JAVA_THREAD, PARCEL};
 use super::lir::{Argument, Function, Instruction, Opcode};

@@ -1,80 +1,20 @@
-//! The points at which a frame may be inspected: guards, implicit null checks, and the recording of snapshots.
+//! The points at which a frame may be inspected: recording their snapshots, and keeping their values alive.
 
 use regalloc2::{Operand, OperandKind, VReg};
 
 use super::Selector;
-use super::arguments::in_register;
-use crate::ir::{Condition, Operation, Reason, Snapshot, StateId, StateValue, Type, Value, VirtualObject};
+use crate::ir::{Operation, Snapshot, StateId, StateValue, Type, Value, VirtualObject};
 use crate::side_tables::{FieldValue, FrameId, FrameValues, ObjectValues, SiteValues, Source, Variable};
-use crate::x86_64::forms::Alu;
-use crate::x86_64::lir::{Address, Argument, Instruction, Opcode, Probe, Stop, StopId, Test};
-use crate::x86_64::operand::{Flag, Width};
-
-/// An access at a smaller offset from null is sure to fault.
-const UNMAPPED: i32 = 4096;
-
-/// A null check that has no instruction yet, in the hope that an access to the object comes next.
-#[derive(Clone, Copy)]
-pub struct NullCheck {
-    object: VReg,
-    stop: StopId,
-    reason: Reason,
-}
+use crate::x86_64::lir::{Argument, Instruction, Opcode, Stop, StopId};
 
 impl<'a> Selector<'_, 'a> {
-    pub(super) fn guard(&mut self, value: Value, condition: Condition, reason: Reason) {
-        let node = &self.graph[value];
-        let (left, right) = (node.inputs[0], node.inputs[1]);
-        let against_null = self.graph[right].ty == Type::Reference && self.graph.bits(right).is_some();
-        if let (Condition::NotEqual, true, Some(snapshot)) = (condition, against_null, &node.snapshot) {
-            let object = self.register(left);
-            self.make_null_check_explicit();
-            self.null_check = Some(NullCheck { object, stop: self.stop(snapshot), reason });
-            return;
-        }
-        let (test, arguments) = self.test(condition, left, right);
-        self.push_stopping(Opcode::Guard(test, reason), &arguments, value);
-    }
-
-    /// Decides about the pending null check, before an instruction is added. Returns its stop if that instruction's
-    /// first act is an access that faults on null.
-    pub(super) fn settle_null_check(&mut self, opcode: Opcode, arguments: &[Argument]) -> Option<(StopId, Reason)> {
-        let check = self.null_check?;
-        let memory = arguments.iter().find_map(|argument| match *argument {
-            Argument::Memory(address) => Some(address),
-            _ => None,
-        });
-        let computes = matches!(opcode, Opcode::Move | Opcode::Machine(_) | Opcode::Tied(_) | Opcode::Alu(_));
-        let starts_with_access = matches!(opcode, Opcode::AluInMemory(_) | Opcode::Guard(..) | Opcode::Branch(_));
-        match memory {
-            _ if matches!(opcode, Opcode::LoadAddress | Opcode::LoadHandle(_)) => {}
-            None if computes => {}
-            Some(Address { base, index: None, offset: 0..UNMAPPED, .. })
-                if base == check.object && (computes || starts_with_access) =>
-            {
-                self.null_check = None;
-                return Some((check.stop, check.reason));
-            }
-            _ => self.make_null_check_explicit(),
-        }
-        None
-    }
-
-    fn make_null_check_explicit(&mut self) {
-        if let Some(NullCheck { object, stop, reason }) = self.null_check.take() {
-            let test = Test { probe: Probe::Integer(Alu::Compare), flag: Flag::NOT_EQUAL };
-            let arguments = [in_register(object, Width::Long), Argument::Immediate(0)];
-            self.push_with_stop(Opcode::Guard(test, reason), &arguments, Some(stop));
-        }
-    }
-
     /// Adds an instruction that stops with the snapshot of `node`, if that has one.
     pub(super) fn push_stopping(&mut self, opcode: Opcode<'a>, arguments: &[Argument], node: Value) {
         let stop = self.graph[node].snapshot.as_ref().map(|snapshot| self.stop(snapshot));
         self.push_with_stop(opcode, arguments, stop);
     }
 
-    fn push_with_stop(&mut self, opcode: Opcode<'a>, arguments: &[Argument], stop: Option<StopId>) {
+    pub(super) fn push_with_stop(&mut self, opcode: Opcode<'a>, arguments: &[Argument], stop: Option<StopId>) {
         self.push(opcode, arguments);
         let instruction = self.block.last_mut().expect("one has just been added");
         instruction.stop = stop;
@@ -83,7 +23,7 @@ impl<'a> Selector<'_, 'a> {
         }
     }
 
-    fn stop(&mut self, snapshot: &Snapshot) -> StopId {
+    pub(super) fn stop(&mut self, snapshot: &Snapshot) -> StopId {
         let (frame, mut variables) = self.frame(snapshot.frame);
         let mut values = SiteValues::default();
         if !snapshot.objects.is_empty() || !snapshot.elided_locks.is_empty() {
