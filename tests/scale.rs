@@ -34,6 +34,12 @@ fn a_hundred_thousand_loaders_come_and_go_with_resident_memory_flat() {
 }
 
 #[test]
+fn classes_that_are_refused_leave_no_metadata_behind() {
+    let kilobytes: u32 = scale("", "refused 20000").success().trim().parse().unwrap();
+    assert!(kilobytes < 200, "{kilobytes}");
+}
+
+#[test]
 fn two_thousand_threads_meet_and_collect_in_a_small_heap() {
     assert_eq!(scale("-Xmx64m", "threads 2000").success(), "5997000\n");
 }

@@ -87,6 +87,28 @@ public class Scale {
         return sum;
     }
 
+    /** One loader is asked again and again for long classes that it must refuse. Gives the growth of the metaspace in KB. */
+    static long refused(int count) {
+        Assembler.Loader loader = new Assembler.Loader();
+        Object[] code = Collections.nCopies(2000, 177).toArray();
+        List<byte[]> files = new ArrayList<>();
+        for (String parent : List.of("java/lang/Object", "Missing", "java/lang/String", "java/lang/AbstractStringBuilder")) {
+            files.add(new Assembler(49, parent.endsWith("Object") ? "Twice" : "Refused", parent).method(Assembler.STATIC, "run", "()V", code).toBytes());
+        }
+        files.add(Arrays.copyOf(files.get(0), 2000));
+        loader.define(files.get(0));
+        var memory = java.lang.management.ManagementFactory.getMemoryMXBean();
+        long before = memory.getNonHeapMemoryUsage().getUsed();
+        for (int i = 0; i < count; i++) {
+            try {
+                throw new AssertionError(loader.define(files.get(i % files.size())));
+            } catch (LinkageError refusal) {
+                // Each has a fault.
+            }
+        }
+        return memory.getNonHeapMemoryUsage().getUsed() - before >> 10;
+    }
+
     /** All are alive at once, and meet, allocate and take one lock in each round. */
     static long threads(int count) throws Exception {
         CyclicBarrier barrier = new CyclicBarrier(count, System::gc);
@@ -215,6 +237,7 @@ public class Scale {
             case "classes" -> classes(size);
             case "loaders" -> loaders(size, null);
             case "kept-loaders" -> loaders(size, new ArrayList<>());
+            case "refused" -> refused(size);
             case "interfaces" -> interfaces(size);
             case "hierarchy" -> hierarchy(size);
             case "threads" -> threads(size);

@@ -10,11 +10,11 @@ use crate::state::{Result, Thread, throw};
 static NAME_AND_ID: KnownField = KnownField::new("java/lang/ClassLoader", "nameAndId");
 
 /// The JDK's own classes, and the accessors that its reflection generates, may use anything.
-pub(super) fn is_exempt(class: &'static Class) -> bool {
+pub(super) fn is_exempt(class: &Class) -> bool {
     class.loader.is_boot() || is_generated_accessor(class)
 }
 
-pub(super) fn is_generated_accessor(class: &'static Class) -> bool {
+pub(super) fn is_generated_accessor(class: &Class) -> bool {
     class
         .ancestry()
         .skip(1)
@@ -37,7 +37,7 @@ impl Thread {
         name.map_or_else(|| "'bootstrap'".into(), |name| name.text())
     }
 
-    pub fn check_class_access(&self, user: &'static Class, class: &'static Class) -> Result<()> {
+    pub fn check_class_access(&self, user: &Class, class: &'static Class) -> Result<()> {
         let class = class.innermost();
         let (from, to) = (user.module, class.module);
         let cause = if is_exempt(user)
@@ -97,7 +97,7 @@ impl Thread {
         Ok(class.nest_host.get_or_init(|| claimed.filter(confirms).unwrap_or(class)))
     }
 
-    pub(super) fn check_supertypes(&self, class: &'static Class) -> Result<()> {
+    pub(super) fn check_supertypes(&self, class: &Class, interfaces: &[&'static Class]) -> Result<()> {
         let incompatible = |cause: String| throw(INCOMPATIBLE_CLASS_CHANGE, format!("class {class} {cause}"));
         match class.superclass {
             Some(superclass) if superclass.is_interface() => {
@@ -108,10 +108,10 @@ impl Thread {
             }
             _ => {}
         }
-        if let Some(other) = class.interfaces.iter().find(|interface| !interface.is_interface()) {
+        if let Some(other) = interfaces.iter().find(|interface| !interface.is_interface()) {
             return incompatible(format!("can not implement {other}, because it is not an interface"));
         }
-        for supertype in class.superclass.iter().chain(class.interfaces).filter(|_| !class.loader.is_boot()) {
+        for supertype in class.superclass.iter().chain(interfaces).filter(|_| !class.loader.is_boot()) {
             let permitted = lists(supertype, "PermittedSubclasses", class);
             if permitted.is_some_and(|listed| !listed || !std::ptr::eq(class.module, supertype.module)) {
                 let verb =

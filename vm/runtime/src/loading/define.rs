@@ -1,57 +1,19 @@
 //! Deriving a class from a class file (JVMS 5.3.5).
 
-use std::borrow::Cow;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 
-use heapsmith_classfile::{ClassFile, access};
+use heapsmith_classfile::ClassFile;
 use heapsmith_gc::ReferenceFields;
 use heapsmith_heap_layout::{FieldLayout, Shape, Strength};
 
+use super::candidate::{Candidate, Definition};
 use super::members::{DeclaredFields, declared_methods};
 use super::{dispatch_tables, subtyping};
 use crate::events::ClassStep;
 use crate::memory::CLASS_DATA;
-use crate::model::{Class, Global, Link, Loader, Metaspace, Module, package_of};
+use crate::model::{Class, Link, Loader, Metaspace, Module, package_of};
+use crate::state::Thread;
 use crate::state::error::*;
-use crate::state::{Local, Thread};
-
-pub const PLATFORM_LOADER: &str = "jdk/internal/loader/ClassLoaders$PlatformClassLoader";
-const MIN_VERSION: u16 = 45;
-/// From version 56 on, the minor version is zero, or this for a class that uses preview features.
-const PREVIEW: u16 = 0xffff;
-
-pub struct Definition<'a> {
-    pub loader: &'static Loader,
-    pub bytes: Cow<'static, [u8]>,
-    /// The name that the class must have, or for a hidden class the name to give it.
-    pub name: Option<&'a str>,
-    pub hidden: bool,
-    /// A hidden class that may be unloaded before its loader is.
-    pub weak: bool,
-    /// Whether the JDK's annotations for the VM count, though the loader is not the boot loader.
-    pub trusted: bool,
-    /// Of a hidden class that joins a nest.
-    pub nest_host: Option<&'static Class>,
-    pub protection_domain: Option<Local>,
-    pub class_data: Option<Local>,
-}
-
-impl Definition<'_> {
-    pub fn new(loader: &'static Loader, bytes: impl Into<Cow<'static, [u8]>>) -> Self {
-        let trusted = loader.is_boot();
-        Definition {
-            loader,
-            bytes: bytes.into(),
-            name: None,
-            hidden: false,
-            weak: false,
-            trusted,
-            nest_host: None,
-            protection_domain: None,
-            class_data: None,
-        }
-    }
-}
 
 pub(super) fn shape_table_full() -> Thrown {
     Thrown::new(OUT_OF_MEMORY, SHAPE_TABLE_IS_FULL)
@@ -66,37 +28,30 @@ impl Thread {
     }
 
     /// Leaves a local that keeps the class loaded.
-    pub fn define(&mut self, definition: Definition) -> Result<&'static Class> {
+    pub fn define(&mut self, mut definition: Definition) -> Result<&'static Class> {
         self.check_native_stack()?;
         if !definition.loader.is_boot() || definition.hidden {
             self.make_room_for_metadata()?;
         }
+        let candidate = self.examine(&mut definition)?;
         if !definition.weak {
-            return self.define_in(definition.loader.metaspace, &definition);
+            return self.define_in(definition.loader.metaspace, &definition, candidate);
         }
         let metaspace = self.new_metaspace();
-        self.define_in(metaspace, &definition).inspect_err(|_| metaspace.abandon())
+        self.define_in(metaspace, &definition, candidate).inspect_err(|_| metaspace.abandon())
     }
 
-    fn define_in(&mut self, metaspace: &'static Metaspace, definition: &Definition) -> Result<&'static Class> {
-        let loader = definition.loader;
-        let in_file = |error| {
-            Thrown::new(CLASS_FORMAT, format!("{error} in class file {}", definition.name.unwrap_or("<Unknown>")))
-        };
-        let bytes = match definition.bytes {
-            Cow::Borrowed(mapped) => mapped,
-            Cow::Owned(ref bytes) => metaspace.arena.keep_all(bytes.iter().copied()),
-        };
-        let file = metaspace.arena.keep(ClassFile::parse(bytes).map_err(in_file)?);
-        metaspace.arena.charge(file.pool.size());
-        self.check_version(file)?;
-        if self.distrusts(loader) {
-            file.check_format().map_err(in_file)?;
+    fn define_in(
+        &mut self,
+        metaspace: &'static Metaspace,
+        definition: &Definition,
+        candidate: Box<Candidate>,
+    ) -> Result<&'static Class> {
+        // SAFETY: nothing keeps them until the candidate has moved to the metaspace.
+        let (loader, (file, name)) = (definition.loader, unsafe { candidate.parts() }?);
+        if let Some(known) = loader.loaded(name) {
+            return self.on_duplicate(known, loader);
         }
-        let name = checked_name(file, definition, metaspace)?;
-
-        self.check_package(loader, name)?;
-
         let key = (std::ptr::from_ref(loader) as usize, name);
         if self.defining.borrow().contains(&key) {
             return throw(CLASS_CIRCULARITY, name);
@@ -106,39 +61,36 @@ impl Thread {
         self.defining.borrow_mut().pop();
         let (superclass, interfaces) = supertypes?;
 
-        let class = self.derive(definition, metaspace, file, name, superclass, interfaces)?;
+        let fields = self.lay_out_fields(definition, file, name, superclass)?;
+        let (has_finalizer, strength) = (has_finalizer(file, superclass)?, strength_of(name, loader, superclass));
+        let runs = fields.instance.reference_runs(strength.map(|_| self.vm.reference_fields.referent));
+        let shape = Shape::instance(fields.instance.instance_size(), runs, strength).ok_or_else(shape_table_full)?;
+        let class = Class {
+            access: file.access,
+            hidden: definition.hidden,
+            metaspace,
+            file,
+            superclass,
+            has_finalizer,
+            ..Class::outline(name, loader, self.module_of_class(loader, name), shape, fields.instance.clone())
+        };
+        // SAFETY: nothing has seen the shape.
+        self.check_supertypes(&class, &interfaces).inspect_err(|_| unsafe { shape.release() })?;
+
+        candidate.move_to(metaspace);
+        let class = self.derive(class, interfaces, fields, definition)?;
         self.publish(class, definition)
     }
 
-    fn check_version(&self, file: &ClassFile) -> Result<()> {
-        let (major, minor, release) = (file.major_version, file.minor_version, self.vm.release);
-        let (feature, newest) = (release.feature, release.class_version());
-        let advice = match (major, minor) {
-            _ if major > newest => format!(
-                "JDK {feature} runs versions up to {newest}.0; compile it with --release {feature}, or use a newer JDK"
-            ),
-            (MIN_VERSION..56, _) | (56.., 0) => return Ok(()),
-            (_, PREVIEW) if major == newest && self.vm.options.enable_preview => return Ok(()),
-            (_, PREVIEW) if major == newest => "it uses preview features; run it with --enable-preview".into(),
-            _ => format!("JDK {feature} does not know that version"),
-        };
-        throw(
-            "java/lang/UnsupportedClassVersionError",
-            format!("{} has class file version {major}.{minor}: {advice}", file.name()?),
-        )
-    }
-
-    /// The VM relies on a name in these packages meaning one class everywhere. Java checks only a name that it is told.
-    fn check_package(&self, loader: &Loader, name: &str) -> Result<()> {
-        let is_platform = |object: Global| object.get(self).class().name == PLATFORM_LOADER;
-        if name.starts_with("java/") && !loader.object.is_none_or(is_platform) {
-            let (loader, package) = (self.describe_loader(loader), package_of(name).replace('/', "."));
-            return throw(
-                "java/lang/SecurityException",
-                format!("loader {loader} may not define a class in {package}"),
-            );
+    /// Threads may race to define a class of the boot loader.
+    fn on_duplicate(&self, known: &'static Class, loader: &Loader) -> Result<&'static Class> {
+        if loader.is_boot() {
+            return Ok(known);
         }
-        Ok(())
+        throw(
+            LINKAGE,
+            format!("loader {} attempted duplicate class definition for {known}.", self.describe_loader(loader)),
+        )
     }
 
     fn load_supertypes(
@@ -153,27 +105,32 @@ impl Thread {
         Ok(((!is_root).then(|| load(file.super_class)).transpose()?, interfaces))
     }
 
+    fn lay_out_fields(
+        &self,
+        definition: &Definition,
+        file: &'static ClassFile,
+        name: &str,
+        superclass: Option<&Class>,
+    ) -> Result<DeclaredFields> {
+        let honours_contended = definition.trusted || !self.vm.options.runtime.restrict_contended;
+        let empty = FieldLayout::with_packing(self.layout, self.vm.heap.settings().layout.fields);
+        let fields = DeclaredFields::lay_out(empty, honours_contended, file, definition, superclass)?;
+        if name == "java/lang/ref/Reference" {
+            let [referent, next, discovered] = ["referent", "next", "discovered"].map(|name| fields.offset_of(name));
+            self.vm.reference_fields.set(ReferenceFields { referent, next, discovered });
+        }
+        Ok(fields)
+    }
+
+    /// Gives the class its place in its metaspace, its interfaces, its members and its tables.
     fn derive(
         &mut self,
-        definition: &Definition,
-        metaspace: &'static Metaspace,
-        file: &'static ClassFile,
-        name: &'static str,
-        superclass: Option<&'static Class>,
+        class: Class,
         interfaces: Vec<&'static Class>,
+        fields: DeclaredFields,
+        definition: &Definition,
     ) -> Result<&'static Class> {
-        let (vm, loader) = (self.vm, definition.loader);
-        let honours_contended = definition.trusted || !vm.options.runtime.restrict_contended;
-        let empty = FieldLayout::with_packing(self.layout, vm.heap.settings().layout.fields);
-        let fields = DeclaredFields::lay_out(empty, honours_contended, file, definition, superclass)?;
-        if name == "java/lang/ref/Reference" && loader.is_boot() {
-            let [referent, next, discovered] = ["referent", "next", "discovered"].map(|name| fields.offset_of(name));
-            vm.reference_fields.set(ReferenceFields { referent, next, discovered });
-        }
-        let strength = strength_of(name, loader, superclass);
-        let runs = fields.instance.reference_runs(strength.map(|_| vm.reference_fields.referent));
-        let shape = Shape::instance(fields.instance.instance_size(), runs, strength).ok_or_else(shape_table_full)?;
-
+        let (vm, &Class { metaspace, file, superclass, shape, .. }) = (self.vm, &class);
         let mut all_interfaces = superclass.map_or(Vec::new(), |superclass| superclass.all_interfaces.to_vec());
         for interface in interfaces.iter().flat_map(|direct| std::iter::once(direct).chain(direct.all_interfaces)) {
             if !all_interfaces.contains(interface) {
@@ -181,21 +138,14 @@ impl Thread {
             }
         }
         let class = metaspace.arena.keep(Class {
-            access: file.access,
-            hidden: definition.hidden,
-            metaspace,
-            file,
-            superclass,
             interfaces: metaspace.arena.keep_all(interfaces),
             all_interfaces: metaspace.arena.keep_all(all_interfaces),
-            has_finalizer: has_finalizer(file, superclass)?,
             statics_shape: fields.statics_shape()?,
-            ..Class::outline(name, loader, self.module_of_class(loader, name), shape, fields.instance.clone())
+            ..class
         });
-        metaspace.shapes.lock().extend([class.shape].into_iter().chain(class.statics_shape));
+        metaspace.shapes.lock().extend([shape].into_iter().chain(class.statics_shape));
         shape.vm.bias_epoch.store(vm.options.runtime.biased_locking.into(), Ordering::Relaxed);
         subtyping::link(class, superclass, class.all_interfaces);
-        self.check_supertypes(class)?;
         class.fields.set(fields.into_fields(class));
         let entry = vm.tier.interpreter_entry();
         let mut methods = declared_methods(class, definition.trusted, entry)?;
@@ -234,11 +184,8 @@ impl Thread {
         self.vm.tier.on_class_defined(self, class);
         if !class.hidden {
             let known = self.record_class(class.loader, class)?;
-            if known != class && class.loader.is_boot() {
-                return Ok(known);
-            } else if known != class {
-                let loader = self.describe_loader(class.loader);
-                return throw(LINKAGE, format!("loader {loader} attempted duplicate class definition for {class}."));
+            if known != class {
+                return self.on_duplicate(known, class.loader);
             }
             if let Some(loader) = self.loader_object(class.loader) {
                 self.send(loader, "addClass", "(Ljava/lang/Class;)V", &[self.mirror(class).into()])?;
@@ -264,26 +211,6 @@ impl Thread {
             class.statics.set(self.keep_in(class.metaspace, statics)?);
         }
         Ok(())
-    }
-}
-
-fn checked_name(
-    file: &'static ClassFile,
-    definition: &Definition,
-    metaspace: &'static Metaspace,
-) -> Result<&'static str> {
-    static HIDDEN_CLASSES: AtomicU64 = AtomicU64::new(1);
-    let name = file.name()?;
-    if file.access & access::MODULE != 0 && file.major_version >= 53 {
-        return throw(NO_CLASS_DEF_FOUND, format!("{name} is not a class because access_flag ACC_MODULE is set"));
-    }
-    match definition.name {
-        _ if definition.hidden => {
-            let number = HIDDEN_CLASSES.fetch_add(1, Ordering::Relaxed);
-            Ok(metaspace.arena.keep_str(&format!("{}+{number:#018x}", definition.name.unwrap_or(name))))
-        }
-        Some(wanted) if wanted != name => throw(NO_CLASS_DEF_FOUND, format!("{name} (wrong name: {wanted})")),
-        _ => Ok(name),
     }
 }
 

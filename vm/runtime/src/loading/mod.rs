@@ -4,6 +4,7 @@ mod access_control;
 mod backtrace;
 mod boot_path;
 mod boxes;
+mod candidate;
 mod define;
 mod derived;
 mod dispatch_tables;
@@ -21,7 +22,7 @@ mod subtyping;
 
 pub use access_control::describe_pair;
 pub use backtrace::{backtrace_in, backtrace_of, visible_frames};
-pub use define::{Definition, PLATFORM_LOADER};
+pub use candidate::{Definition, PLATFORM_LOADER};
 pub use dynamic::{
     ENTRY_OF_FORM, FORM_OF_HANDLE, MEMBER_TARGET, handle_primitive, is_signature_polymorphic, target_method,
 };

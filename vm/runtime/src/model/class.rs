@@ -220,7 +220,7 @@ impl Class {
     }
 
     /// This class, and then each superclass.
-    pub fn ancestry(&'static self) -> impl Iterator<Item = &'static Class> {
+    pub fn ancestry(&self) -> impl Iterator<Item = &Class> {
         std::iter::successors(Some(self), |class| class.superclass)
     }
 
