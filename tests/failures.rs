@@ -76,3 +76,14 @@ fn a_log_on_a_full_disk_does_not_stop_the_program() {
     command.args("-Xcomp -XX:ReservedCodeCacheSize=64k --set jit.log=true --record /dev/full WideGraph".split(' '));
     assert_eq!(Desk::finish(command).success(), "1000000\n");
 }
+
+#[test]
+#[ignore = "needs JDK 25, in JDK25_HOME"]
+fn a_compiled_loop_notices_that_its_arena_has_been_closed() {
+    let [_, jdk] = support::later_jdks();
+    let mut command = support::heapsmith();
+    command
+        .args(["run", "--jdk", &jdk, "-XX:-BackgroundCompilation"])
+        .arg(support::programs("segments/ClosedArena.java"));
+    assert_eq!(Outcome::from(command.output().unwrap()).success(), "closed\n".repeat(3));
+}

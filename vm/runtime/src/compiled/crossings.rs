@@ -162,7 +162,7 @@ unsafe fn serve(thread: &mut Thread, frame: CompiledFrame) -> std::result::Resul
         thread.state.countdown.set((thread.vm.options.jit.deoptimize_every - 1).min(i32::MAX as u32) as i32);
         return Err(None);
     }
-    let site = frame.site();
+    let (site, closed_arenas) = (frame.site(), thread.vm.closed_arenas.load(Ordering::Relaxed));
     // SAFETY: the site's places hold what its kind says.
     unsafe {
         let object_at =
@@ -194,5 +194,7 @@ unsafe fn serve(thread: &mut Thread, frame: CompiledFrame) -> std::result::Resul
         }
     }
     let can_deoptimize = site.frames().next().is_some();
-    if can_deoptimize && frame.code.owner.is_invalid() { Err(None) } else { Ok(()) }
+    // A loop may check only once, before its first trip, that an arena is open.
+    let is_stale = frame.code.owner.is_invalid() || thread.vm.closed_arenas.load(Ordering::Relaxed) != closed_arenas;
+    if can_deoptimize && is_stale { Err(None) } else { Ok(()) }
 }

@@ -1,5 +1,7 @@
 //! `Unsafe`: blocks of memory. Nothing makes these calls safe but the word of the Java code that makes them.
 
+use std::sync::atomic::Ordering;
+
 use super::table::{Unused, natives};
 use super::unsafe_access::address;
 use crate::state::{Local, Thread, ThreadData};
@@ -44,7 +46,8 @@ fn await_scoped_accesses(thread: &mut Thread) -> bool {
     };
     let mut busy: Option<Vec<&ThreadData>> = None;
     while busy.as_ref().is_none_or(|busy| !busy.is_empty()) {
-        thread.stop_the_world(|_, all| {
+        thread.stop_the_world(|thread, all| {
+            thread.vm.closed_arenas.fetch_add(1, Ordering::Relaxed);
             let is_live = |data: &ThreadData| all.iter().any(|&live| std::ptr::eq(live, data));
             busy.get_or_insert_with(|| all.to_vec()).retain(|data| is_live(data) && is_accessing(data));
         });

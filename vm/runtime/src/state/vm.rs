@@ -62,6 +62,8 @@ pub struct Vm {
     pub tier: &'static dyn CompiledTier,
     /// The time that all compilations have taken.
     pub compile_nanos: AtomicU64,
+    /// Goes up in each pause for the closing of a shared arena.
+    pub closed_arenas: AtomicU64,
     pub threads: Threads,
     pub safepoints: Safepoints,
     pub turns: Turns,
@@ -119,6 +121,7 @@ impl Vm {
             upcalls,
             tier,
             compile_nanos: AtomicU64::new(0),
+            closed_arenas: AtomicU64::new(0),
             threads: Threads::default(),
             safepoints: Safepoints::default(),
             turns: Turns::new(),

@@ -86,8 +86,9 @@ impl Constants {
             };
             let field = field.filter(|field| never_changes(field) || is_stable(field))?;
             let dimensions = field.descriptor.bytes().take_while(|&letter| letter == b'[' && field.stable).count();
-            // An instance may be in its constructor still, so zero does not count.
-            (field.basic_type, holder.at(field), field.is_static() && field.is_final(), dimensions)
+            // A program can make a constant of an object that is in its constructor still, and then zero does not count.
+            let is_set = never_changes(field) && (field.is_static() || field.class.loader.is_boot());
+            (field.basic_type, holder.at(field), is_set, dimensions)
         };
         if storage_of(basic_type) != storage {
             return None;

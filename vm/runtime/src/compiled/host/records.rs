@@ -69,8 +69,12 @@ fn is_call_target(field: &Field) -> bool {
 /// is closed to reflection, and changes a few of its own final fields.
 pub fn never_changes(field: &Field) -> bool {
     let class = field.class;
-    let is_core =
-        || class.loader.is_boot() && matches!(class.package(), "java/lang" | "java/lang/invoke" | "sun/invoke/util");
+    let is_core = || {
+        class.loader.is_boot()
+            && (matches!(class.package(), "java/lang" | "java/lang/invoke" | "sun/invoke/util")
+                || class.name.starts_with("jdk/internal/foreign/")
+                || class.package() == "java/util/concurrent/atomic" && class.name.contains("FieldUpdater$"))
+    };
     let is_exception =
         || matches!((class.name, field.name), ("java/lang/System", "in" | "out" | "err")) || is_call_target(field);
     field.is_final() && (field.is_trusted_final() || is_core()) && !is_exception()
