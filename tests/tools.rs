@@ -110,6 +110,6 @@ fn an_independent_reader_opens_heap_dumps_that_only_the_owner_can_read() {
         assert_eq!(dump.metadata().unwrap().mode() & 0o777, 0o600);
         let read =
             jdk_tool("java").args(["-cp", READER]).arg(support::programs("hprof/ReadDump.java")).arg(dump).output();
-        assert_eq!(Outcome::from(read.unwrap()).success(), "1234 760761 1234 java.lang.String true true\n");
+        assert_eq!(Outcome::from(read.unwrap()).success(), "1234 760761 1234 java.lang.String true true 998001\n");
     }
 }

@@ -10,6 +10,7 @@ public class ReadDump {
         for (Object instance : marker.getInstances()) sum += (Long) ((Instance) instance).getValueOfField("number");
         ObjectArrayInstance markers = (ObjectArrayInstance) heap.getJavaClassByName("Subject").getValueOfStaticField("MARKERS");
         Instance first = (Instance) markers.getValues().get(0);
+        var squares = (PrimitiveArrayInstance) heap.getJavaClassByName("Subject").getValueOfStaticField("SQUARES");
         boolean seesMain = false;
         for (Object root : heap.getGCRoots()) {
             if (root instanceof ThreadObjectGCRoot thread) {
@@ -17,6 +18,7 @@ public class ReadDump {
             }
         }
         System.out.println(marker.getInstancesCount() + " " + sum + " " + markers.getLength() + " "
-            + ((Instance) first.getValueOfField("label")).getJavaClass().getName() + " " + (first.getNearestGCRootPointer() != null) + " " + seesMain);
+            + ((Instance) first.getValueOfField("label")).getJavaClass().getName() + " " + (first.getNearestGCRootPointer() != null) + " " + seesMain
+            + " " + squares.getValues().get(squares.getLength() - 1));
     }
 }

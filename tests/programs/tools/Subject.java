@@ -10,6 +10,8 @@ public class Subject {
     }
 
     static final Marker[] MARKERS = new Marker[1234];
+    /** Longer than a segment of a heap dump. */
+    static final int[] SQUARES = new int[1_500_000];
 
     static synchronized void await() throws java.io.IOException {
         System.out.println("ready");
@@ -18,6 +20,7 @@ public class Subject {
 
     public static void main(String[] args) throws Exception {
         java.util.Arrays.setAll(MARKERS, Marker::new);
+        java.util.Arrays.setAll(SQUARES, index -> index % 1000 * (index % 1000));
         Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("hook")));
         if (args.length > 0) System.out.println(new long[1 << 28].length);
         await();

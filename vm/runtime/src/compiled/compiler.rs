@@ -12,7 +12,8 @@ use heapsmith_jit::{Mode, Optimised, Tier, Tiers};
 use parking_lot::{Condvar, Mutex};
 
 use super::history::CodeSummary;
-use super::registry::{self, Origin, Status, Unit};
+use super::registry::{self, Status};
+use super::unit::{Origin, Unit, budget};
 use super::{frames, history, host, log};
 use crate::state::error::OUT_OF_MEMORY;
 use crate::state::{Result, Thread, throw};
@@ -141,7 +142,7 @@ impl Compiler {
         let calls = graph.nodes.iter().any(|node| matches!(node.operation, Operation::Call { .. }));
         let is_provisional =
             unit.tier == Tier::Quick && vm.options.jit.tiers == Tiers::Both && (calls || graph.order.len() > 1);
-        let budget = is_provisional.then(|| Box::new(AtomicI32::new(registry::budget(&vm.options.jit))));
+        let budget = is_provisional.then(|| Box::new(AtomicI32::new(budget(&vm.options.jit))));
         let entry = match unit.loop_bci {
             Some(_) => Entry::Loop,
             None => Entry::Call {

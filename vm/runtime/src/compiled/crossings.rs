@@ -12,7 +12,7 @@ use heapsmith_jit::x86_64::{Stubs, call_compiled};
 
 use super::deoptimization::deoptimize;
 use super::frames::{CompiledFrame, set_anchor};
-use super::registry::Code;
+use super::unit::Code;
 use crate::interpreter::{holding_arguments, invoke_at};
 use crate::model::{Class, Method};
 use crate::state::{Frame, FrameKind, Result, Thread, ThreadData, Thrown};

@@ -9,7 +9,8 @@ use heapsmith_jit::abi::NativeFrame;
 use heapsmith_jit::side_tables::{InlinedFrame, Site};
 use rustc_hash::FxHashSet;
 
-use super::registry::{self, Code};
+use super::registry;
+use super::unit::Code;
 use crate::model::{Global, Method};
 use crate::state::{Frame, FrameKind, JavaFrame, Thread, ThreadData, Vm};
 

@@ -1,8 +1,8 @@
 //! Compiled code, as the runtime sees it.
 //!
-//! From the bottom up: `history` and `host` answer the compiler; `registry` owns the code and its
-//! `call_links`; `frames` walks it;
-//! `deoptimization`, `crossings` and `faults` serve it while it runs; `compiler` makes it, when `policy` says so.
+//! From the bottom up: `history` and `host` answer the compiler; `registry` owns each `unit`'s code and its `call_links`;
+//! `frames` walks it; `deoptimization`, `crossings` and `faults` serve it while it runs; and `compiler` makes it, when
+//! `policy` says so.
 
 mod call_links;
 mod compiler;
@@ -16,6 +16,7 @@ mod hotness;
 mod log;
 mod policy;
 mod registry;
+mod unit;
 
 use std::io;
 use std::ops::ControlFlow;

@@ -9,7 +9,8 @@ use heapsmith_jit::{JitSettings, Mode, Tier, Tiers};
 
 use super::compiler::Compiler;
 use super::hotness;
-use super::registry::{self, Code, Status, Unit};
+use super::registry::{self, Status};
+use super::unit::{Code, Unit, budget};
 use crate::model::Method;
 use crate::state::Thread;
 
@@ -82,7 +83,7 @@ pub fn on_loop(compiler: &Compiler, thread: &mut Thread, method: &'static Method
 /// should leave the code. `code` is good only until the next safepoint.
 pub fn on_budget_spent(compiler: &Compiler, thread: &mut Thread, code: &Code) -> bool {
     let settings = &thread.vm.options.jit;
-    let is_overdue = code.owner.renew_budget(registry::budget(settings).saturating_mul(QUICK_CODE_PATIENCE));
+    let is_overdue = code.owner.renew_budget(budget(settings).saturating_mul(QUICK_CODE_PATIENCE));
     let unit = Unit { tier: Tier::Optimising, ..code.owner.unit };
     if is_overdue || !settings.background {
         compiler.demand(thread, unit);

@@ -4,96 +4,26 @@
 //! as soon as they continue. Nobody reaches a safepoint while holding the registry, and code is freed only in a pause:
 //! so a running thread may use code that it has found here until its next safepoint.
 
-use std::fmt;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{LazyLock, OnceLock};
 
 use heapsmith_jit::code_cache::CodeCache;
-use heapsmith_jit::x86_64::{CALL_COST, MachineCode};
+use heapsmith_jit::x86_64::MachineCode;
 use heapsmith_jit::{JitSettings, Tier};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::call_links::CallLinks;
-use super::history::Epoch;
-use super::host::Assumptions;
 use super::log;
-use crate::model::{Class, Global, Method};
+use super::unit::{Code, Origin, Unit};
+use crate::model::{Class, Method};
 use crate::state::{Thread, Vm};
 
 /// How many bytes of retired code are worth a pause, unless that is more than a quarter of the cache.
 const SWEEP_THRESHOLD: usize = 1 << 20;
 /// How often a method is compiled again after a trap that the compiler knew of, before its code is left to trap.
 const MAX_FUTILE_RETIREMENTS: u32 = 3;
-
-/// How many traps quick code takes before it is retired. It may well be replaced first.
-const QUICK_CODE_TRAPS: u32 = 16;
-
-/// What quick code may spend before its method is optimised.
-pub fn budget(settings: &JitSettings) -> i32 {
-    i32::try_from(settings.compile_threshold - settings.first_threshold()).unwrap_or(i32::MAX).saturating_mul(CALL_COST)
-}
-
-/// A method, or the rest of one from a loop header on.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Unit {
-    pub method: &'static Method,
-    pub loop_bci: Option<u16>,
-    pub tier: Tier,
-}
-
-impl fmt::Display for Unit {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}", self.method)?;
-        self.loop_bci.map_or(Ok(()), |bci| write!(formatter, " from {bci}"))?;
-        if self.tier == Tier::Quick { formatter.write_str(" (quick)") } else { Ok(()) }
-    }
-}
-
-pub struct Origin {
-    pub unit: Unit,
-    epoch: Epoch,
-    assumptions: Assumptions,
-    invalid: AtomicBool,
-    /// Of code that is to be optimised later: see `Entry::Call`.
-    budget: Option<Box<AtomicI32>>,
-    has_spent_budget: AtomicBool,
-    traps: AtomicU32,
-}
-
-impl Origin {
-    pub fn new(unit: Unit, epoch: Epoch, assumptions: Assumptions, budget: Option<Box<AtomicI32>>) -> Origin {
-        let (invalid, has_spent_budget, traps) = Default::default();
-        Origin { unit, epoch, assumptions, invalid, budget, has_spent_budget, traps }
-    }
-
-    #[inline]
-    pub fn is_over_budget(&self) -> bool {
-        self.budget.as_ref().is_some_and(|budget| budget.load(Ordering::Relaxed) < 0)
-    }
-
-    /// Returns whether it has been renewed before.
-    pub fn renew_budget(&self, amount: i32) -> bool {
-        self.budget.iter().for_each(|budget| budget.store(amount, Ordering::Relaxed));
-        self.has_spent_budget.swap(true, Ordering::Relaxed)
-    }
-
-    pub fn epoch(&self) -> Epoch {
-        self.epoch
-    }
-
-    pub fn handles(&self) -> &[Global] {
-        &self.assumptions.handles
-    }
-
-    /// Changes only in a pause.
-    pub fn is_invalid(&self) -> bool {
-        self.invalid.load(Ordering::Relaxed)
-    }
-}
-
-pub type Code = heapsmith_jit::code_cache::Code<Origin>;
 
 #[derive(Clone, Copy, Default)]
 pub enum Status {
@@ -205,7 +135,7 @@ impl Registry {
 
     /// Retires code that has trapped. If the compiler `knew` of the trap, compiling again probably changes nothing.
     pub fn retire_after_trap(&mut self, vm: &Vm, code: &'static Code, knew: bool) {
-        if code.owner.budget.is_some() && code.owner.traps.fetch_add(1, Ordering::Relaxed) < QUICK_CODE_TRAPS {
+        if code.owner.bears_trap() {
             return;
         }
         if knew && self.is_current(code) {
@@ -322,7 +252,7 @@ pub fn check_dependents(thread: &mut Thread, class: &'static Class) {
         for code in registry.broken_by(class) {
             log::note(thread.vm, format_args!("invalidated {}, for the new class {class}", code.owner.unit));
             registry.retire(thread.vm, code);
-            code.owner.invalid.store(true, Ordering::Relaxed);
+            code.owner.invalidate();
             // SAFETY: the world is stopped, and a thread resumes by way of the kernel or a locked instruction.
             unsafe { code.trap_returns() };
         }

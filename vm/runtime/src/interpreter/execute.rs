@@ -1,6 +1,10 @@
 //! The loop that runs operations.
 //!
 //! The top frame's `pc` and `base` live in variables. `pc` is written back before anything that can walk the stack.
+//!
+//! It is one function, so that those stay in registers and each operation costs one indirect jump. The macros are its
+//! vocabulary: first those about the frame, then those about the current operation, which mostly end by going on to the
+//! next. In the `match` an operation either does so too, or gives the method that the code below it calls.
 
 use std::sync::atomic::{Ordering, fence};
 

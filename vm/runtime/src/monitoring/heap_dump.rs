@@ -117,10 +117,14 @@ fn instance_bytes(class: &'static Class) -> u32 {
 }
 
 impl Dump<'_> {
-    fn record(&mut self, tag: u8, body: &[u8]) -> io::Result<()> {
+    fn begin_record(&mut self, tag: u8, length: usize) -> io::Result<()> {
         let mut head = vec![tag];
-        put!(head; 0_u32, body.len() as u32);
-        self.out.write_all(&head).and_then(|()| self.out.write_all(body))
+        put!(head; 0_u32, length as u32);
+        self.out.write_all(&head)
+    }
+
+    fn record(&mut self, tag: u8, body: &[u8]) -> io::Result<()> {
+        self.begin_record(tag, body.len()).and_then(|()| self.out.write_all(body))
     }
 
     fn string(&mut self, text: &'static str) -> io::Result<u64> {
@@ -240,7 +244,18 @@ impl Dump<'_> {
             BasicType::Reference => put!(bytes; OBJECT_ARRAY, id, NO_TRACE, length as u32, id_of(class)),
             primitive => put!(bytes; PRIMITIVE_ARRAY, id, NO_TRACE, length as u32, describe(primitive).0),
         }
-        (0..length).for_each(|index| put_value(bytes, object.element(index), element));
+        // A long array ends its segment, and goes out in pieces so that it is never in memory twice.
+        let is_long = length > SEGMENT_BYTES;
+        if is_long {
+            self.begin_record(SEGMENT, self.segment.len() + length * describe(element).1)?;
+        }
+        for index in 0..length {
+            put_value(&mut self.segment, object.element(index), element);
+            if is_long && (self.segment.len() > SEGMENT_BYTES || index + 1 == length) {
+                self.out.write_all(&self.segment)?;
+                self.segment.clear();
+            }
+        }
         Ok(())
     }
 }

@@ -5,7 +5,6 @@ use heapsmith_classfile::BasicType;
 use super::table::{Unused, natives};
 use crate::memory::{KnownField, Object, SIGNERS};
 use crate::model::Class;
-use crate::options::AssertionScope;
 use crate::state::error::{CLASS_NOT_FOUND, LINKAGE};
 use crate::state::{Local, Result, Thread, Thrown};
 
@@ -46,7 +45,6 @@ natives! {
         "getGenericSignature0"(thread, class: Mirror) => thread.generic_signature(class, class.file.attributes)?;
         "getRawAnnotations"(thread, class: Mirror) => thread.attribute_bytes(class, class.file.attributes, "RuntimeVisibleAnnotations")?;
         "getRawTypeAnnotations"(thread, class: Mirror) => thread.attribute_bytes(class, class.file.attributes, "RuntimeVisibleTypeAnnotations")?;
-        "desiredAssertionStatus0"(thread, class: Mirror) => assertions_enabled(thread, class);
         "getNestHost0"(thread, class: Mirror) => thread.nest_host(class)?;
         "getNestMembers0"(thread, class: Mirror) => nest_members(thread, class)?;
         "getPermittedSubclasses0"(thread, class: Mirror) => {
@@ -130,20 +128,4 @@ fn nest_members(thread: &mut Thread, class: Mirror) -> Result<Local> {
         }
     }
     thread.mirror_array(members)
-}
-
-/// The most specific option counts, and among equals the last.
-fn assertions_enabled(thread: &Thread, class: Mirror) -> bool {
-    let (name, package) = (class.to_string(), class.package().replace('/', "."));
-    let specificity = |scope: &AssertionScope| match scope {
-        AssertionScope::Application => (!class.loader.is_boot()).then_some(0),
-        AssertionScope::System => class.loader.is_boot().then_some(0),
-        AssertionScope::Package(outer) => {
-            (package == *outer || package.starts_with(&format!("{outer}."))).then_some(1 + outer.len())
-        }
-        AssertionScope::Class(wanted) => (*wanted == name).then_some(usize::MAX),
-    };
-    let matching =
-        thread.vm.options.assertions.iter().filter_map(|(scope, enabled)| Some((specificity(scope)?, *enabled)));
-    matching.max_by_key(|&(specificity, _)| specificity).is_some_and(|(_, enabled)| enabled)
 }

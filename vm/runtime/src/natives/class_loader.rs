@@ -1,12 +1,8 @@
 //! `ClassLoader`.
 
-use heapsmith_classfile::BasicType;
-
 use super::table::{Unused, natives};
 use crate::loading::Definition;
-use crate::memory::KnownField;
 use crate::model::Class;
-use crate::options::AssertionScope;
 use crate::state::error::ARRAY_INDEX;
 use crate::state::{Local, Result, Thread, Thrown};
 
@@ -49,7 +45,6 @@ natives! {
         "findLoadedClass0"(thread, loader: Local, name: Option<String>) => {
             internal_name(name).and_then(|name| thread.loader_of(Some(loader)).loaded(&name))
         };
-        "retrieveDirectives"(thread) => assertion_directives(thread)?;
     }
     "jdk/internal/misc/Unsafe" => {
         "defineClass0"(thread, _: Unused, name: Option<String>, bytes: Local, start: i32, length: i32, loader: Nullable, domain: Nullable) => {
@@ -86,27 +81,4 @@ fn define(
     bytes: Vec<u8>,
 ) -> Result<&'static Class> {
     thread.define(definition(thread, loader, internal_name(name).as_deref(), domain, bytes))
-}
-
-fn assertion_directives(thread: &mut Thread) -> Result<Local> {
-    const CLASS: &str = "java/lang/AssertionStatusDirectives";
-    static CLASSES: [KnownField; 2] = [KnownField::new(CLASS, "classes"), KnownField::new(CLASS, "classEnabled")];
-    static PACKAGES: [KnownField; 2] = [KnownField::new(CLASS, "packages"), KnownField::new(CLASS, "packageEnabled")];
-    static DEFAULT: KnownField = KnownField::new(CLASS, "deflt");
-    let directives = thread.construct(CLASS, "()V", &[])?;
-    let (mut classes, mut packages) = (Vec::new(), Vec::new());
-    for (scope, enabled) in &thread.vm.options.assertions {
-        match scope {
-            AssertionScope::Class(name) => classes.push((name, *enabled)),
-            AssertionScope::Package(name) => packages.push((name, *enabled)),
-            AssertionScope::Application => directives.get(thread).field(&DEFAULT).set(*enabled),
-            AssertionScope::System => {}
-        }
-    }
-    for (fields, options) in [(&CLASSES, classes), (&PACKAGES, packages)] {
-        let (names, enabled): (Vec<_>, Vec<_>) = options.into_iter().unzip();
-        let arrays = [thread.string_array(names)?, thread.new_primitive_array(BasicType::Boolean, &enabled)?];
-        fields.iter().zip(arrays).for_each(|(field, array)| directives.get(thread).field(field).set_local(array));
-    }
-    Ok(directives)
 }

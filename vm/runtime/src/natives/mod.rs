@@ -1,5 +1,6 @@
 //! The native methods that touch the VM's insides. All others are left to the JDK's C libraries, through JNI.
 
+mod assertions;
 mod class;
 mod class_loader;
 mod constant_pool;
@@ -26,6 +27,7 @@ use crate::model::{Method, elementary};
 use crate::state::{Native, Result, Thread};
 
 const TABLES: &[fn(&Wanted) -> Option<Native>] = &[
+    assertions::find,
     class::find,
     class_loader::find,
     constant_pool::find,
