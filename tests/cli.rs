@@ -263,6 +263,15 @@ fn a_link_named_java_reads_argument_files_and_the_environment() {
 }
 
 #[test]
+#[ignore = "needs JDK 25, in JDK25_HOME"]
+fn the_option_for_unsafe_memory_access_reaches_the_class_library() {
+    let (desk, [_, jdk]) = (Desk::new(), support::later_jdks());
+    desk.write("Locks.java", include_str!("../src/lab/experiments/files/Locks.java"));
+    let outcome = desk.run(&format!("run --jdk {jdk} --sun-misc-unsafe-memory-access=deny Locks.java"));
+    outcome.assert_refused(&["UnsupportedOperationException: getLong"]);
+}
+
+#[test]
 fn flags_are_printed_with_their_final_values() {
     let line = "run -Xmx32m --set allocation.strategy=cas -XX:+PrintCommandLineFlags -XX:+PrintFlagsFinal -version";
     let printed = Desk::new().succeed(line).stdout;

@@ -50,6 +50,7 @@ pub const OPTIONS: &[(&[&str], Form, &str, Action)] = &[
     (&["--limit-modules"], Separate("MODULES"), "the only modules to observe", Do(|run, value| run.define("jdk.module.limitmods", value))),
     (&["--upgrade-module-path"], Separate("PATH"), "modules that replace the JDK's", Do(|run, path| run.define("jdk.module.upgrade.path", path))),
     (&["--enable-native-access"], Separate("MODULES"), "let modules call native code", Do(|run, value| run.define_next("jdk.module.enable.native.access.", value))),
+    (&["--sun-misc-unsafe-memory-access"], Separate("MODE"), "on JDK 25: allow, warn, debug or deny", Do(|run, mode| run.define("sun.misc.unsafe.memory.access", mode))),
     (&["--enable-preview"], Bare, "allow the JDK's preview features", Do(|run, _| run.enable_preview = true)),
     (&["-version", "--version"], Bare, "print the version and end", Do(|run, _| run.program = Some(Program::Version))),
     (&["-showversion", "--show-version"], Bare, "print the version and go on", Do(|run, _| run.show_version = true)),
@@ -218,7 +219,7 @@ pub fn options_help() -> String {
     let line = |&(names, form, help, _): &(&[&str], Form, &str, Action)| {
         let usage = form.usage(names[0]);
         let aliases = if names.len() > 1 { format!(" (also {})", names[1..].join(", ")) } else { String::new() };
-        format!("  {usage:<32}{help}{aliases}\n")
+        format!("  {usage:<31} {help}{aliases}\n")
     };
     format!("Options of a run:\n{}", String::from_iter(OPTIONS.iter().map(line)))
 }
