@@ -165,3 +165,12 @@ fn counting_leaves_the_compilers_decisions_as_they_are() {
     counted.iter().zip(&plain).for_each(|(counted, plain)| assert_eq!(counted, plain));
     assert_eq!(counted.len(), plain.len());
 }
+
+#[test]
+fn a_class_that_takes_the_memory_of_an_unloaded_one_has_rows_of_its_own() {
+    let classes = support::classes("machine");
+    let outcome = support::command(&format!("explain --json -cp {} Scale succession 40", classes.display()));
+    let mut rows: Vec<Value> = serde_json::from_str(&outcome.stderr).unwrap();
+    rows.retain(|row| row["class"].as_str().unwrap().starts_with("Passing"));
+    assert_eq!((rows.len(), total(&rows, "heap")), (40, 40));
+}

@@ -53,14 +53,12 @@ const CHOICES: &[(&str, u8, &[&str])] = &[
     ("jit.loop_unrolling", 5, &["false"]),
     ("jit.loop_invariant_motion", 5, &["false"]),
     ("jit.range_check_elimination", 5, &["false"]),
-    ("jit.vectorisation", 5, &["false"]),
     ("escape.analysis", 10, &["false"]),
     ("escape.scalar_replacement", 15, &["false"]),
     ("escape.partial", 15, &["false"]),
     ("escape.stack_allocation", 15, &["false"]),
     ("escape.returned_fields", 15, &["false"]),
     ("escape.lock_elision", 15, &["false"]),
-    ("escape.returned_fields", 10, &["false"]),
 ];
 
 /// With these a long program would mostly be interpreted.

@@ -69,6 +69,9 @@ public class Passes {
     public static int aVarHandleFolds(int x) { return (int) COUNT.getAndAdd(counter, x); }
 
     // Call: 0
+    public static int aVarHandleFoldsThoughItsModeIsNumberZero(int x) { return (int) COUNT.get(counter) + x; }
+
+    // Call: 0
     // = New: 0
     public static int aLambdaFolds(int x) {
         IntUnaryOperator add = y -> x + y;

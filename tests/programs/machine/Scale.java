@@ -87,6 +87,16 @@ public class Scale {
         return sum;
     }
 
+    /** Classes of different names each make one object, and are unloaded before the next but one is defined. */
+    static long succession(int count) throws Exception {
+        long sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += use(new Assembler.Loader().define(subclass("Passing" + i, i)));
+            System.gc();
+        }
+        return sum;
+    }
+
     /** One loader is asked again and again for long classes that it must refuse. Gives the growth of the metaspace in KB. */
     static long refused(int count) {
         Assembler.Loader loader = new Assembler.Loader();
@@ -237,6 +247,7 @@ public class Scale {
             case "classes" -> classes(size);
             case "loaders" -> loaders(size, null);
             case "kept-loaders" -> loaders(size, new ArrayList<>());
+            case "succession" -> succession(size);
             case "refused" -> refused(size);
             case "interfaces" -> interfaces(size);
             case "hierarchy" -> hierarchy(size);
