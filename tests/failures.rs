@@ -26,6 +26,15 @@ fn a_handler_runs_though_the_heap_has_no_room_for_the_objects_that_it_reads() {
     }
 }
 
+/// Quick code does not inline the method that draws on it, which in turn calls nothing.
+#[test]
+fn a_program_that_keeps_rebuilt_objects_cannot_drain_the_reserve() {
+    for options in ["--config serial", "--config mark-sweep", "--config cms --set gc.fit=worst --set gc.occupancy=10"] {
+        let outcome = run(&classes("failures"), &format!("{options} --set jit.tiers=quick -Xmx16m FullHeapKeeper"));
+        assert_eq!(outcome.success(), "24 threads ran every finally block\n", "with `{options}`");
+    }
+}
+
 #[test]
 fn programs_run_on_when_the_code_cache_is_full() {
     assert_expected_outputs("failures", "-XX:ReservedCodeCacheSize=16k");

@@ -85,6 +85,7 @@ public class Beans {
         var flags = ManagementFactory.getPlatformMXBean(com.sun.management.HotSpotDiagnosticMXBean.class);
         boolean areNarrow = sun.misc.Unsafe.ARRAY_OBJECT_INDEX_SCALE == 4;
         System.out.println(flags.getVMOption("UseCompressedOops").getValue().equals("" + areNarrow) + " "
-            + Integer.bitCount(Integer.parseInt(flags.getVMOption("ObjectAlignmentInBytes").getValue())) + " " + flags.getVMOption("MaxHeapSize").getValue());
+            + Integer.bitCount(Integer.parseInt(flags.getVMOption("ObjectAlignmentInBytes").getValue())) + " "
+            + (Long.parseLong(flags.getVMOption("MaxHeapSize").getValue()) >= Runtime.getRuntime().maxMemory()));
     }
 }

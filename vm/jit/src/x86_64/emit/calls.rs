@@ -32,12 +32,15 @@ impl Emitter<'_, '_> {
     /// A failed stack check hands the whole call to the VM, so it needs no frame and no stack map.
     pub(super) fn prologue(&mut self, slots: usize) {
         let instructions = &self.function.instructions;
-        let calls_java = instructions.iter().any(|instruction| matches!(instruction.opcode, Opcode::Call { .. }));
+        // The limit also keeps a thread whose heap is full out of code that allocates later than the bytecode does.
+        let is_checked = instructions
+            .iter()
+            .any(|instruction| matches!(instruction.opcode, Opcode::Call { .. } | Opcode::Allocate(_)));
         let calls = instructions.iter().any(|instruction| instruction.is_call());
         self.frame_size = 8 * if calls { slots | 1 } else { slots };
         let is_large = self.frame_size > MAX_UNCHECKED_FRAME;
         if let Entry::Call { method, budget } = self.entry
-            && (calls_java || is_large || budget.is_some())
+            && (is_checked || is_large || budget.is_some())
         {
             let interpreter = Memory::of(self.assembler.constant(self.target.stubs.interpreter as u64));
             let slow = self.jump_with_method(method, interpreter);
