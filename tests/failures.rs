@@ -7,8 +7,9 @@ use std::path::Path;
 use support::desk::Desk;
 use support::{Outcome, assert_expected_outputs, classes, run};
 
-/// Out of memory in deoptimization, class initialisation and thread start; stack overflow in `wait`, an initialiser, a native method
-/// and frames with objects in them; a mark stack as long as the heap; and a mapped file that is cut short.
+/// Out of memory in deoptimization, class initialisation and thread start; stack overflow in `wait`, an initialiser, a
+/// native method and frames with objects in them; a mark stack as long as the heap; and a mapped file that is cut
+/// short.
 #[test]
 fn programs_recover_from_a_full_heap_or_stack_as_on_hotspot() {
     for options in ["", "-Xint", "-Xcomp", "--config immix --set gc.threads=3", "--config cms --set gc.occupancy=0"] {

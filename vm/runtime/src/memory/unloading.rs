@@ -1,7 +1,7 @@
 //! Keeping classes alive, and unloading them (JLS 12.7).
 //!
-//! The pause that finds a metaspace dead removes every mention of it. The end of the next full trace frees it, because until
-//! then a collector may still have to step over its dead objects.
+//! The pause that finds a metaspace dead removes every mention of it. The end of the next full trace frees it, because
+//! until then a collector may still have to step over its dead objects.
 
 use heapsmith_gc::{Cause, RootSlot, RootVisitor};
 use heapsmith_heap_layout::{Address, Shape};

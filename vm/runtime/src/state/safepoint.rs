@@ -1,8 +1,8 @@
 //! Getting threads out of compiled code: all of them for a pause, or one so that it can throw.
 //!
-//! Whoever stops the world holds the list of threads for the whole pause, sets `PAUSE` in every other thread's `poll`, and waits until none
-//! is running. A thread announces that it runs before it reads `poll`, so either the stopper sees it running or it
-//! sees the request. A running thread may block only on locks whose holders reach no safepoint.
+//! Whoever stops the world holds the list of threads for the whole pause, sets `PAUSE` in every other thread's `poll`,
+//! and waits until none is running. A thread announces that it runs before it reads `poll`, so either the stopper sees
+//! it running or it sees the request. A running thread may block only on locks whose holders reach no safepoint.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 

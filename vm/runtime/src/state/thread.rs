@@ -164,8 +164,8 @@ impl ThreadData {
         }
     }
 
-    /// What `state.stack_limit` holds when nothing is asked of the thread. Below it everything is interpreted, which takes no
-    /// native stack, so that the frames of many crossings between the tiers never cause a StackOverflowError.
+    /// What `state.stack_limit` holds when nothing is asked of the thread. Below it everything is interpreted, which
+    /// takes no native stack, so that the frames of many crossings between the tiers never cause a StackOverflowError.
     #[inline]
     pub(super) fn compiled_stack_limit(&self) -> usize {
         if self.is_short_of_heap.load(Ordering::Relaxed) {

@@ -145,7 +145,8 @@ impl Walk<'_, '_> {
         phi
     }
 
-    /// How a real object compares with virtual ones of this class and length. It is `own` if it is one of them, materialised.
+    /// How a real object compares with virtual ones of this class and length. It is `own` if it is one of them,
+    /// materialised.
     pub(super) fn classify(
         &mut self,
         real: Value,

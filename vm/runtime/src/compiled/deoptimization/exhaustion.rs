@@ -1,5 +1,5 @@
-//! What happens when not even the heap's reserve has room for a frame's virtual objects: OutOfMemoryError is thrown, and frames are
-//! given up from the inside until the rest can be rebuilt.
+//! What happens when not even the heap's reserve has room for a frame's virtual objects: OutOfMemoryError is thrown,
+//! and frames are given up from the inside until the rest can be rebuilt.
 //!
 //! Frames that would not have caught the error go first, which no program can tell from an ordinary throw. Only then
 //! does a frame lose its handlers. Either way its locks are released.

@@ -87,7 +87,8 @@ impl VmHost<'_> {
         seen
     }
 
-    /// Keeps a class loaded that the compiler has come upon other than through a class that it knows. The thread is running.
+    /// Keeps a class loaded that the compiler has come upon other than through a class that it knows. The thread is
+    /// running.
     fn pin(&self, class: &'static Class) -> ShapeId {
         if let Some(anchor) = class.metaspace.anchor.if_set() {
             let key = std::ptr::from_ref(class.metaspace) as usize;
