@@ -121,6 +121,7 @@ fn a_fault_in_a_file_names_the_line_and_the_nearest_choice() {
         ("[gc]\nverify = 'yes'", ["bad.toml:2", "expected true or false"]),
         ("[heap]\nmax = 256m", ["bad.toml:2", "did you mean `max = \"256m\"`?"]),
         ("[heap]\nmax = 256", ["bad.toml:2", "did you mean \"256m\"?"]),
+        ("[heap]\nnursery = '8k'", ["bad.toml:2", "8k is too little; did you mean \"8m\" or"]),
         ("[heap]\ninitial = '64'", ["bad.toml:2", "did you mean \"64m\"?"]),
         ("[jit]\ncode_cache = '2g'", ["bad.toml:2", "must be between"]),
         ("[escape]\nexclude = ['App.main:7', 'App.work']", ["bad.toml:2", "`App.work` is no site"]),

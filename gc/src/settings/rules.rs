@@ -127,11 +127,15 @@ impl Settings {
     }
 }
 
-/// A few bytes are no size for a heap, and are likely to be mebibytes that have lost their unit.
+/// A few bytes are no size for a heap, and are likely to be mebibytes with no unit or the wrong one.
 fn has_unit(key: &'static str, size: Option<ByteSize>) -> Result<(), SettingsError> {
-    let bytes = size.unwrap_or_default().0;
-    let is_bare = (1..Settings::LEAST_SIZE_IN_BYTES).contains(&bytes);
-    SettingsError::unless(!is_bare, key, format!("{bytes} bytes is too little; did you mean \"{bytes}m\"?"))
+    let size @ ByteSize(bytes) = size.unwrap_or_default();
+    let is_tiny = (1..Settings::LEAST_SIZE_IN_BYTES).contains(&bytes);
+    let advice = match bytes % 1024 {
+        0 => format!("{size} is too little; did you mean \"{}m\" or \"{bytes}m\"?", bytes >> 10),
+        _ => format!("{bytes} bytes is too little; did you mean \"{bytes}m\"?"),
+    };
+    SettingsError::unless(!is_tiny, key, advice)
 }
 
 fn within<T: PartialOrd + Display>(

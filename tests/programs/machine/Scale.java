@@ -97,8 +97,10 @@ public class Scale {
         return sum;
     }
 
+    public static void ignore(Node node) {}
+
     /** One loader is asked again and again for long classes that it must refuse. Gives the growth of the metaspace in KB. */
-    static long refused(int count) {
+    static long refused(int count) throws Exception {
         Assembler.Loader loader = new Assembler.Loader();
         Object[] code = Collections.nCopies(2000, 177).toArray();
         List<byte[]> files = new ArrayList<>();
@@ -106,7 +108,14 @@ public class Scale {
             files.add(new Assembler(49, parent.endsWith("Object") ? "Twice" : "Refused", parent).method(Assembler.STATIC, "run", "()V", code).toBytes());
         }
         files.add(Arrays.copyOf(files.get(0), 2000));
+        files.add(new Assembler(49, "Refused", "java/lang/Object").method(Assembler.PUBLIC, "notify", "()V", code).toBytes());
+        files.add(new Assembler(49, "Scale$Node", "java/lang/Object").method(Assembler.STATIC, "run", "()V", code).toBytes());
         loader.define(files.get(0));
+        // The call ties the loader to its parent's `Node`, which it has not loaded.
+        Assembler caller = new Assembler(49, "Caller", "java/lang/Object");
+        caller.method(Assembler.PUBLIC | Assembler.STATIC, "run", "()V", 1, 184, caller.member(10, "Scale", "ignore", "(LScale$Node;)V"), 177);
+        Class.forName("Scale$Node");
+        loader.define(caller.toBytes()).getMethod("run").invoke(null);
         var memory = java.lang.management.ManagementFactory.getMemoryMXBean();
         long before = memory.getNonHeapMemoryUsage().getUsed();
         for (int i = 0; i < count; i++) {

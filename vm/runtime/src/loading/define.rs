@@ -74,8 +74,12 @@ impl Thread {
             has_finalizer,
             ..Class::outline(name, loader, self.module_of_class(loader, name), shape, fields.instance.clone())
         };
+        let checked = self
+            .check_supertypes(&class, &interfaces)
+            .and_then(|()| dispatch_tables::check_overriding(&class))
+            .and_then(|()| self.check_constraints(&class));
         // SAFETY: nothing has seen the shape.
-        self.check_supertypes(&class, &interfaces).inspect_err(|_| unsafe { shape.release() })?;
+        checked.inspect_err(|_| unsafe { shape.release() })?;
 
         candidate.move_to(metaspace);
         let class = self.derive(class, interfaces, fields, definition)?;
@@ -157,7 +161,7 @@ impl Thread {
                 (method.hints.traced, method.hints.dont_inline) = (true, true);
             }
         }
-        dispatch_tables::link(class, methods, entry)?;
+        dispatch_tables::link(class, methods, entry);
         if definition.hidden {
             class
                 .link(file.this_class)

@@ -11,13 +11,14 @@ use crate::model::{Class, ClassKind, Initialisation, storage_of};
 use crate::state::error::ILLEGAL_ARGUMENT;
 use crate::state::{Result, Thread, Thrown};
 
-fn complete(class: Class, parent: Option<&Class>, others: &[&Class]) -> Result<&'static Class> {
+fn complete(class: Class, parent: Option<&Class>, others: &[&Class]) -> &'static Class {
     let class = class.metaspace.arena.keep(class);
     class.metaspace.shapes.lock().push(class.shape);
     class.fields.set(&[]);
     class.initialisation.store(Initialisation::Done as u8, Ordering::Release);
     subtyping::link(class, parent, others);
-    dispatch_tables::link(class, Vec::new(), 0).map(|()| class)
+    dispatch_tables::link(class, Vec::new(), 0);
+    class
 }
 
 impl Thread {
@@ -26,7 +27,7 @@ impl Thread {
         let layout = FieldLayout::new(self.layout);
         let shape = Shape::instance(layout.instance_size(), Vec::new(), None).ok_or_else(shape_table_full)?;
         let outline = Class::outline(basic_type.name(), self.vm.boot_loader, self.vm.java_base, shape, layout);
-        complete(Class { kind: ClassKind::Primitive(basic_type), ..outline }, None, &[])
+        Ok(complete(Class { kind: ClassKind::Primitive(basic_type), ..outline }, None, &[]))
     }
 
     #[inline]
@@ -75,7 +76,7 @@ impl Thread {
                 FieldLayout::new(self.layout),
             )
         };
-        let class = complete(class, Some(parent), &others)?;
+        let class = complete(class, Some(parent), &others);
         self.create_mirror(class)?;
         Ok(component.array_class.get_or_init(|| {
             self.vm.classes.lock().push(class);

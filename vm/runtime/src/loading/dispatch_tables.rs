@@ -11,34 +11,44 @@ use crate::model::{Behaviour, Class, Dispatch, Method};
 use crate::state::error::INCOMPATIBLE_CLASS_CHANGE;
 use crate::state::{Result, throw};
 
-fn overrides(method: &Method, inherited: &Method) -> bool {
-    method.matches(inherited)
-        && (inherited.has(access::PUBLIC | access::PROTECTED) || method.class.shares_package_with(inherited.class))
+/// JVMS 5.4.5, but for names and descriptors.
+fn can_override(class: &Class, inherited: &Method) -> bool {
+    inherited.has(access::PUBLIC | access::PROTECTED) || class.shares_package_with(inherited.class)
+}
+
+/// Needs only the class's file, so that a class which is refused has taken no memory.
+pub(super) fn check_overriding(class: &Class) -> Result<()> {
+    let (pool, superclasses) = (&class.file.pool, class.ancestry().skip(1));
+    if class.loader.is_boot() || class.is_interface() {
+        return Ok(());
+    }
+    let is_binding = |old: &&Method| old.has(access::FINAL) && old.is_virtual() && can_override(class, old);
+    let finals = Vec::from_iter(superclasses.flat_map(|class| class.methods.iter()).filter(is_binding));
+    for member in class.file.methods.iter().filter(|member| member.access & (access::STATIC | access::PRIVATE) == 0) {
+        let signature = (pool.utf8(member.name)?, pool.utf8(member.descriptor)?);
+        if let Some(old) = finals.iter().find(|old| (old.name, old.descriptor) == signature) {
+            return throw(INCOMPATIBLE_CLASS_CHANGE, format!("class {class} overrides final method {old}"));
+        }
+    }
+    Ok(())
 }
 
 /// Gives the class its methods and tables. `entry` is for the stand-ins that an itable may need.
-pub(super) fn link(class: &'static Class, mut methods: Vec<Method>, entry: usize) -> Result<()> {
+pub(super) fn link(class: &'static Class, mut methods: Vec<Method>, entry: usize) {
     let inherited = class.superclass.map_or(&[][..], |superclass| *superclass.vtable);
     let mut length = if class.is_interface() { 0 } else { inherited.len() as u32 };
     let mut next_index = || {
         length += 1;
         length - 1
     };
-    let superclasses = class.ancestry().skip(1).filter(|_| !class.loader.is_boot());
-    let finals = Vec::from_iter(
-        superclasses.flat_map(|class| class.methods.iter()).filter(|old| old.has(access::FINAL) && old.is_virtual()),
-    );
     let mut overridden = Vec::new();
     for (position, method) in methods.iter_mut().enumerate().filter(|(_, method)| method.is_virtual()) {
         if class.is_interface() {
             method.dispatch = Dispatch::Interface(next_index());
             continue;
         }
-        if let Some(old) = finals.iter().find(|old| overrides(method, old)) {
-            return throw(INCOMPATIBLE_CLASS_CHANGE, format!("class {class} overrides final method {old}"));
-        }
         for (index, old) in inherited.iter().enumerate() {
-            if !overrides(method, old) {
+            if !method.matches(old) || !can_override(class, old) {
                 continue;
             }
             overridden.push((index, position));
@@ -75,7 +85,6 @@ pub(super) fn link(class: &'static Class, mut methods: Vec<Method>, entry: usize
     class.vtable.set(&table[..vtable_length]);
     class.shape.vm.vtable.store(table.as_ptr() as usize, Relaxed);
     class.shape.vm.itable.store(class.metaspace.arena.keep_all(itable).as_ptr() as usize, Relaxed);
-    Ok(())
 }
 
 /// What an instance of `class` runs for a method of one of its interfaces.

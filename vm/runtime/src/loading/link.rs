@@ -124,12 +124,24 @@ impl Thread {
     pub(super) fn record_class(&self, loader: &'static Loader, class: &'static Class) -> Result<&'static Class> {
         let mut constraints = self.vm.constraints.lock();
         if loader.loaded(class.name).is_none() && !constraints.admit(loader, class) {
-            let loader = self.describe_loader(loader);
-            let cause = format!(
-                "loader {loader} wants to load class {class}. A different class with the same name was previously loaded"
-            );
-            return throw(LINKAGE, format!("loader constraint violation: {cause}"));
+            return Err(self.conflict(loader, class));
         }
         Ok(loader.classes.lock().entry(class.name).or_insert(class))
+    }
+
+    /// Refuses a new class early if it is bound to break a constraint.
+    pub(super) fn check_constraints(&self, class: &Class) -> Result<()> {
+        let Class { loader, name, hidden, .. } = *class;
+        let is_taken = !hidden && self.vm.constraints.lock().is_settled(loader, name) && loader.loaded(name).is_none();
+        if is_taken { Err(self.conflict(loader, class)) } else { Ok(()) }
+    }
+
+    fn conflict(&self, loader: &Loader, class: &Class) -> Thrown {
+        let (loader, cause) =
+            (self.describe_loader(loader), "A different class with the same name was previously loaded");
+        Thrown::new(
+            LINKAGE,
+            format!("loader constraint violation: loader {loader} wants to load class {class}. {cause}"),
+        )
     }
 }

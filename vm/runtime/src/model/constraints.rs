@@ -58,11 +58,19 @@ impl Constraints {
         self.0.entry(name.into()).or_default().equate(name, first, second)
     }
 
+    fn group_of(&mut self, loader: &Loader, name: &str) -> Option<&mut Group> {
+        let partition = self.0.get_mut(name)?;
+        partition.groups.get_mut(*partition.index_of.get(&key(loader))?)
+    }
+
+    /// Whether the loader's group gives a class for the name.
+    pub fn is_settled(&mut self, loader: &Loader, name: &str) -> bool {
+        self.group_of(loader, name).is_some_and(|group| group.class.is_some())
+    }
+
     /// Notes that the loader gives this class from now on, unless its group gives another.
     pub fn admit(&mut self, loader: &Loader, class: &'static Class) -> bool {
-        let partition = self.0.get_mut(class.name);
-        let group = partition.and_then(|partition| partition.groups.get_mut(*partition.index_of.get(&key(loader))?));
-        group.is_none_or(|group| *group.class.get_or_insert(class) == class)
+        self.group_of(loader, class.name).is_none_or(|group| *group.class.get_or_insert(class) == class)
     }
 
     /// Forgets the loaders that are `dead`.
