@@ -47,6 +47,18 @@ fn a_new_subclass_deoptimizes_waiting_and_running_frames() {
 }
 
 #[test]
+fn a_call_site_is_bound_to_its_target_until_that_has_changed_too_often() {
+    let log = run_logged("-XX:-BackgroundCompilation -Xss256k", "CallSites");
+    for method in ["changedByItself", "lambda$changedByAnother", "switched"] {
+        assert_logged(&log, &[&format!("invalidated CallSites.{method}"), "a call site's new target"]);
+    }
+    assert_eq!(log.matches("invalidated CallSites.restless").count(), 12, "{log}");
+    // Each rung is left out until it is passed, and traps once then.
+    let traps = log.lines().filter(|line| line.contains("deoptimized CallSites.climb") && line.contains("HandleTest"));
+    assert!((4..=8).contains(&traps.count()), "{log}");
+}
+
+#[test]
 fn a_hot_loop_is_entered_by_on_stack_replacement() {
     let log = run_logged("", "LoopEntry");
     assert_logged(&log, &["compiled LoopEntry.everyType", " from "]);

@@ -46,9 +46,18 @@ fn two_thousand_threads_meet_and_collect_in_a_small_heap() {
 
 #[test]
 fn methods_of_the_greatest_length_are_compiled() {
-    let outcome = scale("-XX:-BackgroundCompilation --set jit.log=true", "method 65500");
+    let outcome = scale("-Xss128k -XX:-BackgroundCompilation --set jit.log=true", "method 65500");
     assert!((0..4).all(|kind| outcome.stderr.contains(&format!("compiled Long.run{kind}"))), "{outcome:?}");
     assert_eq!(outcome.success(), "97697087680\n");
+}
+
+#[test]
+fn loops_nested_too_deeply_for_the_compiler_are_interpreted() {
+    for (depth, logged) in [(64, "compiled Nest.run"), (65, "nested too deeply"), (4000, "nested too deeply")] {
+        let outcome = scale("-Xss128k -XX:-BackgroundCompilation --set jit.log=true", &format!("nest {depth}"));
+        assert!(outcome.stderr.contains(logged), "{outcome:?}");
+        assert_eq!(outcome.success(), format!("{}\n", 10_000 * depth));
+    }
 }
 
 /// Only the part that is used takes memory.

@@ -225,6 +225,18 @@ public class Scale {
         return sum;
     }
 
+    /** Loops within loops, each of which runs once. */
+    static long nest(int depth) throws Exception {
+        List<Object> code = new ArrayList<>(Collections.nCopies(depth, Assembler.bytes(132, 0, 1)));
+        for (int level = 0; level < depth; level++) code.add(Assembler.bytes(26, 155, Assembler.u2(-4 - 7 * level)));
+        Assembler file = new Assembler(49, "Nest", "java/lang/Object");
+        file.method(Assembler.PUBLIC | Assembler.STATIC, "run", "(I)I", Assembler.bytes(code.toArray()), 26, 172);
+        Method run = new Assembler.Loader().define(file.toBytes()).getMethod("run", int.class);
+        long sum = 0;
+        for (int i = 0; i < 10_000; i++) sum += (Integer) run.invoke(null, i) - i;
+        return sum;
+    }
+
     static byte[] u4(int value) {
         return Assembler.bytes(Assembler.u2(value >> 16), Assembler.u2(value));
     }
@@ -264,6 +276,7 @@ public class Scale {
             case "most-threads" -> mostThreads(size);
             case "most-classes" -> mostClasses();
             case "method" -> method(size);
+            case "nest" -> nest(size);
             default -> heap(size);
         });
     }

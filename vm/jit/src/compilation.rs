@@ -19,6 +19,7 @@ pub enum Bailout {
     UnbalancedLocks,
     /// Giving each of its loops a single entry would take too many copies.
     TangledLoops,
+    DeepLoops,
 }
 
 impl fmt::Display for Bailout {
@@ -27,6 +28,7 @@ impl fmt::Display for Bailout {
             Bailout::UnusableCode => "its bytecode is unusable",
             Bailout::UnbalancedLocks => "its locks are not balanced",
             Bailout::TangledLoops => "its loops are too tangled",
+            Bailout::DeepLoops => "its loops are nested too deeply",
         })
     }
 }

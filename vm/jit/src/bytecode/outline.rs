@@ -13,6 +13,8 @@ use crate::ir::{ControlFlow, Irreducible, MethodId};
 /// Copies may bring a method to this multiple of its blocks, and so many more.
 const MOST_GROWTH: usize = 4;
 const SPARE_BLOCKS: usize = 64;
+/// The passes recurse into loops, and may run on what is left of a Java thread's stack.
+const DEEPEST_LOOP: usize = 64;
 
 #[derive(Clone)]
 pub struct BytecodeBlock {
@@ -84,6 +86,9 @@ impl Outline {
             separate_hot_loop(&mut blocks);
         }
         let flow = make_reducible(&mut blocks, most_blocks)?;
+        if flow.loops.iter().any(|each| flow.enclosing(each.header).nth(DEEPEST_LOOP).is_some()) {
+            return Err(Bailout::DeepLoops);
+        }
         for &block in &flow.order {
             for edge in 0..blocks[block].successors.len() {
                 let successor = blocks[block].successors[edge];

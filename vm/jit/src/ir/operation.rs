@@ -80,6 +80,8 @@ pub enum Reason {
     Predicate,
     /// The same, from a part of the loop that some trips leave out.
     BoldPredicate,
+    /// The test of a `guardWithTest` handle had a new outcome. The handle remembers that, since its code is shared.
+    HandleTest,
     /// An exception came out of a call.
     Exception,
 }

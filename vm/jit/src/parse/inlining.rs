@@ -80,7 +80,15 @@ impl Candidate<'_> {
         {
             return Some("recursive");
         }
-        let (depth, compiled_bytes) = (graph.frames(caller).count(), emitter.host.compiled_size(method).unwrap_or(0));
+        let compiled_bytes = emitter.host.compiled_size(method).unwrap_or(0);
+        let mut depth = graph.frames(caller).count();
+        if (HOT.depth..FORCED.depth).contains(&depth) {
+            // One call through a method handle may take a dozen frames that leave no code.
+            depth -= graph
+                .frames(caller)
+                .filter(|frame| emitter.host.method(frame.method).hint == InliningHint::Always)
+                .count();
+        }
         let allows = |allowance: &Allowance| {
             code.bytes.len() <= allowance.bytes
                 && emitter.frequency() >= allowance.frequency

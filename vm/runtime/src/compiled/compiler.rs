@@ -154,7 +154,7 @@ impl Compiler {
             assumptions.handles.iter().for_each(|&handle| vm.class_globals.remove(handle));
             format!("register allocation failed: {error}")
         })?;
-        let installed = registry::lock().install(vm, machine_code, Origin::new(unit, epoch, assumptions, budget));
+        let installed = registry::lock().install(thread, machine_code, Origin::new(unit, epoch, assumptions, budget));
         let code = installed.ok_or_else(log::cache_is_full)?;
         log::publish(vm, unit, code.bytes());
         let bytes = code.bytes().len();

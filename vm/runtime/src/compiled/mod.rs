@@ -1,8 +1,8 @@
 //! Compiled code, as the runtime sees it.
 //!
 //! From the bottom up: `history` and `host` answer the compiler; `registry` owns each `unit`'s code and its `call_links`;
-//! `frames` walks it; `deoptimization`, `crossings` and `faults` serve it while it runs; and `compiler` makes it, when
-//! `policy` says so.
+//! `frames` walks it; `deoptimization`, `invalidation`, `crossings` and `faults` serve it while it runs; and `compiler`
+//! makes it, when `policy` says so.
 
 mod call_links;
 mod compiler;
@@ -13,6 +13,7 @@ mod frames;
 mod history;
 mod host;
 mod hotness;
+mod invalidation;
 mod log;
 mod policy;
 mod registry;
@@ -29,7 +30,7 @@ use self::compiler::Compiler;
 pub use self::faults::{Spot, anchor_at, divert_null_check, skip_lost_access, work_at};
 use crate::model::{Class, Global, Method};
 use crate::options::Options;
-use crate::state::{CompiledTier, Frame, JavaFrame, Result, Thread, ThreadData, Vm};
+use crate::state::{CompiledTier, Frame, JavaFrame, Local, Result, Thread, ThreadData, Vm};
 
 struct Tier {
     /// `None` if everything is interpreted.
@@ -91,8 +92,12 @@ impl CompiledTier for Tier {
 
     fn on_class_defined(&self, thread: &mut Thread, class: &'static Class) {
         if self.compiler.is_some() {
-            registry::check_dependents(thread, class);
+            invalidation::check_dependents(thread, class);
         }
+    }
+
+    fn on_target_changed(&self, thread: &mut Thread, call_site: Local) {
+        invalidation::check_bindings(thread, call_site);
     }
 
     unsafe fn visit_handles(&self, anchor: &Frame, visit: &mut dyn FnMut(Global)) {

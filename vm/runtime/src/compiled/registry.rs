@@ -15,6 +15,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::call_links::CallLinks;
+use super::host::Assumptions;
 use super::log;
 use super::unit::{Code, Origin, Unit};
 use crate::model::{Class, Method};
@@ -98,16 +99,19 @@ impl Registry {
     }
 
     /// `None` if the cache is full. Code whose assumptions have failed meanwhile is retired at once.
-    pub fn install(&mut self, vm: &Vm, machine_code: MachineCode, origin: Origin) -> Option<&'static Code> {
-        let (unit, handles) = (origin.unit, origin.assumptions.handles.clone());
+    pub fn install(&mut self, thread: &Thread, machine_code: MachineCode, origin: Origin) -> Option<&'static Code> {
+        let (vm, unit, handles) = (thread.vm, origin.unit, origin.assumptions.handles.clone());
         let Some(code) = CACHE.get()?.install(machine_code, origin) else {
             handles.into_iter().for_each(|handle| vm.class_globals.remove(handle));
             return None;
         };
         *self.status(unit) = Status::Installed(code);
-        let dependencies = &code.owner.assumptions.dependencies;
+        let Assumptions { dependencies, bindings, .. } = &code.owner.assumptions;
         let is_late = unit.tier == Tier::Quick && unit.loop_bci.is_none() && self.was_optimised(unit.method);
-        if is_late || !dependencies.iter().all(|dependency| dependency.holds()) {
+        if is_late
+            || !dependencies.iter().all(|dependency| dependency.holds())
+            || !bindings.iter().all(|binding| binding.confirm(thread))
+        {
             self.set_aside(code);
             return Some(code);
         }
@@ -159,7 +163,7 @@ impl Registry {
         self.retired_since_sweep += code.bytes().len();
     }
 
-    fn retire(&mut self, vm: &Vm, code: &'static Code) {
+    pub fn retire(&mut self, vm: &Vm, code: &'static Code) {
         if !self.is_current(code) {
             return;
         }
@@ -176,7 +180,7 @@ impl Registry {
     }
 
     /// The valid code that has relied on something that `class` makes false.
-    fn broken_by(&self, class: &'static Class) -> Vec<&'static Code> {
+    pub fn broken_by(&self, class: &'static Class) -> Vec<&'static Code> {
         let mut broken = Vec::new();
         for supertype in class.ancestry().skip(1) {
             let is_broken = |code: &&&Code| {
@@ -240,21 +244,4 @@ impl Registry {
             unsafe { CACHE.get().expect("it holds the code").remove(NonNull::from(code)) };
         }
     }
-}
-
-/// Invalidates the code that has relied on there being no class like this new one.
-pub fn check_dependents(thread: &mut Thread, class: &'static Class) {
-    if lock().broken_by(class).is_empty() {
-        return;
-    }
-    thread.stop_the_world(|thread, _| {
-        let mut registry = lock();
-        for code in registry.broken_by(class) {
-            log::note(thread.vm, format_args!("invalidated {}, for the new class {class}", code.owner.unit));
-            registry.retire(thread.vm, code);
-            code.owner.invalidate();
-            // SAFETY: the world is stopped, and a thread resumes by way of the kernel or a locked instruction.
-            unsafe { code.trap_returns() };
-        }
-    });
 }

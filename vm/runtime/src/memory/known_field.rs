@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::model::Class;
 
+pub static CALL_SITE_TARGET: KnownField = KnownField::new("java/lang/invoke/CallSite", "target");
+
 /// A field of a JDK class that the VM uses. Its offset is found in the first object that it is used on.
 pub struct KnownField {
     class: &'static str,

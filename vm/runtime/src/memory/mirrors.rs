@@ -28,6 +28,7 @@ pub fn injected_fields(class: &str) -> &'static [(&'static str, &'static str)] {
         "java/lang/ClassLoader" => &[("vmRecord", "J"), ("vmKept", OBJECT)],
         "java/lang/Module" => &[("vmRecord", "J")],
         "java/lang/Thread" => &[("vmScopedValueCache", OBJECT)],
+        "java/lang/invoke/MutableCallSite" => &[("vmIsBound", "B"), ("vmBrokenBindings", "B")],
         "java/lang/invoke/MemberName" | "java/lang/invoke/ResolvedMethodName" => &[("vmtarget", "J")],
         _ => &[],
     }

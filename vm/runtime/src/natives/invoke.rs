@@ -6,7 +6,7 @@ use heapsmith_classfile::{BasicType, access};
 
 use super::table::{Unused, natives};
 use crate::loading::{MEMBER_TARGET, field_of, handle_primitive, method_of};
-use crate::memory::{KnownField, Object};
+use crate::memory::{CALL_SITE_TARGET, KnownField, Object};
 use crate::model::{Class, Dispatch, Field, Method};
 use crate::state::error::{INCOMPATIBLE_CLASS_CHANGE, LINKAGE};
 use crate::state::{Local, Result, Thread, Thrown, throw};
@@ -18,7 +18,6 @@ static TYPE: KnownField = KnownField::new(MEMBER_NAME, "type");
 static FLAGS: KnownField = KnownField::new(MEMBER_NAME, "flags");
 static RESULT_TYPE: KnownField = KnownField::new("java/lang/invoke/MethodType", "rtype");
 static PARAMETER_TYPES: KnownField = KnownField::new("java/lang/invoke/MethodType", "ptypes");
-static CALL_SITE_TARGET: KnownField = KnownField::new("java/lang/invoke/CallSite", "target");
 
 /// A member's flags are its access flags, these, and its kind of reference in the top byte.
 const IS_METHOD: i32 = 0x1_0000;
@@ -50,7 +49,8 @@ natives! {
         "staticFieldBase"(thread, member: Local) => target_field(member.get(thread))?.class.statics.get(thread).keep();
         "setCallSiteTargetNormal" | "setCallSiteTargetVolatile"(thread, site: Local, target: Option<Local>) => {
             site.get(thread).field(&CALL_SITE_TARGET).set_local(target);
-            fence(Ordering::SeqCst)
+            fence(Ordering::SeqCst);
+            thread.vm.tier.on_target_changed(thread, site)
         };
         // These two serve the library's assertions. The VM names no constants for it to compare.
         "getNamedCon"(_, _: i32, _: Unused) => 0_i32;

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use heapsmith_gc::RootVisitor;
 
-use super::{Frame, JavaFrame, Result, Thread, ThreadData, Vm};
+use super::{Frame, JavaFrame, Local, Result, Thread, ThreadData, Vm};
 use crate::model::{Class, Global, Method};
 
 /// The implementation of a native method. It reads all its argument slots before anything can collect, and returns
@@ -73,6 +73,9 @@ pub trait CompiledTier: Send + Sync {
 
     /// `class` has joined its supertypes' `subtypes`, and has no instances yet. May reach safepoints.
     fn on_class_defined(&self, thread: &mut Thread, class: &'static Class);
+
+    /// A call site has got a new target, which every thread can see. May reach safepoints.
+    fn on_target_changed(&self, thread: &mut Thread, call_site: Local);
 
     /// Presents the class handles that the code of the frames under `anchor` holds, which must stay alive.
     ///

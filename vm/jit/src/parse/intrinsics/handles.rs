@@ -4,7 +4,7 @@ use heapsmith_heap_layout::Storage;
 
 use crate::emit::Reached;
 use crate::host::{Leaf, MethodInfo, Offset};
-use crate::ir::{Callee, MethodId, Type, Value};
+use crate::ir::{Callee, MethodId, Reason, Type, Value};
 use crate::parse::{Candidate, Parser};
 
 /// How a `linkTo` primitive finds the method that runs.
@@ -26,6 +26,23 @@ impl Parser<'_, '_, '_> {
     pub(super) fn is_constant(&mut self, object: Value) -> Reached {
         let answer = self.emitter.int(self.emitter.handle(object).is_some().into());
         self.give(Some(answer))
+    }
+
+    /// The branch on this outcome is in code that many handles share, so the handle's own counts stand for its profile.
+    pub(super) fn profiled_test(&mut self, outcome: Value, counters: Value) -> Reached {
+        if self.emitter.compilation.profiles() {
+            return Ok(());
+        }
+        let counts = self.emitter.handle(counters).and_then(|counters| self.emitter.host.outcomes(counters));
+        let Some([failed, passed]) = counts.filter(|&counts| counts != [0, 0]) else { return self.give(Some(outcome)) };
+        let (passes, [no, yes]) = (self.emitter.nonzero(outcome), [0, 1].map(|value| self.emitter.int(value)));
+        if failed == 0 || passed == 0 {
+            let (test, result) = if failed == 0 { (passes, yes) } else { (self.emitter.opposite(passes), no) };
+            self.guard(test, Reason::HandleTest)?;
+            return self.give(Some(result));
+        }
+        self.give_if(passes, passed as f32 / (passed as f32 + failed as f32), Some(yes))?;
+        self.give(Some(no))
     }
 
     pub(super) fn link_to(

@@ -90,7 +90,7 @@ const CLASSES: &[(&str, Methods)] = &[
     ]),
     ("java/lang/invoke/MethodHandleImpl", &[
         ("isCompileConstant", "", Expand(|parser, call| parser.is_constant(call[0]))),
-        ("profileBoolean", "", Expand(|parser, call| parser.give(Some(call[0])))),
+        ("profileBoolean", "", Expand(|parser, call| parser.profiled_test(call[0], call[1]))),
     ]),
     ("java/util/Arrays", &[
         ("copyOf", "", Inline),

@@ -34,7 +34,7 @@ pub unsafe fn deoptimize(thread: &mut Thread, frame: CompiledFrame, reason: Opti
     match reason {
         Some(reason) => {
             log::note(vm, format_args!("deoptimized {unit}: {reason:?} at {bci} in {method}"));
-            let knew = history::record_trap(method, bci, reason, origin.epoch());
+            let knew = history::record_trap(method, bci, reason, origin.epoch()) && reason != Reason::HandleTest;
             registry::lock().retire_after_trap(vm, frame.code, knew);
         }
         None => log::note(vm, format_args!("deoptimized {unit} at {bci} in {method}")),

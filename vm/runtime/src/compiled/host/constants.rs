@@ -2,11 +2,13 @@
 
 use heapsmith_classfile::BasicType;
 use heapsmith_heap_layout::Storage;
+use heapsmith_jit::Tier;
 use heapsmith_jit::host::Literal;
 use heapsmith_jit::ir::{Graph, ObjectHandle, Operation};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::records::never_changes;
+use super::call_sites::Binding;
+use super::records::{is_call_target, never_changes};
 use crate::memory::Object;
 use crate::model::{Class, Field, Global, storage_of};
 use crate::state::{Thread, Vm};
@@ -21,6 +23,9 @@ pub struct Constants {
     statics: FxHashMap<ObjectHandle, &'static Class>,
     /// For an array from a `@Stable` field, how many of its dimensions are stable too.
     stable_dimensions: FxHashMap<ObjectHandle, usize>,
+    /// Call sites change most while their callers are young, so quick code binds none.
+    binds_call_sites: bool,
+    pub bindings: Vec<Binding>,
 }
 
 /// A handle that does not keep the object alive for the code. A local does so until the compilation ends.
@@ -46,6 +51,10 @@ fn is_stable(field: &Field) -> bool {
 }
 
 impl Constants {
+    pub fn new(tier: Tier) -> Constants {
+        Constants { binds_call_sites: tier == Tier::Optimising, ..Constants::default() }
+    }
+
     /// `held` is a handle of the object that lasts as long as the code will, if there is one.
     pub fn handle(&mut self, thread: &Thread, object: Object, held: Option<Global>) -> ObjectHandle {
         let mirror = mirrored(thread, object).map(|class| *class.mirror);
@@ -84,6 +93,9 @@ impl Constants {
                 }
                 None => holder.class().instance_fields().find(is_there),
             };
+            if field.is_some_and(is_call_target) && storage == Storage::Reference {
+                return self.bind(thread, holder).map(Literal::Object);
+            }
             let field = field.filter(|field| never_changes(field) || is_stable(field))?;
             let dimensions = field.descriptor.bytes().take_while(|&letter| letter == b'[' && field.stable).count();
             // A program can make a constant of an object that is in its constructor still, and then zero does not count.
@@ -103,6 +115,15 @@ impl Constants {
             self.stable_dimensions.insert(value, dimensions);
         }
         Some(Literal::Object(value))
+    }
+
+    fn bind(&mut self, thread: &Thread, site: Object) -> Option<ObjectHandle> {
+        let target = match self.bindings.iter().find(|binding| binding.is_about(site)) {
+            Some(known) => known.target,
+            None if self.binds_call_sites => self.bindings.push_mut(Binding::find(thread, site)?).target,
+            None => return None,
+        };
+        Some(self.handle(thread, target.get(thread), Some(target)))
     }
 
     /// Removes the handles that were made and that the graph does not name, and gives the others.

@@ -3,6 +3,7 @@
 //! A compiling thread does not count as running, so that no pause waits for it. It does for the moments in which it
 //! looks at the heap.
 
+mod call_sites;
 mod constants;
 mod foresight;
 mod hierarchy;
@@ -25,6 +26,7 @@ use heapsmith_jit::ir::{Callee, Contents, MethodId, ObjectHandle, Reason, ShapeI
 use heapsmith_jit::{Bailout, Counting, Optimised, Tier};
 use rustc_hash::FxHashMap;
 
+pub use self::call_sites::Binding;
 use self::constants::Constants;
 pub use self::hierarchy::Dependency;
 use self::records::{class_of, method_of};
@@ -35,8 +37,9 @@ use crate::state::census::Maker;
 
 pub struct Assumptions {
     pub dependencies: Vec<Dependency>,
-    /// Made for the code, and to be removed with it: its constants, and the anchors of the classes that it knows of.
-    /// The code is dropped when one of them dies.
+    pub bindings: Vec<Binding>,
+    /// Made for the code, and to be removed with it: its constants, the objects of its bindings, and the anchors of the
+    /// classes that it knows of. The code is dropped when one of them dies.
     pub handles: Vec<Global>,
 }
 
@@ -60,7 +63,7 @@ pub fn optimise<'a>(
     let host = VmHost {
         thread,
         tier,
-        constants: RefCell::default(),
+        constants: RefCell::new(Constants::new(tier)),
         dependencies: RefCell::default(),
         anchors: RefCell::default(),
     };
@@ -72,11 +75,14 @@ pub fn optimise<'a>(
     let graph = optimised.as_ref().ok().map(|optimised| &optimised.graph);
     graph.iter().flat_map(|graph| &graph.allocation_sites).for_each(verdicts::record);
     thread.start_running();
-    let mut handles = host.constants.into_inner().retain_used(thread.vm, graph);
+    let mut constants = host.constants.into_inner();
+    let bindings = std::mem::take(&mut constants.bindings);
+    let mut handles = constants.retain_used(thread.vm, graph);
+    handles.extend(bindings.iter().flat_map(|binding| [binding.site, binding.target]));
     handles.extend(host.anchors.into_inner().into_values());
     let optimised =
         optimised.inspect_err(|_| handles.iter().for_each(|&handle| thread.vm.class_globals.remove(handle)));
-    Ok((optimised?, Assumptions { dependencies: host.dependencies.into_inner(), handles }))
+    Ok((optimised?, Assumptions { dependencies: host.dependencies.into_inner(), bindings, handles }))
 }
 
 impl VmHost<'_> {
@@ -323,6 +329,10 @@ impl Host for VmHost<'_> {
             let array = constants::object(thread, object);
             array.shape().is_array().then(|| array.length() as i32)
         })
+    }
+
+    fn outcomes(&self, counters: ObjectHandle) -> Option<[i32; 2]> {
+        self.with_heap(|_, thread| constants::object(thread, counters).elements().try_into().ok())
     }
 
     fn read_constant(&self, object: ObjectHandle, offset: i32, storage: Storage) -> Option<Literal> {

@@ -61,7 +61,7 @@ pub fn describe_class(class: &'static Class) -> ClassInfo {
 }
 
 /// A loop that calls through a mutable call site has to see a new target, though the field is not declared volatile.
-fn is_call_target(field: &Field) -> bool {
+pub fn is_call_target(field: &Field) -> bool {
     (field.name, field.class.name) == ("target", "java/lang/invoke/CallSite")
 }
 
