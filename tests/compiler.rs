@@ -95,6 +95,22 @@ fn intrinsics_agree_with_the_library() {
 }
 
 #[test]
+#[ignore = "needs JDK 21 and 25, in JDK21_HOME and JDK25_HOME"]
+fn intrinsics_agree_with_later_libraries() {
+    for home in support::later_jdks() {
+        agrees_with_the_interpreter("", &format!("--jdk {home} Driver Library"));
+    }
+}
+
+#[test]
+#[ignore = "needs JDK 25, in JDK25_HOME"]
+fn compiled_code_sees_each_binding_of_a_scoped_value() {
+    let ([_, jdk], mut command) = (support::later_jdks(), support::heapsmith());
+    command.args(["run", "--jdk", &jdk]).args(PROMPT.split(' ')).arg(support::programs("jdk25/ScopedValues.java"));
+    assert_eq!(support::Outcome::from(command.output().unwrap()).success(), "20000900000 false\n20001700000 false\n");
+}
+
+#[test]
 fn what_a_check_has_shown_is_used_only_behind_it() {
     for options in ["", "--set jit.value_numbering=false"] {
         agrees_with_the_interpreter(options, "Driver Hazards");

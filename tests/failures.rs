@@ -92,8 +92,6 @@ fn a_log_on_a_full_disk_does_not_stop_the_program() {
 fn a_compiled_loop_notices_that_its_arena_has_been_closed() {
     let [_, jdk] = support::later_jdks();
     let mut command = support::heapsmith();
-    command
-        .args(["run", "--jdk", &jdk, "-XX:-BackgroundCompilation"])
-        .arg(support::programs("segments/ClosedArena.java"));
+    command.args(["run", "--jdk", &jdk, "-XX:-BackgroundCompilation"]).arg(support::programs("jdk25/ClosedArena.java"));
     assert_eq!(Outcome::from(command.output().unwrap()).success(), "closed\n".repeat(3));
 }

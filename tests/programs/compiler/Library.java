@@ -1,4 +1,5 @@
 import java.lang.reflect.Array;
+import java.math.BigInteger;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -118,10 +119,31 @@ public class Library {
             checksum.update(bytes, bytes.length / 3, bytes.length / 2);
             result += checksum.getValue();
         }
-        for (String name : new String[] {"SHA-1", "SHA-224", "SHA-256"}) {
+        for (String name : new String[] {"SHA-1", "SHA-224", "SHA-256", "SHA-384", "SHA-512"}) {
             result += Arrays.hashCode(java.security.MessageDigest.getInstance(name).digest(bytes));
         }
         return result;
+    }
+
+    public static String hashCodes(int x) {
+        var random = new java.util.Random(x);
+        int[] ints = random.ints(x % 140).toArray();
+        byte[] bytes = new byte[ints.length];
+        short[] shorts = new short[ints.length];
+        char[] chars = new char[ints.length];
+        for (int i = 0; i < ints.length; i++) bytes[i] = (byte) (shorts[i] = (short) (chars[i] = (char) ints[i]));
+        return Arrays.hashCode(ints) + " " + Arrays.hashCode(bytes) + " " + Arrays.hashCode(shorts) + " " + Arrays.hashCode(chars) + " "
+                + new String(chars).hashCode() + " " + new String(bytes, java.nio.charset.StandardCharsets.ISO_8859_1).hashCode();
+    }
+
+    /** Every third is just below a power of two, so that carries run a long way. */
+    static BigInteger big(int x, int bits) {
+        return x % 3 == 0 ? BigInteger.ONE.shiftLeft(bits + 32 & -32).subtract(BigInteger.valueOf(x % 7)) : new BigInteger(bits, new java.util.Random(x));
+    }
+
+    public static String products(int x) {
+        BigInteger left = big(x, x * 37 % 3000), right = big(x / 3, x * 11 % 700).negate(), modulus = big(x / 9, 2 + x * 5 % 400).setBit(0);
+        return left.multiply(right).hashCode() + " " + left.pow(2).hashCode() + " " + left.modPow(big(x / 27, 20), modulus).hashCode();
     }
 
     static class Nested {

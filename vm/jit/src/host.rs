@@ -221,8 +221,13 @@ pub enum Substitute {
     /// Has the method's arguments and result, which are numbers.
     Numeric { address: usize, pure: bool },
     /// Takes the thread and the method's arguments, and writes only primitive elements. Gives the method's result as a
-    /// `Long`, or [`Substitute::DECLINED`] if the method is to run instead.
-    Tentative { address: usize },
+    /// `Long`, or [`Substitute::DECLINED`] if the method is to run instead. A method that gives an array gives the
+    /// last one among its arguments.
+    Tentative {
+        address: usize,
+        /// The call is worth making only if the argument at this index is at least so much.
+        least: Option<(usize, i32)>,
+    },
 }
 
 impl Substitute {
@@ -246,6 +251,8 @@ pub enum Offset {
     StateOfRecord,
     /// In a `java.lang.Class`, that of an array's elements, or null.
     ComponentOfMirror,
+    /// In a `Thread`, the array that caches its scoped values, or null.
+    CacheOfThread,
     /// In a `MemberName`, the `MethodId`.
     TargetOfMember,
     /// In a `MethodHandle`, its `LambdaForm`.

@@ -17,8 +17,9 @@ pub const THREAD: Register = Register::general(15);
 pub const SCRATCH: Register = Register::general(11);
 pub const FLOAT_SCRATCH: Register = Register { number: 15, width: Width::Xmm };
 
-/// The first six are also those of a C function.
 pub const ARGUMENT_REGISTERS: [u8; 10] = [7, 6, 2, 1, 8, 9, 10, 3, 12, 13];
+/// So many of those are a C function's too. A leaf finds further arguments in the first slots of the thread's.
+pub const C_ARGUMENT_REGISTERS: usize = 6;
 const ALLOCATABLE: [u8; 13] = [0, 1, 2, 3, 5, 6, 7, 8, 9, 10, 12, 13, 14];
 /// What a C function may overwrite.
 const VOLATILE: [u8; 8] = [0, 1, 2, 6, 7, 8, 9, 10];

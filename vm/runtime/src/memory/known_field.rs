@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::model::Class;
 
+pub static SCOPED_VALUE_CACHE: KnownField = KnownField::new("java/lang/Thread", "vmScopedValueCache");
 pub static CALL_SITE_TARGET: KnownField = KnownField::new("java/lang/invoke/CallSite", "target");
 
 /// A field of a JDK class that the VM uses. Its offset is found in the first object that it is used on.

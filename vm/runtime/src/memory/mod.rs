@@ -16,7 +16,7 @@ mod unloading;
 
 pub use arrays::{copy_array, copy_unchecked};
 pub use inspection::Inspection;
-pub use known_field::{CALL_SITE_TARGET, KnownField};
+pub use known_field::{CALL_SITE_TARGET, KnownField, SCOPED_VALUE_CACHE};
 pub use mirrors::{CLASS_DATA, CLASS_MODULE, CLASS_RECORD, COMPONENT_TYPE, SIGNERS, injected_fields};
 pub use object::Object;
 pub use place::Place;

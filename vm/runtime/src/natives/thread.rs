@@ -6,10 +6,9 @@ use std::time::Duration;
 use super::table::{Unused, natives};
 use crate::lifecycle::{data_of, is_virtual};
 use crate::loading::visible_frames;
-use crate::memory::{KnownField, Object};
+use crate::memory::{Object, SCOPED_VALUE_CACHE};
 use crate::state::{JavaFrame, Local, Result, Thread};
 
-static SCOPED_VALUE_CACHE: KnownField = KnownField::new("java/lang/Thread", "vmScopedValueCache");
 /// The counter from which Java takes the ids of all threads but the first ones.
 static NEXT_ID: AtomicI64 = AtomicI64::new(4);
 

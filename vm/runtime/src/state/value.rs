@@ -41,7 +41,9 @@ primitives! {
     i16, 'I', Single, |slot| slot as i16, |value| value as u64;
     u16, 'I', Single, |slot| slot as u16, u64::from;
     i32, 'I', Single, |slot| slot as i32, |value| value as u64;
+    u32, 'I', Single, |slot| slot as u32, u64::from;
     i64, 'J', Double, |slot| slot as i64, |value| value as u64;
+    u64, 'J', Double, |slot| slot, |value| value;
     f32, 'F', Single, |slot| f32::from_bits(slot as u32), |value: f32| u64::from(value.to_bits());
     f64, 'D', Double, f64::from_bits, f64::to_bits;
 }

@@ -73,13 +73,34 @@ impl Parser<'_, '_, '_> {
                 let result = self.emitter.append(call(address, false, pure), ty, arguments);
                 self.give(Some(result))
             }
-            Substitute::Tentative { address } => {
+            Substitute::Tentative { address, least } => {
                 self.checkpoint();
-                let answer = self.emitter.append(call(address, true, false), Type::Long, arguments);
-                let is_done = Test(answer, Condition::NotEqual, self.emitter.long(Substitute::DECLINED));
-                let result = (ty != Type::Void).then(|| self.emitter.convert(ty, answer));
-                self.give_if(is_done, 0.999, result)
+                let [worthwhile, slight] = match least {
+                    Some((index, least)) => {
+                        let test = Test(arguments[index], Condition::GreaterOrEqual, self.emitter.int(least));
+                        self.emitter.branch(test, 0.2)
+                    }
+                    None => [Some(self.emitter.suspend()), None],
+                };
+                let declined = self
+                    .emitter
+                    .follow(worthwhile)
+                    .and_then(|()| self.attempt(call(address, true, false), ty, arguments));
+                let declined = declined.ok().map(|()| self.emitter.suspend());
+                self.emitter.join(declined.into_iter().chain(slight).collect())
             }
         }
+    }
+
+    /// Continues if the substitute declines.
+    fn attempt(&mut self, call: Operation<'static>, ty: Type, arguments: &[Value]) -> Reached {
+        let answer = self.emitter.append(call, Type::Long, arguments);
+        let is_done = Test(answer, Condition::NotEqual, self.emitter.long(Substitute::DECLINED));
+        let result = match ty {
+            Type::Void => None,
+            Type::Reference => arguments.iter().copied().rfind(|&argument| self.emitter.ty(argument) == ty),
+            _ => Some(self.emitter.convert(ty, answer)),
+        };
+        self.give_if(is_done, 0.999, result)
     }
 }

@@ -1,5 +1,7 @@
 //! Intrinsics of `Math` and the classes of numbers.
 
+use heapsmith_classfile::BasicType;
+
 use crate::emit::Reached;
 use crate::ir::{Binary, Condition, Test, Unary, Value};
 use crate::parse::{Candidate, Parser};
@@ -36,6 +38,18 @@ impl Parser<'_, '_, '_> {
         let (zero, negated) = (self.emitter.constant(ty, 0), self.emitter.unary(Unary::Negate, ty, value));
         let result = self.emitter.select(Test(value, Condition::Less, zero), negated, value);
         self.give(Some(result))
+    }
+
+    /// In JDK 17 and 21, `BigInteger` leaves it to this method to make the array for a product, which a substitute cannot do.
+    pub(super) fn multiply_magnitudes(&mut self, call: Candidate) -> Reached {
+        let mut arguments = call.arguments.to_vec();
+        if self.emitter.graph.bits(call[4]).is_some() {
+            let length = self.emitter.binary(Binary::Add, call[1], call[3]);
+            arguments[4] = self.allocate_array(self.primitive_array_class(BasicType::Int), length)?;
+        }
+        let call = Candidate { arguments: &arguments, ..call };
+        self.call_substitute(call)?;
+        self.inline_or_call(call)
     }
 
     pub(super) fn check_index(&mut self, index: Value, length: Value) -> Reached {

@@ -60,7 +60,10 @@ const CLASSES: &[(&str, Methods)] = &[
         ("arraycopy", "", Expand(|parser, call| parser.array_copy(call.arguments))),
         ("identityHashCode", "", HASH),
     ]),
-    ("java/lang/Thread", &[("currentThread", "", Expand(|parser, _| parser.current_thread()))]),
+    ("java/lang/Thread", &[
+        ("currentThread", "", Expand(|parser, _| parser.current_thread())),
+        ("scopedValueCache", "", Expand(|parser, _| parser.scoped_value_cache())),
+    ]),
     ("java/lang/Class", &[
         ("isInstance", "", Expand(|parser, call| parser.is_instance(call[0], call[1]))),
         ("isAssignableFrom", "", Expand(|parser, call| parser.is_assignable_from(call[0], call[1]))),
@@ -92,6 +95,7 @@ const CLASSES: &[(&str, Methods)] = &[
         ("isCompileConstant", "", Expand(|parser, call| parser.is_constant(call[0]))),
         ("profileBoolean", "", Expand(|parser, call| parser.profiled_test(call[0], call[1]))),
     ]),
+    ("java/math/BigInteger", &[("implMultiplyToLen", "", Expand(|parser, call| parser.multiply_magnitudes(call)))]),
     ("java/util/Arrays", &[
         ("copyOf", "", Inline),
         ("fill", "", Expand(|parser, call| parser.fill(call.info, call.arguments))),

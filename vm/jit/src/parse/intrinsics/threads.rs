@@ -1,13 +1,23 @@
 //! Intrinsics about the running thread and its frames.
 
+use heapsmith_heap_layout::Storage;
+
 use crate::emit::Reached;
-use crate::ir::{Operation, Type, Value};
+use crate::host::Offset;
+use crate::ir::{Access, Location, Operation, Type, Value};
 use crate::parse::Parser;
 
 impl Parser<'_, '_, '_> {
     pub(super) fn current_thread(&mut self) -> Reached {
         let thread = self.emitter.pure(Operation::CurrentThread, Type::Reference, &[]);
         self.give(Some(thread))
+    }
+
+    pub(super) fn scoped_value_cache(&mut self) -> Reached {
+        let (thread, ty) = (self.emitter.pure(Operation::CurrentThread, Type::Reference, &[]), Type::Reference);
+        let access = Access::at(self.emitter.host.offset(Offset::CacheOfThread), Storage::Reference, Location::Any);
+        let cache = self.emitter.load(access, thread, None, ty, self.declared(self.info.class, "[Ljava/lang/Object;"));
+        self.give(Some(cache))
     }
 
     /// Handles a caller that is one of the inlined frames.

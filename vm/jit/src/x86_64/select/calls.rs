@@ -8,7 +8,7 @@ use regalloc2::{Operand, VReg};
 use super::Selector;
 use super::arguments::{fixed_input, fixed_result, in_register, width_of};
 use crate::ir::{Call, Callee, OnException, Operation, Type, Value};
-use crate::x86_64::convention::{ARGUMENT_REGISTERS, argument_slot, float};
+use crate::x86_64::convention::{ARGUMENT_REGISTERS, C_ARGUMENT_REGISTERS, argument_slot, float};
 use crate::x86_64::lir::{Address, Argument, Opcode};
 use crate::x86_64::operand::{RAX, Register, Width};
 
@@ -125,10 +125,15 @@ impl Selector<'_, '_> {
             if self.graph[input].ty.is_floating() {
                 arguments.push(Argument::Variable(Operand::reg_fixed_use(variable, float(floats)), Width::Long));
                 floats += 1;
-            } else {
-                arguments.push(fixed_input(variable, Register::general(ARGUMENT_REGISTERS[integers])));
-                integers += 1;
+                continue;
             }
+            match integers.checked_sub(C_ARGUMENT_REGISTERS) {
+                Some(slot) => {
+                    self.push(Opcode::Move, &[Argument::Fixed(argument_slot(slot)), in_register(variable, Width::Long)])
+                }
+                None => arguments.push(fixed_input(variable, Register::general(ARGUMENT_REGISTERS[integers]))),
+            }
+            integers += 1;
         }
         self.push(Opcode::CallLeaf { address, takes_thread }, &arguments);
         self.loaded_objects.clear();

@@ -6,7 +6,7 @@ use heapsmith_jit::ir::{Callee, MethodId, ObjectHandle, ShapeId};
 use memoffset::offset_of;
 
 use crate::loading::{ENTRY_OF_FORM, FORM_OF_HANDLE, MEMBER_TARGET};
-use crate::memory::{CLASS_RECORD, COMPONENT_TYPE};
+use crate::memory::{CLASS_RECORD, COMPONENT_TYPE, SCOPED_VALUE_CACHE};
 use crate::model::{Behaviour, Class, ClassKind, Dispatch, Field, Initialisation, Method, storage_of};
 use crate::state::Vm;
 
@@ -106,6 +106,7 @@ pub fn offset(vm: &Vm, offset: Offset) -> i32 {
         Offset::StateOfRecord => return offset_of!(Class, initialisation) as i32,
         Offset::ComponentOfMirror => &COMPONENT_TYPE,
         Offset::RecordOfMirror => &CLASS_RECORD,
+        Offset::CacheOfThread => &SCOPED_VALUE_CACHE,
         Offset::TargetOfMember => &MEMBER_TARGET,
         Offset::FormOfHandle => &FORM_OF_HANDLE,
         Offset::EntryOfForm => &ENTRY_OF_FORM,

@@ -1,12 +1,12 @@
-//! Checksums and message digests, for which processors have instructions.
+//! Hash codes, checksums and message digests.
 
 use super::{Table, part, substitutes};
 use crate::memory::{KnownField, Object};
-
-const BLOCK: usize = 64;
+use crate::state::Primitive;
 
 static SHA1_STATE: KnownField = KnownField::new("sun/security/provider/SHA", "state");
 static SHA2_STATE: KnownField = KnownField::new("sun/security/provider/SHA2", "state");
+static SHA5_STATE: KnownField = KnownField::new("sun/security/provider/SHA5", "state");
 
 pub const TABLE: Table = substitutes! {
     "java/util/zip/CRC32" "updateBytes0" "(I[BII)I" (so_far: u32, bytes: &[u8], start: usize, count: usize) =>
@@ -15,9 +15,14 @@ pub const TABLE: Table = substitutes! {
     "java/util/zip/CRC32C" "updateBytes" "(I[BII)I" (so_far: u32, bytes: &[u8], start: usize, end: usize) =>
         Some(!crc32c::crc32c_append(!so_far, bytes.get(start..end)?));
     "sun/security/provider/SHA" "implCompress0" "([BI)V" (digest: Object, bytes: &[u8], start: usize) =>
-        compress(digest, &SHA1_STATE, part(bytes, start, BLOCK)?, |state, block| sha1::compress(state, &[block.into()]));
+        compress(digest, &SHA1_STATE, bytes.get(start..)?, |state, block: [u8; 64]| sha1::compress(state, &[block.into()]));
     "sun/security/provider/SHA2" "implCompress0" "([BI)V" (digest: Object, bytes: &[u8], start: usize) =>
-        compress(digest, &SHA2_STATE, part(bytes, start, BLOCK)?, |state, block| sha2::compress256(state, &[block.into()]));
+        compress(digest, &SHA2_STATE, bytes.get(start..)?, |state, block: [u8; 64]| sha2::compress256(state, &[block.into()]));
+    "sun/security/provider/SHA5" "implCompress0" "([BI)V" (digest: Object, bytes: &[u8], start: usize) =>
+        compress(digest, &SHA5_STATE, bytes.get(start..)?, |state, block: [u8; 128]| sha2::compress512(state, &[block.into()]));
+    "jdk/internal/util/ArraysSupport" "vectorizedHashCode" "(Ljava/lang/Object;IIII)I"
+        (array: Object, start: usize, count: usize, so_far: u32, kind: u32) =>
+        hash_code(array, start, count, so_far, kind);
 };
 
 fn crc32(so_far: u32, bytes: &[u8]) -> u32 {
@@ -26,15 +31,46 @@ fn crc32(so_far: u32, bytes: &[u8]) -> u32 {
     hasher.finalize()
 }
 
-fn compress<const WORDS: usize>(
+fn compress<Word: Primitive, const WORDS: usize, const BLOCK: usize>(
     digest: Object,
     field: &KnownField,
-    block: &[u8],
-    absorb: fn(&mut [u32; WORDS], [u8; BLOCK]),
+    bytes: &[u8],
+    absorb: fn(&mut [Word; WORDS], [u8; BLOCK]),
 ) -> Option<usize> {
     let array = digest.field(field).reference()?;
-    let mut state = <[i32; WORDS]>::try_from(array.elements()).ok()?.map(i32::cast_unsigned);
-    absorb(&mut state, block.try_into().ok()?);
-    array.fill_from(&state.map(u32::cast_signed));
+    let mut state = array.elements().try_into().ok()?;
+    absorb(&mut state, *bytes.first_chunk()?);
+    array.fill_from(&state);
     Some(BLOCK)
+}
+
+/// What `Arrays.hashCode` makes of the elements, if it has `start` for those before. Lanes each take every so-manyth.
+#[inline(always)]
+fn polynomial<T: Copy + Into<i32>>(start: u32, elements: &[T]) -> u32 {
+    const LANES: usize = 32;
+    let step = |radix: u32, hash: u32, next: i32| hash.wrapping_mul(radix).wrapping_add_signed(next);
+    let (rows, rest) = elements.as_chunks::<LANES>();
+    let mut hash = start;
+    if !rows.is_empty() {
+        let mut lanes = [0; LANES];
+        lanes[LANES - 1] = start;
+        for row in rows {
+            lanes = std::array::from_fn(|lane| step(31_u32.wrapping_pow(LANES as u32), lanes[lane], row[lane].into()));
+        }
+        hash = lanes.iter().fold(0, |hash, lane| step(31, hash, lane.cast_signed()));
+    }
+    rest.iter().fold(hash, |hash, &element| step(31, hash, element.into()))
+}
+
+/// `kind` is a code of `newarray`, in which that of `boolean` stands for unsigned bytes.
+#[inline(always)]
+fn hash_code(array: Object, start: usize, count: usize, so_far: u32, kind: u32) -> Option<u32> {
+    Some(match kind {
+        4 => polynomial(so_far, part::<u8>(array.elements(), start, count)?),
+        5 => polynomial(so_far, part::<u16>(array.elements(), start, count)?),
+        8 => polynomial(so_far, part::<i8>(array.elements(), start, count)?),
+        9 => polynomial(so_far, part::<i16>(array.elements(), start, count)?),
+        10 => polynomial(so_far, part::<i32>(array.elements(), start, count)?),
+        _ => return None,
+    })
 }

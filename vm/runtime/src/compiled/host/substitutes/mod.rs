@@ -3,6 +3,7 @@
 //! A substitute declines whatever the method would throw for, or answer differently from release to release. The method
 //! then runs, so it must not matter what the substitute has written by then.
 
+mod big_numbers;
 mod digests;
 mod text;
 
@@ -12,9 +13,13 @@ use crate::memory::Object;
 use crate::model::{Method, elementary};
 use crate::state::{Primitive, Thread, ThreadData};
 
-/// A class, a name, a descriptor, and a function of the thread and up to five arguments.
+/// A class, a name, a descriptor, and a function of the thread and the first five arguments.
 type Table = &'static [(&'static str, &'static str, &'static str, Function)];
 type Function = unsafe extern "C" fn(&'static ThreadData, u64, u64, u64, u64, u64) -> i64;
+
+/// A method's name, one of its arguments, and the value below which its bytecode is done sooner than a call.
+const LEAST_WORK: &[(&str, usize, i32)] =
+    &[("vectorizedHashCode", 2, 64), ("implMultiplyToLen", 3, 12), ("implSquareToLen", 1, 12)];
 
 /// `method` is the boot loader's.
 pub fn find(method: &Method) -> Option<Substitute> {
@@ -33,8 +38,12 @@ pub fn find(method: &Method) -> Option<Substitute> {
         ("java/lang/Math", "fma", "(FFF)F") => numeric(fused_float as _, true),
         ("java/lang/System", "nanoTime", _) => numeric(crate::clocks::monotonic_nanos as _, false),
         key => {
-            let entry = text::TABLE.iter().chain(digests::TABLE).find(|entry| (entry.0, entry.1, entry.2) == key)?;
-            Some(Substitute::Tentative { address: entry.3 as usize })
+            let entry = [text::TABLE, digests::TABLE, big_numbers::TABLE]
+                .into_iter()
+                .flatten()
+                .find(|entry| (entry.0, entry.1, entry.2) == key)?;
+            let least = LEAST_WORK.iter().find(|least| least.0 == method.name).map(|least| (least.1, least.2));
+            Some(Substitute::Tentative { address: entry.3 as usize, least })
         }
     }
 }
@@ -49,6 +58,12 @@ trait Argument<'t>: Sized {
 impl Argument<'_> for u32 {
     unsafe fn from_register(_: &Thread, register: u64) -> Option<u32> {
         Some(register as u32)
+    }
+}
+
+impl Argument<'_> for u64 {
+    unsafe fn from_register(_: &Thread, register: u64) -> Option<u64> {
+        Some(register)
     }
 }
 
@@ -85,10 +100,12 @@ impl<'t, T: Primitive> Argument<'t> for &'t mut [T] {
 macro_rules! substitutes {
     ($($class:literal $name:literal $descriptor:literal ($($argument:ident: $type:ty),*) => $result:expr;)*) => {
         &[$(($class, $name, $descriptor, {
+            // Compiled code needs these anyway. They serve what is inlined here.
+            #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,bmi2"))]
             unsafe extern "C" fn function(data: &'static $crate::state::ThreadData, a: u64, b: u64, c: u64, d: u64, e: u64) -> i64 {
                 // SAFETY: compiled code passes the running thread.
                 let thread = unsafe { $crate::state::Thread::from_data(data) };
-                let mut registers = [a, b, c, d, e].into_iter();
+                let mut registers = [a, b, c, d, e].into_iter().chain(data.state.arguments.0.iter().map(std::cell::Cell::get));
                 let mut attempt = || {
                     // SAFETY: and the arguments that the descriptor says, which these types spell out.
                     $(let $argument: $type = unsafe { super::Argument::from_register(&thread, registers.next()?) }?;)*
