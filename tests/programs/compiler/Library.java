@@ -17,7 +17,7 @@ public class Library {
 
     public static String classes(int x) {
         Class<?> type = CLASSES[x % 8], other = CLASSES[x / 8 % 8];
-        return "" + type.isArray() + type.isInterface() + type.isPrimitive() + type.getSuperclass() + type.isAssignableFrom(other)
+        return "" + type.isArray() + type.isInterface() + type.isPrimitive() + type.getSuperclass() + type.isAssignableFrom(other) + type.getModifiers()
                 + type.isInstance(OBJECTS[x / 8 % 8]);
     }
 
@@ -97,6 +97,13 @@ public class Library {
         int from = x % 11 == 0 ? -3 : x % 401;
         return text.indexOf(wanted) + " " + text.indexOf(wanted, from) + " " + text.indexOf('a' + x % 7, from) + " " + text.indexOf(0xff)
                 + " " + text.indexOf(0x161) + " " + new StringBuilder(text).indexOf(wanted, from);
+    }
+
+    public static String orderings(int x) {
+        String text = text(x), wide = text + '\u0416', start = text.substring(0, x * 13 % (text.length() + 1)), other = start + text(x + 1);
+        return text.compareTo(other) + " " + other.compareTo(text) + " " + text.compareTo(start) + " " + start.compareTo(text) + " "
+                + wide.compareTo(other + '\uffff') + " " + wide.compareTo(wide + wide) + " " + new StringBuilder(text).compareTo(new StringBuilder(other))
+                + " " + wide.indexOf('\u0416', x % 401 - 2) + " " + wide.indexOf('a' + x % 7, x % 50) + " " + wide.indexOf(0x8000) + " " + wide.indexOf(-1);
     }
 
     public static String conversions(int x) throws Exception {

@@ -1,12 +1,16 @@
 import java.lang.reflect.Method;
 import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.util.Arrays;
+import java.util.Base64;
 import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
+import javax.crypto.Cipher;
+import javax.crypto.spec.SecretKeySpec;
 
 /** Small pieces of everyday Java, each run for half a second. Prints the time of a thousand calls in each tenth of that. */
 public final class Idioms {
@@ -61,6 +65,16 @@ public final class Idioms {
             case "regex" -> () -> Pattern.compile("[a-f]+\\w*s\\b").matcher(TEXT).results().count();
             case "sha-256" -> () -> MessageDigest.getInstance("SHA-256").digest(BYTES);
             case "md5" -> () -> MessageDigest.getInstance("MD5").digest(BYTES);
+            case "aes" -> {
+                Cipher cipher = Cipher.getInstance("AES/CTR/NoPadding");
+                cipher.init(Cipher.ENCRYPT_MODE, new SecretKeySpec(BYTES, 0, 16, "AES"));
+                yield () -> cipher.update(BYTES);
+            }
+            case "base64" -> () -> Base64.getDecoder().decode(Base64.getEncoder().encode(BYTES));
+            case "big-powers" -> {
+                BigInteger base = new BigInteger(1024, RANDOM), modulus = new BigInteger(1024, RANDOM).setBit(0);
+                yield () -> base.modPow(base, modulus);
+            }
             case "decimals" -> () -> {
                 BigDecimal sum = BigDecimal.ZERO;
                 for (int i = 1; i < 5000; i++) sum = sum.add(BigDecimal.valueOf(i, 2).multiply(BigDecimal.TEN));

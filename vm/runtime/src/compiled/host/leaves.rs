@@ -4,7 +4,7 @@ use heapsmith_heap_layout::{ObjectRef, Shape, ShapeKind};
 use heapsmith_jit::Counting;
 use heapsmith_jit::host::Leaf;
 
-use crate::memory::{Object, copy_unchecked};
+use crate::memory::{Object, copy_array, copy_unchecked};
 use crate::model::{Class, Method, Site};
 use crate::state::census::Counters;
 use crate::state::{Thread, ThreadData};
@@ -65,12 +65,14 @@ unsafe extern "C" fn copy_elements(
     };
     let fits = |array: Object, start: i32| start as usize + count as usize <= array.length();
     let is_assignable = target.shape().is_array() && Class::is_subshape(source.shape(), target.shape());
-    let is_legal = is_assignable && (from | to | count) >= 0 && fits(source, from) && fits(target, to);
-    if is_legal {
-        // SAFETY: that has just been checked.
-        unsafe { copy_unchecked(source, from as usize, target, to as usize, count as usize) };
+    let is_plain = is_assignable && (from | to | count) >= 0 && fits(source, from) && fits(target, to);
+    if !is_plain {
+        // If an element does not fit, the native method copies those before it once more, and throws.
+        return copy_array(source, from, target, to, count).is_ok().into();
     }
-    is_legal.into()
+    // SAFETY: that has just been checked.
+    unsafe { copy_unchecked(source, from as usize, target, to as usize, count as usize) };
+    1
 }
 
 unsafe extern "C" fn fill(object: usize, offset: usize, bytes: usize, pattern: u64) {

@@ -1,10 +1,12 @@
-//! Rust that compiled code calls in place of library methods, whose loops it does with vector instructions.
+//! Rust that compiled code calls in place of library methods: loops that it does with wider instructions, and natives
+//! that are much shorter than the crossing to them.
 //!
 //! A substitute declines whatever the method would throw for, or answer differently from release to release. The method
 //! then runs, so it must not matter what the substitute has written by then.
 
 mod big_numbers;
 mod digests;
+mod mirrors;
 mod text;
 
 use heapsmith_jit::host::Substitute;
@@ -18,8 +20,13 @@ type Table = &'static [(&'static str, &'static str, &'static str, Function)];
 type Function = unsafe extern "C" fn(&'static ThreadData, u64, u64, u64, u64, u64) -> i64;
 
 /// A method's name, one of its arguments, and the value below which its bytecode is done sooner than a call.
-const LEAST_WORK: &[(&str, usize, i32)] =
-    &[("vectorizedHashCode", 2, 64), ("implMultiplyToLen", 3, 12), ("implSquareToLen", 1, 12)];
+const LEAST_WORK: &[(&str, usize, i32)] = &[
+    ("compareTo", 2, 24),
+    ("compareValues", 2, 24),
+    ("vectorizedHashCode", 2, 64),
+    ("implMultiplyToLen", 3, 12),
+    ("implSquareToLen", 1, 12),
+];
 
 /// `method` is the boot loader's.
 pub fn find(method: &Method) -> Option<Substitute> {
@@ -38,7 +45,7 @@ pub fn find(method: &Method) -> Option<Substitute> {
         ("java/lang/Math", "fma", "(FFF)F") => numeric(fused_float as _, true),
         ("java/lang/System", "nanoTime", _) => numeric(crate::clocks::monotonic_nanos as _, false),
         key => {
-            let entry = [text::TABLE, digests::TABLE, big_numbers::TABLE]
+            let entry = [mirrors::TABLE, text::TABLE, digests::TABLE, big_numbers::TABLE]
                 .into_iter()
                 .flatten()
                 .find(|entry| (entry.0, entry.1, entry.2) == key)?;

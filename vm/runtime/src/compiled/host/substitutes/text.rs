@@ -1,4 +1,4 @@
-//! Searching, widening and narrowing the bytes of strings.
+//! Searching, comparing, widening and narrowing the bytes of strings.
 
 use super::{Table, part, substitutes};
 
@@ -33,6 +33,12 @@ pub const TABLE: Table = substitutes! {
         widen(part(source, from, count)?, target.get_mut(to..)?);
     "java/lang/StringLatin1" "indexOfChar" "([BIII)I" (text: &[u8], wanted: u32, from: usize, end: usize) =>
         Some(position(from, memchr::memchr(wanted.try_into().ok()?, text.get(from..end)?)));
+    "java/lang/StringUTF16" "indexOfChar" "([BIII)I" (text: &[u16], wanted: u32, from: usize, end: usize) =>
+        Some(position(from, find_unit(wanted.try_into().ok()?, text.get(from..end)?)));
+    "java/lang/StringLatin1" "compareTo" "([B[BII)I" (left: &[u8], right: &[u8], left_length: usize, right_length: usize) =>
+        Some(compare(left.get(..left_length)?, right.get(..right_length)?));
+    "java/lang/StringUTF16" "compareValues" "([B[BII)I" (left: &[u16], right: &[u16], left_length: usize, right_length: usize) =>
+        Some(compare(left.get(..left_length)?, right.get(..right_length)?));
     "java/lang/StringLatin1" "indexOf" "([BI[BII)I"
         (text: &[u8], end: usize, wanted: &[u8], length: usize, from: usize) =>
         Some(position(from, find(wanted.get(..length)?, text.get(from..end)?)?));
@@ -50,6 +56,23 @@ fn find(wanted: &[u8], text: &[u8]) -> Option<Option<usize>> {
         ..SHORT => memchr::memchr_iter(first, text).find(|&start| text[start..].starts_with(wanted)),
         _ => memchr::memmem::find(text, wanted),
     })
+}
+
+#[inline(always)]
+fn find_unit(wanted: u16, text: &[u16]) -> Option<usize> {
+    let lacks = |stride: &&[u16; STRIDE]| stride.iter().fold(true, |lacks, &unit| lacks & (unit != wanted));
+    let whole = text.as_chunks().0.iter().take_while(lacks).count() * STRIDE;
+    Some(whole + text[whole..].iter().position(|&unit| unit == wanted)?)
+}
+
+/// As `String.compareTo`.
+#[inline(always)]
+fn compare<T: Copy + PartialEq + Into<i32>>(left: &[T], right: &[T]) -> i32 {
+    const SHORT_STRIDE: usize = 16;
+    let strides = left.as_chunks::<SHORT_STRIDE>().0.iter().zip(right.as_chunks::<SHORT_STRIDE>().0);
+    let whole = strides.take_while(|(one, other)| one == other).count() * SHORT_STRIDE;
+    let differing = left[whole..].iter().zip(&right[whole..]).find(|(one, other)| one != other);
+    differing.map_or(left.len() as i32 - right.len() as i32, |(&one, &other)| one.into() - other.into())
 }
 
 /// How many units come before the first that reaches `limit`, which is a power of two.
