@@ -323,7 +323,7 @@ pub trait Host {
     fn mirrored(&self, object: ObjectHandle) -> Option<ShapeId>;
     /// `None` if the object is no array.
     fn array_length(&self, object: ObjectHandle) -> Option<i32>;
-    /// How often a method handle's test has been false and true so far, from the `int[]` in which the library counts that.
+    /// How often a method handle's test has been false and true so far, which the library counts in this array.
     fn outcomes(&self, counters: ObjectHandle) -> Option<[i32; 2]>;
     /// The value of a field or an element that will never change: a static final, a trusted final, or a `@Stable` one
     /// that has been set. Also a mutable call site's target, whose change then invalidates the code.

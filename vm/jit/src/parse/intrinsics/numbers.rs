@@ -40,7 +40,7 @@ impl Parser<'_, '_, '_> {
         self.give(Some(result))
     }
 
-    /// In JDK 17 and 21, `BigInteger` leaves it to this method to make the array for a product, which a substitute cannot do.
+    /// In JDK 17 and 21 this method makes the array for the product, which a substitute cannot do.
     pub(super) fn multiply_magnitudes(&mut self, call: Candidate) -> Reached {
         let mut arguments = call.arguments.to_vec();
         if self.emitter.graph.bits(call[4]).is_some() {

@@ -1,7 +1,7 @@
 //! Taking the target of a constant `MutableCallSite` as a constant too, which dynamic languages rely on for their speed.
 //!
-//! Whoever installs code marks the site and then checks its target. Whoever changes a target does that and then looks for
-//! the mark. So one of the two sees the other, and no valid code has an old target once `setTarget` has returned.
+//! Whoever installs code marks the site and then checks its target. Whoever changes a target does that and then looks
+//! for the mark. So one of the two sees the other, and no valid code has an old target once `setTarget` has returned.
 
 use std::sync::atomic::{Ordering, fence};
 

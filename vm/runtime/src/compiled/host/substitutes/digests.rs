@@ -44,7 +44,7 @@ fn compress<Word: Primitive, const WORDS: usize, const BLOCK: usize>(
     Some(BLOCK)
 }
 
-/// What `Arrays.hashCode` makes of the elements, if it has `start` for those before. Lanes each take every so-manyth.
+/// What `Arrays.hashCode` makes of the elements, if it has `start` for those before. Each lane hashes a column of them.
 #[inline(always)]
 fn polynomial<T: Copy + Into<i32>>(start: u32, elements: &[T]) -> u32 {
     const LANES: usize = 32;
