@@ -66,8 +66,8 @@ fn product(left: &[i32], right: &[i32]) -> Option<Limbs> {
     Some(result)
 }
 
-/// The product over the radix to the power of their length, modulo the third (Montgomery 1985). `inverse` times the modulus
-/// is -1 in the lowest limb.
+/// `left * right / R` modulo `modulus`, where R is the least number with more digits than `target` (Montgomery 1985).
+/// `inverse * modulus` is -1 in the lowest limb.
 #[inline(always)]
 fn montgomery([left, right, modulus]: [&[i32]; 3], inverse: u64, target: &mut [i32]) -> Option<usize> {
     let length = Some(target.len()).filter(|length| length.is_multiple_of(2))?;
