@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
 import javax.crypto.Cipher;
 import javax.crypto.spec.SecretKeySpec;
 
-/** Small pieces of everyday Java, each run for half a second. Prints the time of a thousand calls in each tenth of that. */
+/** Small pieces of everyday Java, each run for three seconds. Prints the time of a thousand calls in each tenth of that. */
 public final class Idioms {
     static final Random RANDOM = new Random(1);
     static final int[] INTS = RANDOM.ints(100_000).toArray();
@@ -114,7 +114,7 @@ public final class Idioms {
             do {
                 result = idiom.call();
                 calls++;
-            } while ((elapsed = System.nanoTime() - start) < 50_000_000);
+            } while ((elapsed = System.nanoTime() - start) < 300_000_000);
             System.err.println("ms=" + BigDecimal.valueOf(elapsed / calls, 3));
         }
     }
