@@ -10,7 +10,7 @@ use crate::config::{did_you_mean, preset, preset_names};
 use crate::record::Machine;
 
 pub fn digest(text: &str) -> String {
-    format!("{:.16x}", Sha256::digest(text))
+    hex::encode(&Sha256::digest(text)[..8])
 }
 
 /// Splits a line as a shell would, and expands nothing. A file's name alone needs no quotes for its spaces.

@@ -73,7 +73,7 @@ fn digest(jdk: &Jdk, request: &str, text: &[u8], class_path: Option<&str>) -> St
             digest.update(format!("{:?} {state:?}\n", file.path()));
         }
     }
-    format!("{:.32x}", digest.finalize())
+    hex::encode(&digest.finalize()[..16])
 }
 
 /// The compiler's messages go to standard error, with `shown` as the file's name.

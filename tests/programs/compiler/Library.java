@@ -1,9 +1,14 @@
 import java.lang.reflect.Array;
 import java.math.BigInteger;
 import java.util.Arrays;
+import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import javax.crypto.Cipher;
+import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.IvParameterSpec;
+import javax.crypto.spec.SecretKeySpec;
 
 /** Intrinsics on ordinary and on edge values. Nothing here is checked but the answers. */
 public class Library {
@@ -126,10 +131,48 @@ public class Library {
             checksum.update(bytes, bytes.length / 3, bytes.length / 2);
             result += checksum.getValue();
         }
-        for (String name : new String[] {"SHA-1", "SHA-224", "SHA-256", "SHA-384", "SHA-512"}) {
+        for (String name : new String[] {"MD5", "SHA-1", "SHA-224", "SHA-256", "SHA-384", "SHA-512"}) {
             result += Arrays.hashCode(java.security.MessageDigest.getInstance(name).digest(bytes));
         }
         return result;
+    }
+
+    /** In pieces of any length, in place or shifted within one array, under each length of key. The counter carries. */
+    static byte[] crypt(int x, String mode, int direction, byte[] text) throws Exception {
+        byte[] key = new byte[16 + x % 3 * 8], start = new byte[mode.contains("GCM") ? 12 : mode.startsWith("AES") ? 16 : 8];
+        new java.util.Random(x).nextBytes(key);
+        Arrays.fill(start, x % 5, start.length, (byte) (-1 - x % 2));
+        var cipher = Cipher.getInstance(mode);
+        var parameters = mode.contains("ECB") ? null : mode.contains("GCM") ? new GCMParameterSpec(128, start) : new IvParameterSpec(start);
+        cipher.init(direction, new SecretKeySpec(key, mode.substring(0, mode.indexOf('/'))), parameters);
+        byte[] source = Arrays.copyOf(text, text.length + 64), target = x % 4 < 2 ? source : new byte[source.length];
+        int first = x % 4 == 0 ? 0 : x * 11 % (text.length + 1), second = x % 4 == 0 ? 0 : Math.min(x % 40, text.length - first);
+        int shift = x % 4 == 0 ? x % 19 : 0, end = shift;
+        end += cipher.update(source, 0, first, target, end);
+        end += cipher.update(source, first, second, target, end);
+        end += cipher.doFinal(source, first + second, text.length - first - second, target, end);
+        return Arrays.copyOfRange(target, shift, end);
+    }
+
+    public static String ciphers(int x) throws Exception {
+        String[] modes = {"AES/CTR/NoPadding", "AES/CBC/PKCS5Padding", "AES/ECB/PKCS5Padding", "AES/GCM/NoPadding", "AES/CTS/NoPadding", "Blowfish/CBC/PKCS5Padding", "Blowfish/CTR/NoPadding"};
+        byte[] text = text(x).getBytes("UTF-16"), secret = crypt(x, modes[x % 7], Cipher.ENCRYPT_MODE, text);
+        return Arrays.hashCode(secret) + " " + Arrays.equals(text, crypt(x, modes[x % 7], Cipher.DECRYPT_MODE, secret));
+    }
+
+    /** Some have a stray letter, and some are written over themselves. The whole target counts, after a failure too. */
+    public static String base64(int x) {
+        byte[] bytes = big(x, x * 37 % 3000).toByteArray();
+        byte[] letters = (x % 3 == 0 ? Base64.getEncoder() : x % 3 == 1 ? Base64.getUrlEncoder().withoutPadding() : Base64.getMimeEncoder()).encode(bytes);
+        String result = new String(letters);
+        if (x % 4 == 0) letters[x * 7 % letters.length] = (byte) (x / 4);
+        byte[] target = x % 5 == 0 ? letters : new byte[letters.length + 40];
+        try {
+            result += (x % 3 == 0 ? Base64.getDecoder() : x % 3 == 1 ? Base64.getUrlDecoder() : Base64.getMimeDecoder()).decode(letters, target);
+        } catch (IllegalArgumentException stray) {
+            result += stray.getMessage();
+        }
+        return result + Arrays.hashCode(target);
     }
 
     public static String hashCodes(int x) {

@@ -220,7 +220,7 @@ impl Leaf {
 pub enum Substitute {
     /// Has the method's arguments and result, which are numbers.
     Numeric { address: usize, pure: bool },
-    /// Takes the thread and the method's arguments, and writes only primitive elements. Gives the method's result as a
+    /// Takes the thread and the method's arguments, and writes no reference. Gives the method's result as a
     /// `Long`, or [`Substitute::DECLINED`] if the method is to run instead. A method that gives an array gives the
     /// last one among its arguments.
     Tentative {

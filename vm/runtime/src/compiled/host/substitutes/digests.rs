@@ -4,6 +4,7 @@ use super::{Table, part, substitutes};
 use crate::memory::{KnownField, Object};
 use crate::state::Primitive;
 
+static MD5_STATE: KnownField = KnownField::new("sun/security/provider/MD5", "state");
 static SHA1_STATE: KnownField = KnownField::new("sun/security/provider/SHA", "state");
 static SHA2_STATE: KnownField = KnownField::new("sun/security/provider/SHA2", "state");
 static SHA5_STATE: KnownField = KnownField::new("sun/security/provider/SHA5", "state");
@@ -15,11 +16,13 @@ pub const TABLE: Table = substitutes! {
     "java/util/zip/CRC32C" "updateBytes" "(I[BII)I" (so_far: u32, bytes: &[u8], start: usize, end: usize) =>
         Some(!crc32c::crc32c_append(!so_far, bytes.get(start..end)?));
     "sun/security/provider/SHA" "implCompress0" "([BI)V" (digest: Object, bytes: &[u8], start: usize) =>
-        compress(digest, &SHA1_STATE, bytes.get(start..)?, |state, block: [u8; 64]| sha1::compress(state, &[block.into()]));
+        compress(digest, &SHA1_STATE, bytes.get(start..)?, sha1::block_api::compress);
     "sun/security/provider/SHA2" "implCompress0" "([BI)V" (digest: Object, bytes: &[u8], start: usize) =>
-        compress(digest, &SHA2_STATE, bytes.get(start..)?, |state, block: [u8; 64]| sha2::compress256(state, &[block.into()]));
+        compress(digest, &SHA2_STATE, bytes.get(start..)?, sha2::block_api::compress256);
     "sun/security/provider/SHA5" "implCompress0" "([BI)V" (digest: Object, bytes: &[u8], start: usize) =>
-        compress(digest, &SHA5_STATE, bytes.get(start..)?, |state, block: [u8; 128]| sha2::compress512(state, &[block.into()]));
+        compress(digest, &SHA5_STATE, bytes.get(start..)?, sha2::block_api::compress512);
+    "sun/security/provider/MD5" "implCompress0" "([BI)V" (digest: Object, bytes: &[u8], start: usize) =>
+        compress(digest, &MD5_STATE, bytes.get(start..)?, md5::block_api::compress);
     "jdk/internal/util/ArraysSupport" "vectorizedHashCode" "(Ljava/lang/Object;IIII)I"
         (array: Object, start: usize, count: usize, so_far: u32, kind: u32) =>
         hash_code(array, start, count, so_far, kind);
@@ -35,11 +38,11 @@ fn compress<Word: Primitive, const WORDS: usize, const BLOCK: usize>(
     digest: Object,
     field: &KnownField,
     bytes: &[u8],
-    absorb: fn(&mut [Word; WORDS], [u8; BLOCK]),
+    absorb: fn(&mut [Word; WORDS], &[[u8; BLOCK]]),
 ) -> Option<usize> {
     let array = digest.field(field).reference()?;
     let mut state = array.elements().try_into().ok()?;
-    absorb(&mut state, *bytes.first_chunk()?);
+    absorb(&mut state, bytes.as_chunks().0.get(..1)?);
     array.fill_from(&state);
     Some(BLOCK)
 }

@@ -4,7 +4,9 @@
 //! A substitute declines whatever the method would throw for, or answer differently from release to release. The method
 //! then runs, so it must not matter what the substitute has written by then.
 
+mod base64;
 mod big_numbers;
+mod ciphers;
 mod digests;
 mod mirrors;
 mod text;
@@ -26,6 +28,13 @@ const LEAST_WORK: &[(&str, usize, i32)] = &[
     ("vectorizedHashCode", 2, 64),
     ("implMultiplyToLen", 3, 12),
     ("implSquareToLen", 1, 12),
+    ("encodeBlock", 3, 24),
+    ("decodeBlock", 3, 48),
+    ("implCrypt", 3, 32),
+    ("implEncrypt", 3, 32),
+    ("implDecrypt", 3, 32),
+    ("implECBEncrypt", 3, 32),
+    ("implECBDecrypt", 3, 32),
 ];
 
 /// `method` is the boot loader's.
@@ -45,10 +54,11 @@ pub fn find(method: &Method) -> Option<Substitute> {
         ("java/lang/Math", "fma", "(FFF)F") => numeric(fused_float as _, true),
         ("java/lang/System", "nanoTime", _) => numeric(crate::clocks::monotonic_nanos as _, false),
         key => {
-            let entry = [mirrors::TABLE, text::TABLE, digests::TABLE, big_numbers::TABLE]
-                .into_iter()
-                .flatten()
-                .find(|entry| (entry.0, entry.1, entry.2) == key)?;
+            let entry =
+                [mirrors::TABLE, text::TABLE, digests::TABLE, big_numbers::TABLE, ciphers::TABLE, base64::TABLE]
+                    .into_iter()
+                    .flatten()
+                    .find(|entry| (entry.0, entry.1, entry.2) == key)?;
             let least = LEAST_WORK.iter().find(|least| least.0 == method.name).map(|least| (least.1, least.2));
             Some(Substitute::Tentative { address: entry.3 as usize, least })
         }
@@ -130,4 +140,19 @@ use substitutes;
 /// `count` elements from `start`.
 fn part<T>(elements: &[T], start: usize, count: usize) -> Option<&[T]> {
     elements.get(start..start + count)
+}
+
+/// How many units pass the test before one fails it. They are tested many at a time, with no branch between them.
+#[inline(always)]
+fn count_while<T: Copy>(units: &[T], passes: impl Fn(T) -> bool) -> usize {
+    const STRIDE: usize = 32;
+    // An iterator's `count` is not inlined, and so would not get its caller's wider instructions.
+    let mut whole = 0;
+    while units[whole..]
+        .first_chunk::<STRIDE>()
+        .is_some_and(|stride| stride.iter().fold(true, |all, &unit| all & passes(unit)))
+    {
+        whole += STRIDE;
+    }
+    whole + units[whole..].iter().take_while(|&&unit| passes(unit)).count()
 }

@@ -1,15 +1,12 @@
 //! Searching, comparing, widening and narrowing the bytes of strings.
 
-use super::{Table, part, substitutes};
-
-/// Units are tested this many at a time, with no branch between them.
-const STRIDE: usize = 32;
+use super::{Table, count_while, part, substitutes};
 
 pub const TABLE: Table = substitutes! {
     "java/lang/StringCoding" "hasNegatives" "([BII)Z" (bytes: &[u8], start: usize, count: usize) =>
         Some(!part(bytes, start, count)?.is_ascii());
     "java/lang/StringCoding" "countPositives" "([BII)I" (bytes: &[u8], start: usize, count: usize) =>
-        Some(count_below(0x80, part(bytes, start, count)?));
+        Some(count_while(part(bytes, start, count)?, |byte| byte.is_ascii()));
     "java/lang/StringCoding" "implEncodeAsciiArray" "([CI[BII)I"
         (source: &[u16], from: usize, target: &mut [u8], to: usize, count: usize) =>
         narrow(0x80, part(source, from, count)?, target.get_mut(to..)?);
@@ -60,32 +57,22 @@ fn find(wanted: &[u8], text: &[u8]) -> Option<Option<usize>> {
 
 #[inline(always)]
 fn find_unit(wanted: u16, text: &[u16]) -> Option<usize> {
-    let lacks = |stride: &&[u16; STRIDE]| stride.iter().fold(true, |lacks, &unit| lacks & (unit != wanted));
-    let whole = text.as_chunks().0.iter().take_while(lacks).count() * STRIDE;
-    Some(whole + text[whole..].iter().position(|&unit| unit == wanted)?)
+    Some(count_while(text, |unit| unit != wanted)).filter(|&index| index < text.len())
 }
 
 /// As `String.compareTo`.
 #[inline(always)]
 fn compare<T: Copy + PartialEq + Into<i32>>(left: &[T], right: &[T]) -> i32 {
-    const SHORT_STRIDE: usize = 16;
-    let strides = left.as_chunks::<SHORT_STRIDE>().0.iter().zip(right.as_chunks::<SHORT_STRIDE>().0);
-    let whole = strides.take_while(|(one, other)| one == other).count() * SHORT_STRIDE;
+    const STRIDE: usize = 16;
+    let strides = left.as_chunks::<STRIDE>().0.iter().zip(right.as_chunks::<STRIDE>().0);
+    let whole = strides.take_while(|(one, other)| one == other).count() * STRIDE;
     let differing = left[whole..].iter().zip(&right[whole..]).find(|(one, other)| one != other);
     differing.map_or(left.len() as i32 - right.len() as i32, |(&one, &other)| one.into() - other.into())
 }
 
-/// How many units come before the first that reaches `limit`, which is a power of two.
-#[inline(always)]
-fn count_below<T: Copy + Into<u16>>(limit: u16, units: &[T]) -> usize {
-    let is_below = |stride: &&[T; STRIDE]| stride.iter().fold(0, |bits, &unit| bits | unit.into()) < limit;
-    let whole = units.as_chunks().0.iter().take_while(is_below).count() * STRIDE;
-    whole + units[whole..].iter().take_while(|&&unit| unit.into() < limit).count()
-}
-
-/// Copies that many, and returns their number.
+/// Copies the units before the first that reaches `limit`, and returns their number.
 fn narrow(limit: u16, source: &[u16], target: &mut [u8]) -> Option<usize> {
-    let (target, count) = (target.get_mut(..source.len())?, count_below(limit, source));
+    let (target, count) = (target.get_mut(..source.len())?, count_while(source, |unit| unit < limit));
     target.iter_mut().zip(&source[..count]).for_each(|(byte, &unit)| *byte = unit as u8);
     Some(count)
 }
