@@ -15,13 +15,14 @@ static ENGINES: LazyLock<[Simd; 2]> = LazyLock::new(|| [Simd::standard(NO_PAD), 
 pub const TABLE: Table = substitutes! {
     "java/util/Base64$Encoder" "encodeBlock" "([BII[BIZ)V"
         (_encoder: Object, source: Object, from: usize, end: usize, target: Object, to: usize, for_url: u32) =>
-        ranges(source, from..end, target, to).and_then(|(bytes, letters)| encode(bytes, letters, for_url != 0));
+        encode(ranges(source, from..end, target, to)?, for_url != 0);
     "java/util/Base64$Decoder" "decodeBlock" "([BII[BIZZ)I"
         (_decoder: Object, source: Object, from: usize, end: usize, target: Object, to: usize, for_url: u32) =>
-        ranges(source, from..end, target, to).and_then(|(letters, bytes)| decode(letters, bytes, for_url != 0));
+        decode(ranges(source, from..end, target, to)?, for_url != 0);
 };
 
 /// A program may give one array as both, which is declined.
+#[inline(always)]
 fn ranges<'t>(
     source: Object<'t>,
     range: Range<usize>,
@@ -33,14 +34,14 @@ fn ranges<'t>(
     Some((source.elements().get(range)?, written.get_mut(to..)?))
 }
 
-fn encode(bytes: &[u8], letters: &mut [u8], for_url: bool) -> Option<usize> {
+fn encode((bytes, letters): (&[u8], &mut [u8]), for_url: bool) -> Option<usize> {
     let letters = letters.get_mut(..bytes.len() / 3 * 4)?;
     ENGINES[usize::from(for_url)].encode_slice(bytes, letters).ok()
 }
 
 /// Stops at the first group that has anything but letters of the alphabet.
 #[inline(always)]
-fn decode(letters: &[u8], bytes: &mut [u8], for_url: bool) -> Option<usize> {
+fn decode((letters, bytes): (&[u8], &mut [u8]), for_url: bool) -> Option<usize> {
     let [plus, slash] = if for_url { *b"-_" } else { *b"+/" };
     let is_letter = |byte: u8| byte.is_ascii_alphanumeric() | (byte == plus) | (byte == slash);
     let groups = count_while(letters, is_letter) / 4;

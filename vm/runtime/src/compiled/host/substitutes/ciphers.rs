@@ -1,4 +1,4 @@
-//! AES in the modes of NIST SP 800-38A, and the hash of GCM (SP 800-38D).
+//! AES in the modes of NIST SP 800-38A.
 
 use aes::cipher::consts::U16;
 use aes::cipher::{
@@ -6,10 +6,8 @@ use aes::cipher::{
     StreamCipherCore,
 };
 use aes::{Aes128, Aes192, Aes256, Block};
-use ghash::GHash;
-use ghash::universal_hash::UniversalHash;
 
-use super::{Table, part, substitutes};
+use super::{Table, substitutes};
 use crate::memory::{KnownField, Object, copy_unchecked};
 
 static CIPHER: KnownField = KnownField::new("com/sun/crypto/provider/FeedbackCipher", "embeddedCipher");
@@ -22,25 +20,22 @@ static SPENT: KnownField = KnownField::new("com/sun/crypto/provider/CounterMode"
 
 const BLOCK: usize = 16;
 
-pub const TABLE: Table = substitutes! {
-    "com/sun/crypto/provider/CounterMode" "implCrypt" "([BII[BI)I"
-        (state: Object, source: Object, from: usize, count: usize, target: Object, to: usize) =>
-        Job { mode: Mode::Count, state, source, from, count, target, to }.run();
-    "com/sun/crypto/provider/CipherBlockChaining" "implEncrypt" "([BII[BI)I"
-        (state: Object, source: Object, from: usize, count: usize, target: Object, to: usize) =>
-        Job { mode: Mode::EncryptChained, state, source, from, count, target, to }.run();
-    "com/sun/crypto/provider/CipherBlockChaining" "implDecrypt" "([BII[BI)I"
-        (state: Object, source: Object, from: usize, count: usize, target: Object, to: usize) =>
-        Job { mode: Mode::DecryptChained, state, source, from, count, target, to }.run();
-    "com/sun/crypto/provider/ElectronicCodeBook" "implECBEncrypt" "([BII[BI)I"
-        (state: Object, source: Object, from: usize, count: usize, target: Object, to: usize) =>
-        Job { mode: Mode::Encrypt, state, source, from, count, target, to }.run();
-    "com/sun/crypto/provider/ElectronicCodeBook" "implECBDecrypt" "([BII[BI)I"
-        (state: Object, source: Object, from: usize, count: usize, target: Object, to: usize) =>
-        Job { mode: Mode::Decrypt, state, source, from, count, target, to }.run();
-    "com/sun/crypto/provider/GHASH" "processBlocks" "([BII[J[J)V"
-        (bytes: &[u8], start: usize, blocks: usize, hash: &mut [u64], key: &[u64]) =>
-        absorb(part(bytes, start, blocks * BLOCK)?, hash.first_chunk_mut()?, *key.first_chunk()?);
+/// Makes a [`Table`] of the modes' methods, which all have one descriptor.
+macro_rules! modes {
+    ($($class:literal $name:literal => $mode:ident;)*) => {
+        substitutes! {
+            $($class $name "([BII[BI)I" (state: Object, source: Object, from: usize, count: usize, target: Object, to: usize) =>
+                Job { mode: Mode::$mode, state, source, from, count, target, to }.run();)*
+        }
+    };
+}
+
+pub const TABLE: Table = modes! {
+    "com/sun/crypto/provider/CounterMode" "implCrypt" => Count;
+    "com/sun/crypto/provider/CipherBlockChaining" "implEncrypt" => EncryptChained;
+    "com/sun/crypto/provider/CipherBlockChaining" "implDecrypt" => DecryptChained;
+    "com/sun/crypto/provider/ElectronicCodeBook" "implECBEncrypt" => Encrypt;
+    "com/sun/crypto/provider/ElectronicCodeBook" "implECBDecrypt" => Decrypt;
 };
 
 enum Mode {
@@ -139,17 +134,4 @@ impl<'t> Job<'t> {
     fn moved_blocks(&self) -> Option<&'t mut [Block]> {
         self.count.is_multiple_of(BLOCK).then(|| Some(Block::slice_as_chunks_mut(self.moved()?).0))?
     }
-}
-
-/// The library keeps a block as two words, the high one first.
-fn absorb(bytes: &[u8], hash: &mut [u64; 2], key: [u64; 2]) -> Option<usize> {
-    let joined = |[high, low]: [u64; 2]| u128::from(high) << 64 | u128::from(low);
-    let (first, rest) = bytes.split_first_chunk()?;
-    // A step adds the block to the hash so far, so one that starts from zero can take that in with its first block.
-    let mut hasher = GHash::new(&joined(key).to_be_bytes().into());
-    hasher.update(&[(joined(*hash) ^ u128::from_be_bytes(*first)).to_be_bytes().into()]);
-    hasher.update_padded(rest);
-    let result = u128::from_be_bytes(hasher.finalize().into());
-    *hash = [(result >> 64) as u64, result as u64];
-    Some(bytes.len())
 }

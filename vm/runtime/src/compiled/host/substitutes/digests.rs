@@ -1,5 +1,8 @@
 //! Hash codes, checksums and message digests.
 
+use ghash::GHash;
+use ghash::universal_hash::UniversalHash;
+
 use super::{Table, part, substitutes};
 use crate::memory::{KnownField, Object};
 use crate::state::Primitive;
@@ -23,6 +26,9 @@ pub const TABLE: Table = substitutes! {
         compress(digest, &SHA5_STATE, bytes.get(start..)?, sha2::block_api::compress512);
     "sun/security/provider/MD5" "implCompress0" "([BI)V" (digest: Object, bytes: &[u8], start: usize) =>
         compress(digest, &MD5_STATE, bytes.get(start..)?, md5::block_api::compress);
+    "com/sun/crypto/provider/GHASH" "processBlocks" "([BII[J[J)V"
+        (bytes: &[u8], start: usize, blocks: usize, hash: &mut [u64], key: &[u64]) =>
+        galois_hash(part(bytes, start, blocks * size_of::<u128>())?, hash.first_chunk_mut()?, *key.first_chunk()?);
     "jdk/internal/util/ArraysSupport" "vectorizedHashCode" "(Ljava/lang/Object;IIII)I"
         (array: Object, start: usize, count: usize, so_far: u32, kind: u32) =>
         hash_code(array, start, count, so_far, kind);
@@ -45,6 +51,19 @@ fn compress<Word: Primitive, const WORDS: usize, const BLOCK: usize>(
     absorb(&mut state, bytes.as_chunks().0.get(..1)?);
     array.fill_from(&state);
     Some(BLOCK)
+}
+
+/// The hash of GCM (NIST SP 800-38D). The library keeps a block as two words, the high one first.
+fn galois_hash(bytes: &[u8], hash: &mut [u64; 2], key: [u64; 2]) -> Option<usize> {
+    let joined = |[high, low]: [u64; 2]| u128::from(high) << 64 | u128::from(low);
+    let (first, rest) = bytes.split_first_chunk()?;
+    // A step adds the block to the hash so far, so one that starts from zero can take that in with its first block.
+    let mut hasher = GHash::new(&joined(key).to_be_bytes().into());
+    hasher.update(&[(joined(*hash) ^ u128::from_be_bytes(*first)).to_be_bytes().into()]);
+    hasher.update_padded(rest);
+    let result = u128::from_be_bytes(hasher.finalize().into());
+    *hash = [(result >> 64) as u64, result as u64];
+    Some(bytes.len())
 }
 
 /// What `Arrays.hashCode` makes of the elements, if it has `start` for those before. Each lane hashes a column of them.

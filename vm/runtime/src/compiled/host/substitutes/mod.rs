@@ -146,13 +146,20 @@ fn part<T>(elements: &[T], start: usize, count: usize) -> Option<&[T]> {
 #[inline(always)]
 fn count_while<T: Copy>(units: &[T], passes: impl Fn(T) -> bool) -> usize {
     const STRIDE: usize = 32;
-    // An iterator's `count` is not inlined, and so would not get its caller's wider instructions.
-    let mut whole = 0;
-    while units[whole..]
-        .first_chunk::<STRIDE>()
-        .is_some_and(|stride| stride.iter().fold(true, |all, &unit| all & passes(unit)))
-    {
-        whole += STRIDE;
+    // Iterators' adapters are not always inlined, and then do not get the caller's wider instructions.
+    let mut count = 0;
+    for stride in units.as_chunks::<STRIDE>().0 {
+        let mut all_pass = true;
+        for &unit in stride {
+            all_pass &= passes(unit);
+        }
+        if !all_pass {
+            break;
+        }
+        count += STRIDE;
     }
-    whole + units[whole..].iter().take_while(|&&unit| passes(unit)).count()
+    while count < units.len() && passes(units[count]) {
+        count += 1;
+    }
+    count
 }

@@ -9,16 +9,16 @@ pub const TABLE: Table = substitutes! {
         Some(count_while(part(bytes, start, count)?, |byte| byte.is_ascii()));
     "java/lang/StringCoding" "implEncodeAsciiArray" "([CI[BII)I"
         (source: &[u16], from: usize, target: &mut [u8], to: usize, count: usize) =>
-        narrow(0x80, part(source, from, count)?, target.get_mut(to..)?);
+        narrow::<0x80>(part(source, from, count)?, target.get_mut(to..)?);
     "sun/nio/cs/ISO_8859_1$Encoder" "implEncodeISOArray" "([CI[BII)I"
         (source: &[u16], from: usize, target: &mut [u8], to: usize, count: usize) =>
-        narrow(0x100, part(source, from, count)?, target.get_mut(to..)?);
+        narrow::<0x100>(part(source, from, count)?, target.get_mut(to..)?);
     "java/lang/StringUTF16" "compress" "([CI[BII)I"
         (source: &[u16], from: usize, target: &mut [u8], to: usize, count: usize) =>
-        narrow(0x100, part(source, from, count)?, target.get_mut(to..)?).filter(|&done| done == count);
+        narrow::<0x100>(part(source, from, count)?, target.get_mut(to..)?).filter(|&done| done == count);
     "java/lang/StringUTF16" "compress" "([BI[BII)I"
         (source: &[u16], from: usize, target: &mut [u8], to: usize, count: usize) =>
-        narrow(0x100, part(source, from, count)?, target.get_mut(to..)?).filter(|&done| done == count);
+        narrow::<0x100>(part(source, from, count)?, target.get_mut(to..)?).filter(|&done| done == count);
     "java/lang/StringUTF16" "getChars" "([BII[CI)V"
         (source: &[u16], from: usize, end: usize, target: &mut [u16], to: usize) =>
         widen(source.get(from..end)?, target.get_mut(to..)?);
@@ -70,9 +70,9 @@ fn compare<T: Copy + PartialEq + Into<i32>>(left: &[T], right: &[T]) -> i32 {
     differing.map_or(left.len() as i32 - right.len() as i32, |(&one, &other)| one.into() - other.into())
 }
 
-/// Copies the units before the first that reaches `limit`, and returns their number.
-fn narrow(limit: u16, source: &[u16], target: &mut [u8]) -> Option<usize> {
-    let (target, count) = (target.get_mut(..source.len())?, count_while(source, |unit| unit < limit));
+/// Copies the units before the first that reaches `LIMIT`, and returns their number.
+fn narrow<const LIMIT: u16>(source: &[u16], target: &mut [u8]) -> Option<usize> {
+    let (target, count) = (target.get_mut(..source.len())?, count_while(source, |unit| unit < LIMIT));
     target.iter_mut().zip(&source[..count]).for_each(|(byte, &unit)| *byte = unit as u8);
     Some(count)
 }
